@@ -1,0 +1,1 @@
+"""SKUs, their references and assortments. Every write goes through `state.editing`."""

@@ -1,0 +1,127 @@
+"""Assortments: the SKUs that one store or shelf carries."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from sqlalchemy import delete, func, insert, select
+from sqlalchemy.orm import Session
+
+from skulens import limits
+from skulens.catalogue.schemas import Assortment, AssortmentReplace, AssortmentSummary, AssortmentUpdate
+from skulens.catalogue.state import editing
+from skulens.catalogue.tables import AssortmentRow, MemberRow, SkuRow
+from skulens.database import Database
+from skulens.paging import Page, Paging, paginate
+from skulens.problems import Conflict, Invalid, NotFound
+
+T = TypeVar("T")
+
+
+def put_assortment(db: Database, *, name: str, body: AssortmentReplace) -> tuple[Assortment, bool]:
+    """The assortment, and whether it is new."""
+    if body.name not in (None, name):
+        raise Invalid("assortment_mismatch", f"The body names {body.name!r} and the path {name!r}.")
+    with editing(db) as edit:
+        session = edit.session
+        wanted = _sku_ids(session, body.skus)
+        existing = _find(session, name)
+        row = existing or _create(session, name)
+        _set_members(session, row, wanted)
+        return _show(session, row), existing is None
+
+
+def update_assortment(db: Database, *, name: str, body: AssortmentUpdate) -> Assortment:
+    if both := sorted(set(body.add) & set(body.remove)):
+        raise Invalid("invalid_request", f"These codes are in both `add` and `remove`: {_some(both)}.")
+    with editing(db) as edit:
+        session = edit.session
+        row = _require(session, name)
+        wanted = (_members(session, row) | _sku_ids(session, body.add)) - _sku_ids(session, body.remove)
+        if len(wanted) > limits.ASSORTMENT_SKUS:
+            raise Conflict("assortment_too_large", f"An assortment holds at most {limits.ASSORTMENT_SKUS:,} SKUs.")
+        _set_members(session, row, wanted)
+        return _show(session, row)
+
+
+def delete_assortment(db: Database, *, name: str) -> None:
+    with editing(db) as edit:
+        edit.session.delete(_require(edit.session, name))
+
+
+def get_assortment(db: Database, *, name: str) -> Assortment:
+    with db.read() as session:
+        return _show(session, _require(session, name))
+
+
+def list_assortments(db: Database, *, paging: Paging) -> Page[AssortmentSummary]:
+    count = select(func.count()).where(MemberRow.assortment_id == AssortmentRow.id).scalar_subquery()
+    with db.read() as session:
+        return paginate(
+            session,
+            select(AssortmentRow, count),
+            paging,
+            by=AssortmentRow.name,
+            show=lambda row, sku_count: AssortmentSummary(name=row.name, sku_count=sku_count),
+        )
+
+
+def member_ids(db: Database, *, name: str) -> set[int]:
+    with db.read() as session:
+        return _members(session, _require(session, name))
+
+
+def _create(session: Session, name: str) -> AssortmentRow:
+    if session.execute(select(func.count(AssortmentRow.id))).scalar_one() >= limits.ASSORTMENTS:
+        raise Conflict("too_many_assortments", f"There are {limits.ASSORTMENTS:,} assortments. Delete some first.")
+    session.add(row := AssortmentRow(name=name))
+    session.flush()
+    return row
+
+
+def _members(session: Session, row: AssortmentRow) -> set[int]:
+    return set(session.scalars(select(MemberRow.sku_id).where(MemberRow.assortment_id == row.id)))
+
+
+def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None:
+    held = _members(session, row)
+    for gone in _chunks(list(held - wanted)):
+        session.execute(delete(MemberRow).where(MemberRow.assortment_id == row.id, MemberRow.sku_id.in_(gone)))
+    if new := wanted - held:
+        session.execute(insert(MemberRow), [{"assortment_id": row.id, "sku_id": sku_id} for sku_id in new])
+
+
+def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
+    found = {
+        code: sku_id
+        for chunk in _chunks(codes)
+        for code, sku_id in session.execute(select(SkuRow.code, SkuRow.id).where(SkuRow.code.in_(chunk)))
+    }
+    if unknown := [code for code in dict.fromkeys(codes) if code not in found]:
+        detail = f"These codes are not in the catalogue: {_some(unknown)}. Create them, or leave them out."
+        raise Invalid("unknown_skus", detail, skus=unknown)
+    return set(found.values())
+
+
+def _chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
+    """A statement takes only so many parameters."""
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def _some(codes: Sequence[str], shown: int = 20) -> str:
+    return ", ".join(map(repr, codes[:shown])) + (f" and {len(codes) - shown:,} more" if codes[shown:] else "")
+
+
+def _find(session: Session, name: str) -> AssortmentRow | None:
+    return session.scalar(select(AssortmentRow).where(AssortmentRow.name == name))
+
+
+def _require(session: Session, name: str) -> AssortmentRow:
+    if row := _find(session, name):
+        return row
+    raise NotFound("assortment_not_found", f"There is no assortment {name!r}. GET /v1/assortments lists them.")
+
+
+def _show(session: Session, row: AssortmentRow) -> Assortment:
+    members = select(SkuRow.code).join(MemberRow).where(MemberRow.assortment_id == row.id)
+    codes = sorted(session.scalars(members))
+    return Assortment(name=row.name, sku_count=len(codes), skus=codes)

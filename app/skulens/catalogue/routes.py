@@ -1,0 +1,126 @@
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+
+from skulens import limits
+from skulens.catalogue import assortments, references, skus
+from skulens.catalogue.schemas import (
+    AddedReferences,
+    Assortment,
+    AssortmentReplace,
+    AssortmentSummary,
+    AssortmentUpdate,
+    ReferencesForm,
+    ReferenceUpdate,
+    Sku,
+    SkuQuery,
+    SkuReplace,
+    SkuSummary,
+    SkuUpdate,
+)
+from skulens.paging import Page
+from skulens.registry.loading import ModelLoader
+from skulens.text import Code
+from skulens.web.guard import Role, guarded_router
+from skulens.web.state import Db, Files, PageQuery, Threads, part
+from skulens.web.uploads import MULTIPART, uploads
+
+readers = guarded_router(Role.LOOKUP, tag="catalogue")
+writers = guarded_router(Role.OPERATOR, tag="catalogue")
+uploaders = guarded_router(Role.OPERATOR, tag="catalogue", max_bytes=limits.UPLOAD_BYTES)
+
+Models = Annotated[ModelLoader, part("models")]
+_PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
+
+
+@uploaders.post("/references", status_code=201)
+async def add_references(
+    form: Annotated[ReferencesForm, MULTIPART], db: Db, files: Files, models: Models, threads: Threads
+) -> AddedReferences:
+    """Adds pictures of one SKU, all or none. The next lookup sees them."""
+    added = await threads.run(
+        references.add_references,
+        db,
+        files,
+        models,
+        code=form.sku,
+        images=uploads(form.images),
+        name=form.name,
+        kind=form.kind,
+        groups=form.group,
+    )
+    return AddedReferences(references=added)
+
+
+@readers.get("/references/{id}/image", response_class=Response, responses=_PICTURE)
+def get_reference_image(id: str, db: Db, files: Files) -> Response:
+    """The file as it was uploaded."""
+    content, media_type = references.read_picture(db, files, reference_id=id)
+    return Response(content, media_type=media_type, headers={"X-Content-Type-Options": "nosniff"})
+
+
+@writers.patch("/references/{id}", status_code=204)
+def update_reference(id: str, body: ReferenceUpdate, db: Db) -> None:
+    references.update_reference(db, reference_id=id, body=body)
+
+
+@writers.delete("/references/{id}", status_code=204)
+def delete_reference(id: str, db: Db) -> None:
+    references.delete_reference(db, reference_id=id)
+
+
+@readers.get("/skus")
+def list_skus(query: Annotated[SkuQuery, Query()], db: Db) -> Page[SkuSummary]:
+    return skus.list_skus(db, query=query)
+
+
+@readers.get("/skus/{sku:code}")
+def get_sku(sku: Code, db: Db) -> Sku:
+    return skus.get_sku(db, code=sku)
+
+
+@writers.put("/skus/{sku:code}", responses={201: {"model": Sku}})
+def put_sku(sku: Code, body: SkuReplace, db: Db, response: Response) -> Sku:
+    """Creates or replaces a SKU. Its references stay."""
+    saved, created = skus.put_sku(db, code=sku, body=body)
+    response.status_code = 201 if created else 200
+    return saved
+
+
+@writers.patch("/skus/{sku:code}")
+def update_sku(sku: Code, body: SkuUpdate, db: Db) -> Sku:
+    """Changes the fields given."""
+    return skus.update_sku(db, code=sku, body=body)
+
+
+@writers.delete("/skus/{sku:code}", status_code=204)
+def delete_sku(sku: Code, db: Db) -> None:
+    """Its references go too, and it leaves every assortment."""
+    skus.delete_sku(db, code=sku)
+
+
+@readers.get("/assortments")
+def list_assortments(paging: PageQuery, db: Db) -> Page[AssortmentSummary]:
+    return assortments.list_assortments(db, paging=paging)
+
+
+@readers.get("/assortments/{name:code}")
+def get_assortment(name: Code, db: Db) -> Assortment:
+    return assortments.get_assortment(db, name=name)
+
+
+@writers.put("/assortments/{name:code}", responses={201: {"model": Assortment}})
+def put_assortment(name: Code, body: AssortmentReplace, db: Db, response: Response) -> Assortment:
+    saved, created = assortments.put_assortment(db, name=name, body=body)
+    response.status_code = 201 if created else 200
+    return saved
+
+
+@writers.patch("/assortments/{name:code}")
+def update_assortment(name: Code, body: AssortmentUpdate, db: Db) -> Assortment:
+    return assortments.update_assortment(db, name=name, body=body)
+
+
+@writers.delete("/assortments/{name:code}", status_code=204)
+def delete_assortment(name: Code, db: Db) -> None:
+    assortments.delete_assortment(db, name=name)

@@ -1,0 +1,119 @@
+import enum
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import UploadFile
+from pydantic import AfterValidator, BaseModel, Field, model_validator
+
+from skulens import limits
+from skulens.catalogue import barcodes
+from skulens.paging import Paging
+from skulens.text import Code, Name, Paragraphs, Query, ShortLine
+from skulens.web.schemas import Body, omittable
+
+Barcode = Annotated[ShortLine, AfterValidator(barcodes.not_ruined)]
+Barcodes = Annotated[list[Barcode], Field(max_length=limits.BARCODES), AfterValidator(barcodes.distinct)]
+Labels = Annotated[dict[ShortLine, Paragraphs], Field(max_length=limits.LABELS)]
+Codes = Annotated[list[Code], Field(max_length=limits.ASSORTMENT_SKUS, fail_fast=True)]
+
+
+class Kind(enum.StrEnum):
+    PACKSHOT = "packshot"
+    STORE = "store"
+
+
+class Reference(BaseModel):
+    id: str
+    sku: str
+    filename: str
+    kind: Kind | None
+    group: str | None
+    sha256: str
+    created_at: datetime
+
+
+class AddedReference(Reference):
+    created: bool = Field(description="False if the SKU had this picture already.")
+
+
+class AddedReferences(BaseModel):
+    references: list[AddedReference] = Field(description="One for each image, in order.")
+
+
+class ReferencesForm(Body):
+    sku: Code
+    images: list[UploadFile] = Field(min_length=1)
+    name: Name = omittable("Creates the SKU if it is missing. An existing SKU keeps its name.")
+    kind: Kind = omittable("A studio picture, or one taken in a store.")
+    group: list[Name] = Field([], description="The photo that an image was cut from: one value, or one for each.")
+
+
+class ReferenceUpdate(Body):
+    sku: Code = omittable("The SKU to move it to.")
+    kind: Kind | None = None
+    group: Name | None = None
+
+
+class SkuSummary(BaseModel):
+    sku: str
+    name: str
+    barcodes: list[str]
+    labels: dict[str, str]
+    active: bool
+    reference_count: int
+    created_at: datetime
+    updated_at: datetime
+
+
+class Sku(SkuSummary):
+    references: list[Reference]
+
+
+class SkuQuery(Paging):
+    q: Query = Field("", description="Words that must all occur in the code, name or barcodes, in any letter case.")
+
+
+class _SkuBody(Body):
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_read_only(cls, body: Any) -> Any:
+        """What a GET gave can be edited and sent back."""
+        if not isinstance(body, dict):
+            return body
+        return {key: value for key, value in body.items() if key in cls.model_fields or key not in Sku.model_fields}
+
+
+class SkuReplace(_SkuBody):
+    name: Name
+    barcodes: Barcodes = Field([])
+    labels: Labels = Field({})
+    active: bool = True
+    sku: Code = omittable("If given, the code in the path.")
+
+
+class SkuUpdate(_SkuBody):
+    sku: Code = omittable("A new code.")
+    name: Name = omittable()
+    barcodes: Barcodes = omittable()
+    labels: Labels = omittable()
+    active: bool = omittable()
+
+
+class AssortmentSummary(BaseModel):
+    name: str
+    sku_count: int
+
+
+class Assortment(AssortmentSummary):
+    skus: list[str]
+
+
+class AssortmentReplace(Body):
+    skus: Codes
+    name: Code = omittable("If given, the name in the path.")
+    sku_count: int = omittable("Ignored, so that what a GET gave can be edited and sent back.")
+
+
+class AssortmentUpdate(Body):
+    add: Codes = Field([])
+    remove: Codes = Field([])

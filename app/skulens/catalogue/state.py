@@ -1,0 +1,53 @@
+"""The catalogue's version and active model, and the transaction in which it is changed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.tables import CatalogueRow, ChangeRow, ReferenceRow, SkuRow
+from skulens.database import Database
+
+_ONLY_ROW = 1
+
+
+@dataclass(frozen=True)
+class Edit:
+    session: Session
+    version: int
+    model: str
+
+    def changed(self, sku: SkuRow) -> None:
+        """Have every process read this SKU and its references again before its next lookup."""
+        self.session.merge(ChangeRow(sku_id=sku.id, version=self.version))
+
+
+@contextmanager
+def editing(db: Database) -> Iterator[Edit]:
+    """Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true."""
+    with db.write() as session:
+        state = session.get_one(CatalogueRow, _ONLY_ROW, with_for_update=True)
+        state.version += 1
+        yield Edit(session, state.version, state.model)
+
+
+def read_state(session: Session) -> CatalogueRow:
+    return session.get_one(CatalogueRow, _ONLY_ROW)
+
+
+def active_model(db: Database) -> str:
+    with db.read() as session:
+        return read_state(session).model
+
+
+def open_catalogue(db: Database, *, wanted: str | None, default: str) -> str:
+    """Create the catalogue if it is new, and return its model. That becomes `wanted` only while nothing is embedded."""
+    with db.write() as session:
+        state = session.get(CatalogueRow, _ONLY_ROW, with_for_update=True)
+        if state is None:
+            session.add(state := CatalogueRow(id=_ONLY_ROW, version=0, model=default))
+        if wanted and session.scalar(select(ReferenceRow.id).limit(1)) is None:
+            state.model = wanted
+        return state.model

@@ -1,0 +1,80 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from skulens.database import NEVER_REUSE_IDS, Table, now
+
+
+class CatalogueRow(Table):
+    """There is one row."""
+
+    __tablename__ = "catalogue"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    version: Mapped[int]  # goes up by one in each write's own transaction
+    model: Mapped[str]  # the active one: every reference has its embedding
+
+
+class ChangeRow(Table):
+    """The version at which each SKU last changed. It outlives the SKU, so that other processes learn of a deletion."""
+
+    __tablename__ = "sku_changes"
+
+    sku_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    version: Mapped[int] = mapped_column(index=True)
+
+
+class SkuRow(Table):
+    __tablename__ = "skus"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    code: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    barcodes: Mapped[list[str]]
+    labels: Mapped[dict[str, str]]
+    active: Mapped[bool]
+    search_text: Mapped[str]  # case-folded here, as SQLite folds only ASCII
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
+
+
+class ReferenceRow(Table):
+    __tablename__ = "sku_references"
+    __table_args__ = (UniqueConstraint("sku_id", "sha256"), NEVER_REUSE_IDS)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    sku_id: Mapped[int] = mapped_column(ForeignKey(SkuRow.id, ondelete="CASCADE"))
+    sha256: Mapped[str] = mapped_column(index=True)  # its name in the file store
+    media_type: Mapped[str]
+    filename: Mapped[str]
+    kind: Mapped[str | None]
+    group: Mapped[str | None] = mapped_column("photo_group")
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class EmbeddingRow(Table):
+    __tablename__ = "embeddings"
+
+    reference_id: Mapped[int] = mapped_column(ForeignKey(ReferenceRow.id, ondelete="CASCADE"), primary_key=True)
+    model: Mapped[str] = mapped_column(primary_key=True)
+    vector: Mapped[bytes]  # of unit length, as VECTOR_TYPE
+
+
+VECTOR_TYPE = "<f4"
+
+
+class AssortmentRow(Table):
+    __tablename__ = "assortments"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+
+
+class MemberRow(Table):
+    __tablename__ = "assortment_skus"
+
+    assortment_id: Mapped[int] = mapped_column(ForeignKey(AssortmentRow.id, ondelete="CASCADE"), primary_key=True)
+    sku_id: Mapped[int] = mapped_column(ForeignKey(SkuRow.id, ondelete="CASCADE"), primary_key=True, index=True)

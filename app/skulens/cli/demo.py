@@ -1,0 +1,114 @@
+"""`skulens demo`."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skulens.cli import packages
+from skulens.cli.client import Client, Failure, Key, Refused, Unreachable, Url, segment
+from skulens.cli.lookup import look_up
+from skulens.cli.output import print_table, say
+
+_QUICK_MODEL = "resnet18"  # a 47 MB download
+
+
+def demo(
+    save: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", file_okay=False, help="Leave the pictures in this folder.")
+    ] = None,
+    keep: Annotated[bool, typer.Option("--keep", help="Leave the SKUs in the running service's catalogue.")] = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Draw a few made-up packages, register them, and look up distorted views of them."""
+    with ExitStack() as stack:
+        client = Client(url, key)
+        try:
+            client.call("GET", "/healthz")
+        except Unreachable:
+            if url or keep:
+                raise
+            say(f"No service is running, so the demo starts one of its own, with the small encoder {_QUICK_MODEL}.")
+            client = stack.enter_context(_temporary_service())
+        folder = save or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="skulens-demo-")))
+        packshots, crops = _draw(folder)
+        model = client.wait_until_ready()
+        for code, (name, picture) in packshots.items():
+            if not keep and not _exists(client, code):
+                stack.callback(_remove, client, code)
+            client.upload("/v1/references", [picture], sku=code, name=name, kind="packshot")
+        say(f"Registered {len(packshots)} made-up packages, one picture each. Looking up other views with {model}:\n")
+        results = look_up(client, list(crops))["results"]
+
+    rows = []
+    for shown, result in zip(crops.values(), results, strict=True):
+        best = result["matches"][0]
+        answer = ("", "") if result["status"] == "unknown" else (best["sku"], f"{best['confidence']:.0%}")
+        rows.append((shown, result["status"], *answer))
+    print_table(("The crop shows", "Status", "SKU", "Confidence"), rows)
+    say("")
+    say("Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")
+    say("The SKUs stay in the catalogue." if keep else "The catalogue is as it was before.")
+    if save:
+        say(f"The pictures are in {save / 'catalogue'} and {save / 'crops'}.")
+
+
+def _draw(folder: Path) -> tuple[dict[str, tuple[str, Path]], dict[Path, str]]:
+    """Each SKU's name and packshot, and what each crop shows."""
+    packshots, crops = {}, {}
+    (folder / "crops").mkdir(parents=True, exist_ok=True)
+    for seed, package in enumerate(packages.RANGE):
+        product = package.product.lower().replace(" ", "-")
+        picture, crop = folder / "catalogue" / f"demo-{product}" / "front.png", folder / "crops" / f"{product}.jpg"
+        picture.parent.mkdir(parents=True, exist_ok=True)
+        packshot = packages.draw(package)
+        packshot.save(picture)
+        packages.on_shelf(packshot, seed).save(crop)
+        packshots[picture.parent.name], crops[crop] = (package.name, picture), package.name
+    packages.not_a_product().save(empty := folder / "crops" / "empty-shelf.jpg")
+    return packshots, crops | {empty: "an empty shelf"}
+
+
+def _exists(client: Client, code: str) -> bool:
+    return any(found["sku"] == code for found in client.items("/v1/skus", q=code))
+
+
+def _remove(client: Client, code: str) -> None:
+    with suppress(Refused):  # its upload may be what failed
+        client.call("DELETE", f"/v1/skus/{segment(code)}")
+
+
+@contextmanager
+def _temporary_service() -> Iterator[Client]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    key = secrets.token_hex(24)
+    with tempfile.TemporaryDirectory(prefix="skulens-demo-") as data, tempfile.TemporaryFile("w+") as log:
+        own = {"DATA_DIR": data, "ADMIN_KEY": key, "MODEL": _QUICK_MODEL, "DATABASE_URL": "", "STORAGE_URL": ""}
+        environment = os.environ | {f"SKULENS_{name}": value for name, value in own.items()}
+        command = [sys.executable, "-P", "-m", "skulens", "serve", "--port", str(port)]
+        with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as service:
+            try:
+                client = Client(f"http://127.0.0.1:{port}", key)
+                while service.poll() is None:
+                    try:
+                        client.call("GET", "/healthz")
+                        break
+                    except Unreachable:
+                        time.sleep(0.2)
+                else:
+                    log.seek(0)
+                    raise Failure(f"The demo's service did not start: {log.read().strip()[-300:]}")
+                yield client
+            finally:
+                service.terminate()

@@ -1,0 +1,1 @@
+"""Long work, as rows: `service` is the side of whoever asks for it, `claims` the side of the worker."""

@@ -1,0 +1,22 @@
+from skulens.keys import service
+from skulens.keys.schemas import Key, KeyCreate, NewKey
+from skulens.paging import Page
+from skulens.web.guard import Role, guarded_router
+from skulens.web.state import Db, PageQuery
+
+router = guarded_router(Role.ADMIN, tag="keys")
+
+
+@router.post("/keys", status_code=201)
+def create_key(body: KeyCreate, db: Db) -> NewKey:
+    return service.create_key(db, name=body.name, role=body.role)
+
+
+@router.get("/keys")
+def list_keys(paging: PageQuery, db: Db) -> Page[Key]:
+    return service.list_keys(db, paging=paging)
+
+
+@router.delete("/keys/{id}", status_code=204)
+def revoke_key(id: str, db: Db) -> None:
+    service.revoke_key(db, key_id=id)

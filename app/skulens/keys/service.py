@@ -1,0 +1,81 @@
+import hashlib
+import secrets
+
+from sqlalchemy import func, select
+
+from skulens import limits
+from skulens.database import Database, now
+from skulens.ids import Ids
+from skulens.keys.schemas import Key, NewKey
+from skulens.keys.tables import KeyRow
+from skulens.paging import Page, Paging, paginate
+from skulens.problems import Conflict, SetupError
+from skulens.web.guard import Role
+
+KEY_IDS = Ids("key", "key")
+
+
+def new_secret() -> str:
+    return "skl_" + secrets.token_hex(24)
+
+
+def role_of(db: Database, secret: str) -> Role | None:
+    """Read at each request, so a revoked key stops working at once in every process."""
+    with db.read() as session:
+        role = session.scalar(select(KeyRow.role).where(KeyRow.sha256 == _hash(secret), KeyRow.revoked_at.is_(None)))
+    return Role(role) if role else None
+
+
+def create_key(db: Database, *, name: str, role: Role) -> NewKey:
+    secret = new_secret()
+    with db.write() as session:
+        if session.execute(select(func.count()).where(KeyRow.revoked_at.is_(None))).scalar_one() >= limits.KEYS:
+            raise Conflict("too_many_keys", f"There are {limits.KEYS:,} keys already. Revoke some first.")
+        row = KeyRow(name=name, role=role, sha256=_hash(secret))
+        session.add(row)
+    return NewKey(**dict(_show(row)), key=secret)
+
+
+def list_keys(db: Database, *, paging: Paging) -> Page[Key]:
+    with db.read() as session:
+        return paginate(session, select(KeyRow), paging, by=KeyRow.id, show=_show)
+
+
+def revoke_key(db: Database, *, key_id: str) -> None:
+    with db.write() as session:
+        row = session.get(KeyRow, KEY_IDS.parse(key_id))
+        if row is None:
+            raise KEY_IDS.not_found(key_id)
+        if row.startup:
+            raise Conflict(
+                "startup_key",
+                "This key is set at each start. To replace it, change SKULENS_ADMIN_KEY, or delete admin.key in the "
+                "data folder, and restart.",
+            )
+        row.revoked_at = row.revoked_at or now()
+
+
+def set_startup_key(db: Database, *, secret: str) -> None:
+    """Make `secret` the start-up admin key, in place of the one before."""
+    with db.write() as session:
+        if session.scalar(select(KeyRow.id).where(KeyRow.sha256 == _hash(secret), ~KeyRow.startup)):
+            raise SetupError("SKULENS_ADMIN_KEY holds a key that was made through the API. Give it one of its own.")
+        row = session.scalar(select(KeyRow).where(KeyRow.startup))
+        row = row or KeyRow(name="start-up admin", role=Role.ADMIN, startup=True)
+        row.sha256 = _hash(secret)
+        session.add(row)
+
+
+def _hash(secret: str) -> str:
+    # Keys are long and random, so they need no slow, salted hash as passwords do.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _show(row: KeyRow) -> Key:
+    return Key(
+        id=KEY_IDS.show(row.id),
+        name=row.name,
+        role=Role(row.role),
+        created_at=row.created_at,
+        revoked_at=row.revoked_at,
+    )

@@ -1,0 +1,18 @@
+from datetime import datetime
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from skulens.database import NEVER_REUSE_IDS, Table, now
+
+
+class KeyRow(Table):
+    __tablename__ = "keys"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    role: Mapped[str]
+    sha256: Mapped[str] = mapped_column(unique=True)
+    startup: Mapped[bool] = mapped_column(default=False)  # the one admin key that each start sets
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    revoked_at: Mapped[datetime | None]

@@ -1,0 +1,64 @@
+"""A request's images and boxes as crops. A bad image or box spoils only its own."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, JsonValue, Strict, StrictInt, TypeAdapter, ValidationError
+
+from skulens import limits
+from skulens.problems import Invalid, TooLarge
+from skulens.vision.decode import ImageError
+from skulens.vision.preprocess import Crop, read_boxes, read_crop
+from skulens.web.uploads import Upload
+
+_FORMAT = "`boxes` is JSON such as [[x, y, width, height], ...], in pixels."
+_Bounded = Field(ge=-(10**9), le=10**9)
+_Number = Annotated[StrictInt, _Bounded] | Annotated[float, Strict(), _Bounded]
+_box = TypeAdapter[list[int | float]](Annotated[list[_Number], Field(min_length=4, max_length=4)])
+_list = TypeAdapter(list[JsonValue])
+
+
+class Cut(NamedTuple):
+    filename: str
+    box: list[int | float] | None
+    crop: Crop | ImageError
+
+
+def cut_images(images: Sequence[Upload], size: int) -> Iterator[Cut]:
+    for image in images:
+        try:
+            yield Cut(image.filename, None, read_crop(image.file, size))
+        except ImageError as error:
+            # A new error: the caught one's traceback would keep the half-read picture in memory.
+            yield Cut(image.filename, None, ImageError(error.code, str(error)))
+
+
+def cut_boxes(image: Upload, boxes: Sequence[list[int | float] | None], size: int) -> Iterator[Cut]:
+    try:
+        crops = iter(read_boxes(image.file, [box for box in boxes if box], size))
+    except ImageError as error:
+        raise Invalid(error.code, f"{image.filename}: {error}") from error
+    malformed = ImageError("invalid_box", f"A box is a list of four numbers. {_FORMAT}")
+    return (Cut(image.filename, box, next(crops) if box else malformed) for box in boxes)
+
+
+def parse_boxes(text: str, *, images: int) -> list[list[int | float] | None]:
+    """None stands for a box that is not four numbers."""
+    if images != 1:
+        raise Invalid("invalid_boxes", f"`boxes` goes with one image, and there are {images}. Send one at a time.")
+    try:
+        boxes = _list.validate_json(text)
+    except ValidationError:
+        raise Invalid("invalid_boxes", f"`boxes` is not a JSON list. {_FORMAT}") from None
+    if not boxes:
+        raise Invalid("invalid_boxes", "`boxes` is empty. Leave it out to look up the whole image.")
+    if len(boxes) > limits.BOXES:
+        raise TooLarge("too_many_boxes", f"There are {len(boxes):,} boxes; the limit is {limits.BOXES:,} a request.")
+    return [_parse_box(box) for box in boxes]
+
+
+def _parse_box(box: JsonValue) -> list[int | float] | None:
+    try:
+        return _box.validate_python(box)
+    except ValidationError:
+        return None

@@ -1,0 +1,54 @@
+"""Lists, a page at a time. A cursor names the last item seen, so edits between pages skip and repeat nothing."""
+
+import base64
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from skulens import limits
+from skulens.problems import Invalid
+
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class Paging(BaseModel):
+    limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
+    cursor: str | None = Field(None, max_length=2_000, description="`next` of the previous page.")
+
+
+def paginate(
+    session: Session,
+    query: Select[*tuple[Any, ...]],
+    paging: Paging,
+    *,
+    by: InstrumentedAttribute[Any],
+    show: Callable[..., Item],
+    descending: bool = False,
+) -> Page[Item]:
+    """One page of `query`, ordered by the unique column `by` of its first entity. `show` is given each row's fields."""
+    if paging.cursor:
+        last = _read_cursor(paging.cursor, by.type.python_type)
+        query = query.where(by < last if descending else by > last)
+    rows = session.execute(query.order_by(by.desc() if descending else by).limit(paging.limit + 1)).all()
+    cursor = None
+    if len(rows) > paging.limit:
+        cursor = base64.urlsafe_b64encode(str(getattr(rows[-2][0], by.key)).encode()).decode().rstrip("=")
+    return Page(items=[show(*row) for row in rows[: paging.limit]], next=cursor)
+
+
+def _read_cursor(cursor: str, kind: type) -> object:
+    try:
+        text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), altchars="-_", validate=True).decode()
+        if "\0" in text or (kind is int and len(text) > 18):
+            raise ValueError(text)
+        return kind(text)
+    except ValueError:
+        raise Invalid("invalid_cursor", "`cursor` must be the `next` of an earlier page of this list.") from None

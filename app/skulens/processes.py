@@ -1,0 +1,31 @@
+"""Child processes that never outlive their parent, even when it is killed."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+
+
+def start_child(module: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Run `python -m module`. Its standard input is a pipe that closes when this process ends, however it ends."""
+    return subprocess.Popen([sys.executable, "-P", "-m", module, *arguments], stdin=subprocess.PIPE)
+
+
+def follow_parent(stop: Callable[[], object]) -> None:
+    """In a process from `start_child`: call `stop` when the parent is gone, and leave Ctrl-C to the parent."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stop()
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, name="parent", daemon=True).start()
+
+
+def log_to_stderr() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    for name in ("skulens", "skulens_worker"):
+        logging.getLogger(name).setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""Puts the subjects together as one service, and runs it."""

@@ -1,0 +1,74 @@
+"""The routes that need no key: liveness, readiness and metrics."""
+
+import time
+from http import HTTPMethod
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse, RedirectResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from skulens.lookup.routes import Live
+from skulens.metrics import Metrics
+from skulens.web.errors import ERROR_RESPONSES
+from skulens.web.state import Counters
+
+router = APIRouter(tags=["service"], responses=ERROR_RESPONSES)
+
+
+class Health(BaseModel):
+    status: str
+
+
+class Readiness(Health):
+    model: str
+
+
+@router.get("/", include_in_schema=False)
+async def home() -> RedirectResponse:
+    return RedirectResponse("docs")
+
+
+@router.get("/healthz")
+async def health() -> Health:
+    """200 while the process lives."""
+    return Health(status="alive")
+
+
+@router.get("/readyz")
+def readiness(live: Live) -> Readiness:
+    """503, with the reason, until lookups work."""
+    return Readiness(status="ready", model=live.get_ready())
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(counters: Counters) -> Response:
+    """Prometheus text, summed over the API processes."""
+    return Response(counters.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class CountRequests:
+    """Labels come from fixed sets, such as the route's pattern, so that clients cannot make series."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app = app
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        start, status = time.perf_counter(), 500
+
+        async def note_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            return await self._app(scope, receive, note_status)
+        finally:
+            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+            route = getattr(scope.get("route"), "path_format", "other")
+            self._metrics.requests.labels(method, route, status).inc()
+            self._metrics.request_seconds.labels(method, route).observe(time.perf_counter() - start)

@@ -1,0 +1,66 @@
+"""A model on disk: an ONNX graph, and a manifest that says how to feed it."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT = 1
+GRAPH = "model.onnx"
+MANIFEST = "manifest.json"
+
+
+class BundleError(ValueError):
+    """A folder does not hold a usable bundle."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bundle:
+    """The graph takes float32 (batch, 3, input_size, input_size) and gives (batch, dimension)."""
+
+    folder: Path
+    input_size: int
+    mean: Sequence[float]
+    std: Sequence[float]
+    dimension: int
+    origin: Mapping[str, str]
+    sha256: str
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Bundle":
+        """Read the manifest and check the graph against its checksum. Raises `BundleError`."""
+        folder = Path(folder)
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            version = manifest.pop("format")
+            bundle = cls(folder=folder, **manifest) if version == FORMAT else None
+            checksum = file_sha256(folder / GRAPH)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise BundleError(f"{folder} is not a readable bundle: {error}") from error
+        if bundle is None:
+            raise BundleError(f"{folder} has bundle format {version}; this release reads {FORMAT}. Upgrade skulens.")
+        if checksum != bundle.sha256:
+            raise BundleError(f"{folder / GRAPH} is damaged: it does not match the checksum in its manifest.")
+        return bundle
+
+
+def write_manifest(bundle: Bundle) -> None:
+    manifest = {"format": FORMAT} | asdict(bundle)
+    del manifest["folder"]
+    (bundle.folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+
+def graph_input(bundle: Bundle, crops: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
+    """Normalise crops as the manifest says, channels first."""
+    pixels = np.stack(crops).astype(np.float32) / np.float32(255)
+    normalised = (pixels - np.array(bundle.mean, np.float32)) / np.array(bundle.std, np.float32)
+    return np.ascontiguousarray(normalised.transpose(0, 3, 1, 2))
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

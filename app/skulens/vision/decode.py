@@ -1,0 +1,141 @@
+"""The one image decoder: a file in, an upright sRGB picture out, or an error that names the cause."""
+
+import io
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import IO
+
+from PIL import Image, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
+
+from skulens.vision.colour import to_srgb
+
+MAX_BYTES = 150 * 2**20
+MAX_PIXELS = 120_000_000
+MAX_SIDE = 32_768
+TOO_LARGE = ("image_too_large", "too_many_pixels")  # the codes of an image past those limits
+
+# Naming the formats keeps Pillow from trying others, such as EPS, which it would hand to Ghostscript.
+_FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF"]
+with suppress(ImportError):
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+    _FORMATS.append("HEIF")
+
+# Pillow's own guard only warns at first, and starts below our limit, which is checked here.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+# A process holds one large picture in memory at a time, however many threads decode.
+_LARGE_PIXELS = 4_000_000
+_large_picture = threading.Lock()
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
+
+
+class ImageError(ValueError):
+    """An image or a box cannot be used. `code` is stable; the message names the cause and the way out."""
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
+@contextmanager
+def decoded(file: IO[bytes], *, at_least: int | None = None) -> Iterator[Image.Image]:
+    """Decode the first frame of `file`, by its content. The picture is only valid inside the block.
+
+    With `at_least`, a JPEG may be decoded at a reduced scale that leaves both sides that long, which is far quicker.
+    """
+    image = _open(file)
+    if at_least:
+        image.draft(None, (at_least, at_least))
+    with _large_picture if image.width * image.height > _LARGE_PIXELS else nullcontext():
+        try:
+            image.load()
+        except MemoryError:
+            raise
+        except Exception as error:  # each decoder has exceptions of its own
+            raise _damaged(str(image.format)) from error
+        turn = _turn(image)
+        image = to_srgb(image)
+        if turn is not None:
+            image = image.transpose(turn)
+        yield image
+
+
+def media_type(file: IO[bytes]) -> str:
+    """The media type of a usable image, by its content."""
+    image_format = str(_open(file).format)
+    return "image/jpeg" if image_format == "MPO" else f"image/{image_format.lower()}"
+
+
+def check_bytes(size: int) -> None:
+    if size == 0:
+        raise ImageError("empty_image", "The file is empty.")
+    if size > MAX_BYTES:
+        raise ImageError(
+            "image_too_large", f"The file has {size:,} bytes; the limit is {MAX_BYTES // 2**20} MiB. Save it as a JPEG."
+        )
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    """Read the header alone, and refuse what is past the limits."""
+    check_bytes(file.seek(0, io.SEEK_END))
+    file.seek(0)
+    try:
+        image = Image.open(file, formats=_FORMATS)
+    except Image.DecompressionBombError as error:
+        raise _too_many_pixels("too many") from error
+    except (UnidentifiedImageError, OSError, ValueError, RuntimeError, EOFError, OverflowError) as error:
+        raise _unreadable(file) from error
+    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
+        raise _too_many_pixels(f"{image.width:,} x {image.height:,}")
+    return image
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """What makes a loaded picture upright. `ImageOps.exif_transpose` also rewrites the EXIF, and fails on odd tags."""
+    try:
+        return _TURNS.get(image.getexif().get(Tag.Orientation, 1))
+    except (SyntaxError, ValueError, OSError):  # damaged metadata does not spoil good pixels
+        return None
+
+
+def _unreadable(file: IO[bytes]) -> ImageError:
+    file.seek(0)
+    head = file.read(32)
+    if "HEIF" not in _FORMATS and head[4:8] == b"ftyp" and any(brand in head for brand in _HEIC_BRANDS):
+        return ImageError("unsupported_image", "The file is HEIC: install skulens with its heif extra, or send a JPEG.")
+    for name in _FORMATS:
+        accepts = Image.OPEN[name][1]
+        if accepts and accepts(head[:16]) is True:
+            return _damaged(name)
+    names = ", ".join(_FORMATS)
+    return ImageError("unsupported_image", f"The file is not an image in a supported format ({names}).")
+
+
+def _damaged(image_format: str) -> ImageError:
+    return ImageError(
+        "damaged_image",
+        f"The {image_format} file is cut off, damaged, or of a variant that cannot be read. Save and send it again.",
+    )
+
+
+def _too_many_pixels(size: str) -> ImageError:
+    limit = f"{MAX_PIXELS // 10**6} megapixels, and {MAX_SIDE:,} pixels a side"
+    return ImageError("too_many_pixels", f"The image has {size} pixels; the limit is {limit}. Scale it down.")

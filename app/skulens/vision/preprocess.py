@@ -1,0 +1,49 @@
+"""From a file, or boxes on it, to the square crops that an encoder takes."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from skulens.vision.decode import ImageError, decoded
+
+Crop = NDArray[np.uint8]  # (size, size, 3), sRGB
+Box = Sequence[float]  # x, y, width, height, in pixels of the upright picture
+
+
+def read_crop(image: bytes | IO[bytes], size: int) -> Crop:
+    """Decode an image file and resize all of it to `size` x `size`. Raises `ImageError`."""
+    with decoded(io.BytesIO(image) if isinstance(image, bytes) else image, at_least=2 * size) as picture:
+        return _resize(picture, size)
+
+
+def read_boxes(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Crop | ImageError]:
+    """Decode a photo once and cut out each box. A box that cannot be cut gives its error in its place."""
+    # At full scale: a scale chosen from the boxes would make one box's pixels depend on the others.
+    with decoded(image) as picture:
+        return [_cut(picture, box, size) for box in boxes]
+
+
+def _cut(picture: Image.Image, box: Box, size: int) -> Crop | ImageError:
+    x, y, width, height = box
+    if width < 1 or height < 1:
+        return ImageError(
+            "invalid_box", "A box is [x, y, width, height] in pixels, and its width and height are at least 1."
+        )
+    left, top = max(x, 0), max(y, 0)
+    right, bottom = min(x + width, picture.width), min(y + height, picture.height)
+    if right <= left or bottom <= top:
+        return ImageError(
+            "box_outside_image",
+            f"The box lies wholly outside the picture, which is {picture.width} x {picture.height} pixels upright.",
+        )
+    return _resize(picture.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))), size)
+
+
+def _resize(picture: Image.Image, size: int) -> Crop:
+    # The whole picture is squeezed into the square, because a centre crop would cut off the brand.
+    return np.asarray(picture.resize((size, size), Image.Resampling.BICUBIC))

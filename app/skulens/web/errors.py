@@ -1,0 +1,98 @@
+"""Every failure as an RFC 9457 problem."""
+
+import json
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from skulens import limits
+from skulens.problems import Problem
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+class Cause(BaseModel):
+    code: str = Field(description="Stable: programs may branch on it.")
+    detail: str = Field(description="The cause and the way out, for a person.")
+
+
+class ProblemBody(Cause):
+    type: str
+    title: str
+    status: int
+
+
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {"description": "A problem.", "content": {MEDIA_TYPE: {"schema": ProblemBody.model_json_schema()}}}
+    for status in ("4XX", "5XX")
+}
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    @app.exception_handler(Problem)
+    async def problem(request: Request, error: Problem) -> Response:
+        return _response(error.status, error.code, error.detail, extra=error.extra)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return _response(422, "invalid_request", " ".join(_describe(fault) for fault in error.errors()[:5]))
+
+    @app.exception_handler(HTTPException)
+    async def http(request: Request, error: HTTPException) -> Response:
+        match error.status_code:
+            case 400 if error.detail.startswith("Too many files"):
+                return _response(413, "too_many_images", f"A request takes at most {limits.IMAGES} images.")
+            case 400 if error.detail.startswith(("Too many", "Part exceeded", "Field exceeded")):
+                return _response(413, "request_too_large", error.detail)
+            case 400:
+                return _response(422, "invalid_request", f"The body cannot be read: {error.detail}")
+            case 413:
+                return _response(413, "request_too_large", error.detail)
+            case 404:
+                return _response(404, "route_not_found", "There is no such route. /docs lists them.")
+            case status:
+                detail = f"{error.detail}. /docs lists what each route takes."
+                return _response(status, HTTPStatus(status).name.lower(), detail, headers=error.headers)
+
+    @app.exception_handler(OperationalError)
+    async def database(request: Request, error: OperationalError) -> Response:
+        log.error("The database failed: %s", error.orig)
+        return _response(503, "database_unavailable", "The database cannot be used just now; the log says why.")
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> Response:
+        return _response(500, "internal_error", "The service failed on this request; its log has the cause.")
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"The body is not valid JSON: {fault['ctx']['error']}."
+    source, *path = fault["loc"]
+    if source == "body" and not path:
+        return "The body must be a JSON object, sent with `Content-Type: application/json`."
+    field = ".".join(str(part)[:40] for part in path)
+    if "Expected UploadFile" in fault["msg"]:
+        return f"{field}: must be a file, not text (with curl, write -F {path[0]}=@FILE)."
+    return f"{field}: {fault['msg'].removeprefix('Value error, ')}."
+
+
+def _response(
+    status: int,
+    code: str,
+    detail: str,
+    *,
+    extra: Mapping[str, object] | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    body = ProblemBody(type="about:blank", title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    return Response(json.dumps({**dict(body), **(extra or {})}), status, headers or _HEADERS.get(status), MEDIA_TYPE)

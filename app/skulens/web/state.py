@@ -1,0 +1,27 @@
+"""The parts of an API process, as route parameters. `server.app` makes them."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request
+
+from skulens.database import Database
+from skulens.metrics import Metrics
+from skulens.paging import Paging
+from skulens.storage import FileStore
+from skulens.web.uploads import PictureThreads
+
+
+def part(name: str) -> Any:
+    """A dependency on `app.state.<name>`."""
+
+    async def get(request: Request) -> Any:
+        return getattr(request.app.state, name)
+
+    return Depends(get)
+
+
+Db = Annotated[Database, part("database")]
+Files = Annotated[FileStore, part("files")]
+Counters = Annotated[Metrics, part("metrics")]
+Threads = Annotated[PictureThreads, part("picture_threads")]
+PageQuery = Annotated[Paging, Query()]

@@ -1,0 +1,1 @@
+"""The database's schema, as Alembic revisions. `skulens serve` applies them; it has no public names."""
