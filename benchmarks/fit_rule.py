@@ -7,6 +7,7 @@ File names that share the part before `__` come from one photo, and stay in one 
 """
 
 import argparse
+import random
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from skulens_worker.context import Context
 from skulens_worker.kinds import export
 
 FOLDS = 5
+SMALL = 6  # the SKUs of a small catalogue
 
 
 @dataclass
@@ -35,8 +37,8 @@ class Pictures:
 
 @dataclass
 class Trial:
-    scores: NDArray[np.float64]  # (queries, RIVALS)
-    answers: NDArray[np.int64]  # the rank of the right SKU, or RIVALS for "none of them"
+    scores: NDArray[np.float64]  # (queries, rivals)
+    answers: NDArray[np.int64]  # the rank of the right SKU, or one past the last for "none of them"
     known: NDArray[np.bool_]  # whether the right SKU is in the catalogue
 
 
@@ -50,27 +52,39 @@ def embed(encoder: Encoder, folder: Path, cache: Path) -> Pictures:
     return Pictures(np.load(saved), np.array(skus), np.array(photos) % FOLDS)
 
 
-def trial(references: Pictures, queries: Pictures) -> Trial:
-    """Each fold of photos is looked up among the rest, with another fifth of the SKUs left out as strangers."""
+def trial(references: Pictures, queries: Pictures, *, small: bool) -> Trial:
+    """Each fold of photos is looked up among the rest, with another fifth of the SKUs left out as strangers.
+
+    With `small`, each crop meets only a few SKUs drawn by chance, and its own SKU is one of them half of the time.
+    """
+    chance = random.Random(0)
     scores, answers, known = [], [], []
     for fold in range(FOLDS):
         catalogue: dict[int, dict[int, NDArray[np.float32]]] = {}
         for i, sku in enumerate(references.skus.tolist()):
-            if sku % FOLDS != fold and (references is not queries or references.folds[i] != fold):
+            if references is not queries or references.folds[i] != fold:
                 catalogue.setdefault(sku, {})[i] = references.vectors[i]
         index = Index(references.vectors.shape[1])
         index.update(catalogue)
-        asked = (queries.folds == fold) & np.isin(queries.skus, references.skus)
-        for sku, found in zip(queries.skus[asked].tolist(), index.search(queries.vectors[asked], RIVALS), strict=True):
+        asked = (queries.folds == fold) & np.isin(queries.skus, list(catalogue))
+        for sku, vector in zip(queries.skus[asked].tolist(), queries.vectors[asked], strict=True):
+            among = [other for other in catalogue if other % FOLDS != fold]
+            if small:
+                among = chance.sample([other for other in catalogue if other != sku], SMALL)
+                among[0] = chance.choice([among[0], sku])
+            (found,) = index.search(vector[None], RIVALS, among)
+            skus = [candidate.sku for candidate in found]
             scores.append([candidate.score for candidate in found])
-            answers.append([*(candidate.sku for candidate in found), sku].index(sku))
-            known.append(sku in catalogue)
+            answers.append([*skus, sku].index(sku))
+            known.append(sku in among)
     return Trial(np.array(scores), np.array(answers), np.array(known))
 
 
 def brier_score(rule: Rule, t: Trial) -> float:
     """Wrong labels sway this less than they would the likelihood."""
-    return float(((rule.shares(t.scores) - np.eye(RIVALS + 1)[t.answers]) ** 2).sum(axis=1).mean())
+    weights = rule.weigh(np.pad(t.scores, ((0, 0), (0, 1)), constant_values=rule.floor))
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    return float(((shares - np.eye(shares.shape[1])[t.answers]) ** 2).sum(axis=1).mean())
 
 
 def describe(rule: Rule, t: Trial) -> str:
@@ -99,8 +113,10 @@ def main() -> None:
     trials = {}
     for folder in arguments.sets:
         photos = embed(encoder, folder / "train", arguments.cache)
-        trials[f"{folder.name}, store photos"] = trial(photos, photos)
-        trials[f"{folder.name}, packshots"] = trial(embed(encoder, folder / "packshots", arguments.cache), photos)
+        packshots = embed(encoder, folder / "packshots", arguments.cache)
+        for kind, references in (("store photos", photos), ("packshots", packshots)):
+            trials[f"{folder.name}, {kind}"] = trial(references, photos, small=False)
+            trials[f"{folder.name}, {kind}, {SMALL} SKUs"] = trial(references, photos, small=True)
 
     grid = (Rule(sharpness=s / 2, floor=floor / 100) for s in range(2, 41) for floor in range(30, 96))
     best = min(grid, key=lambda rule: sum(brier_score(rule, each) for each in trials.values()))

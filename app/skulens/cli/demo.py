@@ -47,7 +47,7 @@ def demo(
             if not keep and not _exists(client, code):
                 stack.callback(_remove, client, code)
             client.upload("/v1/references", [picture], sku=code, name=name, kind="packshot")
-        say(f"Registered {len(packshots)} made-up packages, one picture each. Looking up other views with {model}:\n")
+        say(f"Registered {len(packshots)} made-up packages, one picture each. Looking up other views with {model}.")
         results = look_up(client, list(crops))["results"]
 
     rows = []
@@ -55,6 +55,7 @@ def demo(
         best = result["matches"][0]
         answer = ("", "") if result["status"] == "unknown" else (best["sku"], f"{best['confidence']:.0%}")
         rows.append((shown, result["status"], *answer))
+    say("")
     print_table(("The crop shows", "Status", "SKU", "Confidence"), rows)
     say("")
     say("Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")

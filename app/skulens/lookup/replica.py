@@ -24,6 +24,11 @@ class Hit(NamedTuple):
     reference: int
 
 
+class Found(NamedTuple):
+    hits: list[Hit]
+    outsider: float | None  # the score of the closest SKU of all, if the search left that one out
+
+
 class Replica:
     """The active SKUs, with one model's embeddings and no other's. Threads may share it."""
 
@@ -35,13 +40,18 @@ class Replica:
         self._version = 0
         self._lock = threading.Lock()
 
-    def search(self, queries: NDArray[np.float32], k: int, among: Collection[int] | None = None) -> list[list[Hit]]:
+    def search(self, queries: NDArray[np.float32], k: int, among: Collection[int] | None = None) -> list[Found]:
         """As `Index.search`, over every write that was acknowledged before the call."""
         with self._lock:
             self._catch_up()
+            inside = self._index.search(queries, k, among)
+            anywhere = inside if among is None else self._index.search(queries, 1)
             return [
-                [Hit(*self._skus[sku], score, reference) for sku, score, reference in candidates]
-                for candidates in self._index.search(queries, k, among)
+                Found(
+                    [Hit(*self._skus[sku], score, reference) for sku, score, reference in candidates],
+                    closest[0].score if closest[:1] != candidates[:1] else None,
+                )
+                for candidates, closest in zip(inside, anywhere, strict=True)
             ]
 
     def refresh(self) -> None:

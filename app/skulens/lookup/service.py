@@ -6,7 +6,7 @@ from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.state import active_model
 from skulens.database import Database
 from skulens.lookup.crops import Cut, cut_boxes, cut_images, parse_boxes
-from skulens.lookup.replica import Hit, Replica
+from skulens.lookup.replica import Found, Replica
 from skulens.lookup.schemas import Answer, Match, Result
 from skulens.matching.rule import RIVALS, Rule, Status
 from skulens.problems import Invalid
@@ -45,8 +45,8 @@ class Recogniser:
         usable = [result for result in results if result.error is None]
         if not usable:
             raise _nothing_usable(results)
-        for result, hits in zip(usable, replica.search(vectors, max(k, RIVALS), among), strict=True):
-            result.status, result.matches = _judge(model.rule, hits, k)
+        for result, found in zip(usable, replica.search(vectors, max(k, RIVALS), among), strict=True):
+            result.status, result.matches = _judge(model.rule, found, k)
         return Answer(model=model.id, results=results)
 
     def _current(self) -> tuple[Model, Replica]:
@@ -67,8 +67,8 @@ def _usable(cuts: Iterator[Cut], results: list[Result]) -> Iterator[Crop]:
             yield crop
 
 
-def _judge(rule: Rule, hits: list[Hit], k: int) -> tuple[Status, list[Match]]:
-    status, confidences = rule.judge([hit.score for hit in hits])
+def _judge(rule: Rule, found: Found, k: int) -> tuple[Status, list[Match]]:
+    status, confidences = rule.judge([hit.score for hit in found.hits], outsider=found.outsider)
     return status, [
         Match(
             sku=hit.code,
@@ -77,7 +77,7 @@ def _judge(rule: Rule, hits: list[Hit], k: int) -> tuple[Status, list[Match]]:
             confidence=round(confidence, 4),
             reference=REFERENCE_IDS.show(hit.reference),
         )
-        for hit, confidence in zip(hits[:k], confidences, strict=False)
+        for hit, confidence in zip(found.hits[:k], confidences, strict=False)
     ]
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 RIVALS = 10  # the SKUs that are weighed against each other, whatever `k` a client asks for
 
 _MATCH = 0.8  # the least confidence of a match
+_MISPLACED = 0.1  # the weight of a SKU outside the assortment, against one inside that scores the same
 _NEAREST = 1e-3  # added to each distance, so that two copies of one picture tie whatever their rounding
 
 
@@ -33,19 +34,21 @@ class Rule:
     sharpness: float
     floor: float
 
-    def judge(self, scores: Sequence[float]) -> Verdict:
-        """`scores` are those of different SKUs, best first."""
+    def judge(self, scores: Sequence[float], *, outsider: float | None = None) -> Verdict:
+        """`scores` are those of different SKUs, best first.
+
+        `outsider` is the score of a closer SKU that is no candidate. It is evidence of a misplaced product.
+        """
         if not scores:
             return Verdict(Status.UNKNOWN, [])
-        *confidences, none = self.shares(scores[:RIVALS]).tolist()
+        weights = self.weigh(scores[:RIVALS])
+        none = self.weigh(self.floor) + (0 if outsider is None else _MISPLACED * self.weigh(outsider))
+        confidences = (weights / (weights.sum() + none)).tolist()
         if confidences[0] >= _MATCH:
             status = Status.MATCH
         else:
-            status = Status.UNKNOWN if none > confidences[0] else Status.AMBIGUOUS
+            status = Status.UNKNOWN if none > weights[0] else Status.AMBIGUOUS
         return Verdict(status, confidences + [0.0] * len(scores[RIVALS:]))
 
-    def shares(self, scores: ArrayLike) -> NDArray[np.float64]:
-        """For scores (..., SKUs), the shares (..., SKUs + 1), which sum to 1. The last is for "none of them"."""
-        rivals = np.insert(np.asarray(scores, np.float64), np.shape(scores)[-1], self.floor, axis=-1)
-        weights = (1 - rivals.clip(max=1) + _NEAREST) ** -self.sharpness
-        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+    def weigh(self, scores: ArrayLike) -> NDArray[np.float64]:
+        return np.asarray((1 - np.minimum(scores, 1.0) + _NEAREST) ** -self.sharpness)
