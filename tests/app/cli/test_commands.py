@@ -1,0 +1,151 @@
+"""The command line, as a process, against a real service."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from skulens.cli.client import Client
+from tests.support.api import bearer, ok, sku_url
+from tests.support.pictures import crop, packshot
+from tests.support.service import COMMAND, free_port, serving
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory, bundle):
+    """Started with no key, as a new user would."""
+    folder = tmp_path_factory.mktemp("cli")
+    with serving(folder, SKULENS_ADMIN_KEY="") as api:
+        api.headers.update(bearer((folder / "data/admin.key").read_text().strip()))
+        yield api
+
+
+@pytest.fixture
+def skulens(service, tmp_path):
+    """Runs a command in an empty folder, with no URL or key given."""
+
+    def run(*arguments, status=0, input=None, **variables):
+        environment = service.environment | variables
+        done = subprocess.run(
+            [*COMMAND, *arguments], cwd=tmp_path, env=environment, input=input, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    yield run
+    for code in service.codes():
+        ok(service.delete(sku_url(code)), 204)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def test_add_look_up_list_and_delete(skulens, tmp_path):
+    write(tmp_path, {"forside ø.png": packshot(0), "crop.jpg": crop(0)})
+    assert "1 new reference" in skulens("add", "AB/007", "forside ø.png", "--name", "[bold]Kaffe[/] :tea:").stdout
+    assert "had already" in skulens("add", "AB/007", "forside ø.png").stdout
+    assert re.search(r"forside ø.png +match +AB/007 +\[bold]Kaffe\[/] :tea: +100%", skulens("lookup", "forside ø.png").stdout)
+    answer = json.loads(skulens("lookup", "--json", "crop.jpg").stdout)
+    assert (answer["model"], answer["results"][0]["matches"][0]["sku"]) == ("resnet18", "AB/007")
+    assert "[bold]Kaffe" in skulens("skus").stdout
+    assert json.loads(skulens("skus", "-q", "nothing", "--json").stdout) == []
+    assert "forside ø.png" in skulens("skus", "show", "AB/007").stdout
+    skulens("skus", "delete", "AB/007", input="n\n", status=1)
+    skulens("skus", "delete", "AB/007", input="y\n")
+    assert "no SKUs yet" in skulens("skus").stdout
+
+
+def test_lookup_keeps_bad_images_and_boxes_in_their_place(skulens, service, tmp_path):
+    service.register("a", packshot(0))
+    write(tmp_path, {"bad.jpg": b"text", "shelf/good.png": packshot(0)})
+    results = json.loads(skulens("lookup", "--json", *["bad.jpg"] * 4, "shelf/good.png", status=1).stdout)["results"]
+    assert [(r["filename"], r["status"]) for r in results] == [("bad.jpg", "error")] * 4 + [("shelf/good.png", "match")]
+    table = skulens("lookup", "shelf/good.png", "--boxes", "[[0, 0, 900, 900], [900, 0, 5, 5]]", status=1).stdout
+    assert re.search("match.*\n.*wholly outside", table)
+    assert "does not exist" in skulens("lookup", "missing.jpg", status=2).stderr
+
+
+def test_import_takes_any_script_passes_over_clutter_and_is_safe_to_repeat(skulens, service, tmp_path):
+    clutter = ["007/.DS_Store", "007/._a.JPG", "007/Thumbs.db", "__MACOSX/a.jpg", "007/notes.txt", "skus.csv"]
+    pictures = {"007/a.JPG": crop(0), "007/b": packshot(0), "牛奶/正面.png": packshot(1), "bla\u030a/1.png": packshot(2)}
+    write(tmp_path / "varer æ", pictures | dict.fromkeys(clutter, b"\0"))
+    assert skulens("import", "varer æ").stdout == "3 SKUs: 4 new references, 0 there already.\n"
+    ok(service.patch("/v1/skus/007", json={"name": "Named since"}))
+    assert skulens("import", "varer æ").stdout == "3 SKUs: 0 new references, 4 there already.\n"
+    assert [service.best(packshot(i)) for i in range(3)] == ["007", "牛奶", "blå"]
+    assert ok(service.get("/v1/skus/007"))["name"] == "Named since"
+
+
+def test_one_bad_image_does_not_end_an_import(skulens, service, tmp_path):
+    write(tmp_path, {"a/1.jpg": crop(0)[:900], "a/2.png": packshot(0), "b/\x1b[2J.jpg": b"", "c/1.png": packshot(1)})
+    (tmp_path / "a/0.jpg").symlink_to("nowhere")
+    report = skulens("import", ".", status=1).stderr
+    assert re.search("a/0.jpg: No such file.*\na/1.jpg: The JPEG file is cut off.*\n.*empty.*\n3 files could not", report)
+    assert "\x1b" not in report
+    assert service.codes() == ["a", "c"]
+
+
+@pytest.mark.parametrize("files", [{"loose.png": packshot(0)}, {"train/a/1.png": packshot(0)}, {"a/1.png": b"text"}])
+def test_an_import_that_read_nothing_fails_and_says_why(skulens, service, tmp_path, files):
+    write(tmp_path, files)
+    assert "Nothing was imported: " in skulens("import", ".", status=1).stderr
+    assert service.codes() == []
+
+
+def test_keys(skulens, tmp_path):
+    write(tmp_path, {"a/1.png": packshot(0)})
+    key = skulens("keys", "create", "till 4").stdout.strip()
+    skulens("skus", SKULENS_KEY=key)
+    assert "operator role" in skulens("import", ".", "--key", key, status=1).stderr
+    skulens("keys", "revoke", re.search(r"(key_\d+) +till 4 +lookup", skulens("keys").stdout)[1])
+    assert "does not know this API key" in skulens("skus", SKULENS_KEY=key, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["skus", "skus list", "keys", "keys create x", "jobs", "lookup a/1.png", "add a a/1.png", "import ."]
+)
+def test_with_the_service_down_it_says_so_in_one_line(skulens, tmp_path, command):
+    write(tmp_path, {"a/1.png": packshot(0)})
+    done = skulens(*command.split(), SKULENS_URL=f"127.0.0.1:{free_port()}", status=1)
+    assert re.fullmatch(r"Cannot reach skulens at http://127.0.0.1:\d+\. Start it.*\n", done.stdout + done.stderr)
+
+
+@pytest.mark.parametrize("command", ["skus", "keys", "jobs"])
+def test_a_url_given_before_the_subcommand_is_not_passed_over(skulens, command):
+    assert "Cannot reach" in skulens(command, "--url", f"127.0.0.1:{free_port()}", "list", status=1).stderr
+
+
+def test_the_saved_key_is_not_offered_to_another_machine(service, monkeypatch):
+    monkeypatch.setenv("SKULENS_DATA_DIR", service.environment["SKULENS_DATA_DIR"])
+    offered = ["Authorization" in Client(url)._http.headers for url in (None, "https://skulens.example")]
+    assert offered == [True, False]
+
+
+def test_the_demo_answers_rightly_and_leaves_the_catalogue_as_it_was(skulens, service):
+    service.register("demo-milk", packshot(5))
+    before = ok(service.get("/v1/skus/demo-milk"))
+    table = skulens("demo", "--save", "demo").stdout
+    assert re.search(r"Korvia Coffee +match +\S*coffee", table)
+    assert re.search("an empty shelf +unknown", table)
+    assert (service.codes(), ok(service.get("/v1/skus/demo-milk"))) == (["demo-milk"], before)
+    skulens("import", "demo/catalogue")
+    assert re.search("match +demo-coffee", skulens("lookup", "demo/crops/coffee.jpg").stdout)
+
+
+def test_with_no_service_the_demo_starts_its_own(skulens, tmp_path):
+    (tmp_path / "address").write_text(f"http://127.0.0.1:{free_port()}")
+    assert skulens("demo", SKULENS_DATA_DIR=str(tmp_path)).stdout.count(" match ") == 6
+    assert [path.name for path in tmp_path.iterdir()] == ["address"]
+
+
+def test_the_client_commands_import_none_of_the_service():
+    program = "import sys, skulens.cli.main; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True, env=os.environ).split()
+    assert {"typer", "fastapi", "sqlalchemy", "faiss", "openvino"} & set(modules) == {"typer"}

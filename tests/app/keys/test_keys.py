@@ -1,0 +1,60 @@
+import re
+
+import pytest
+
+from skulens import limits
+from tests.support.api import ADMIN_KEY, bearer, ok, problem
+
+ROLES = ["lookup", "operator", "admin"]
+
+
+def least_role(method, path):
+    if path.startswith(("/v1/keys", "/v1/jobs")):
+        return "admin"
+    return "lookup" if method == "get" or path == "/v1/lookup" else "operator"
+
+
+def test_every_route_under_v1_needs_a_key_of_its_role(api):
+    keys = {role: api.new_key(role)["key"] for role in ROLES}
+    del api.headers["Authorization"]
+    paths = ok(api.get("/openapi.json"))["paths"]
+    assert {path for path in paths if not path.startswith("/v1/")} == {"/healthz", "/readyz", "/metrics"}
+    for path, method in [(path, method) for path in paths if path.startswith("/v1/") for method in paths[path]]:
+        url = re.sub("{.*}", "x", path)
+        problem(api.request(method, url), 401, "missing_key")
+        problem(api.request(method, url, headers=bearer("wrong")), 401, "invalid_key")
+        allowed = [role for role in ROLES if api.request(method, url, headers=bearer(keys[role])).status_code != 403]
+        assert allowed == ROLES[ROLES.index(least_role(method, path)) :], (method, path)
+
+
+@pytest.mark.parametrize("header", ["", "Bearer", "Bearer ", "Basic YTpi", ADMIN_KEY, "Bearer nøkkel".encode()])
+def test_a_malformed_header_is_401(api, header):
+    response = api.get("/v1/skus", headers={"Authorization": header})
+    assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+
+
+def test_a_revoked_key_stops_at_once(api):
+    new = api.new_key("lookup")
+    ok(api.get("/v1/skus", headers=bearer(new["key"])))
+    ok(api.delete(f"/v1/keys/{new['id']}"), 204)
+    problem(api.get("/v1/skus", headers=bearer(new["key"])), 401, "invalid_key")
+    assert [bool(key["revoked_at"]) for key in ok(api.get("/v1/keys"))["items"]] == [False, True]
+    problem(api.delete("/v1/keys/key_99"), 404, "key_not_found")
+
+
+def test_secrets_are_neither_stored_nor_listed(api, settings):
+    secret = api.new_key("admin")["key"]
+    stored = b"".join(file.read_bytes() for file in settings.data_dir.glob("skulens.db*"))
+    assert b"start-up admin" in stored
+    for text in (secret, ADMIN_KEY):
+        assert text.encode() not in stored + api.get("/v1/keys").content
+
+
+def test_the_startup_key_cannot_lock_the_admin_out(api):
+    (startup,) = ok(api.get("/v1/keys"))["items"]
+    assert "SKULENS_ADMIN_KEY" in problem(api.delete(f"/v1/keys/{startup['id']}"), 409, "startup_key")
+
+
+def test_the_number_of_keys_is_limited(api, monkeypatch):
+    monkeypatch.setattr(limits, "KEYS", 1)
+    problem(api.post("/v1/keys", json={"name": "x", "role": "lookup"}), 409, "too_many_keys")

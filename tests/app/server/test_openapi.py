@@ -1,0 +1,61 @@
+import os
+import shutil
+
+import hypothesis
+import pytest
+import schemathesis
+from playwright.sync_api import expect, sync_playwright
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
+
+from tests.support.api import ADMIN_KEY, bearer
+from tests.support.pictures import crop, packshot
+from tests.support.service import serving
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory, bundle):
+    with serving(tmp_path_factory.mktemp("openapi")) as api:
+        api.register("007", packshot(0))
+        yield api
+
+
+@pytest.fixture(scope="module")
+def live_schema(api):
+    return schemathesis.openapi.from_url(str(api.base_url.join("/openapi.json")))
+
+
+def test_an_upload_can_be_tried_in_the_pages(api, tmp_path):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium or Chrome on PATH")
+    (tmp_path / "crop.jpg").write_bytes(crop(0))
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        requested = []
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(str(api.base_url))
+        page.get_by_role("button", name="Authorize").first.click()
+        page.locator(".modal-ux input").fill(ADMIN_KEY)
+        page.locator(".modal-ux .authorize").click()
+        page.locator(".modal-ux .btn-done").click()
+        for route, fields, answer in [
+            ("look_up", {}, '"sku": "007"'),
+            ("add_references", {"sku": "008", "name": "Te"}, '"created": true'),
+        ]:
+            operation = page.locator(f".opblock[id$='{route}']")
+            operation.locator(".opblock-summary-control").click()
+            operation.locator("input[type=file]").set_input_files(tmp_path / "crop.jpg")
+            for name, value in fields.items():
+                operation.locator(f"[data-property-name={name}] input[type=text]").fill(value)
+            operation.get_by_role("button", name="Execute").click()
+            expect(operation.locator(".live-responses-table")).to_contain_text(answer, timeout=30_000)
+    assert [url for url in requested if url.startswith("http") and not url.startswith(str(api.base_url))] == []
+    assert [(r["kind"], r["group"]) for r in api.get("/v1/skus/008").json()["references"]] == [(None, None)]
+
+
+@schemathesis.pytest.from_fixture("live_schema").parametrize()
+@hypothesis.settings(max_examples=15, suppress_health_check=list(hypothesis.HealthCheck))
+def test_generated_requests_get_the_documented_answers(case):
+    checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
+    case.validate_response(case.call(headers=bearer(ADMIN_KEY)), checks=checks)

@@ -1,0 +1,56 @@
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from skulens.vision import Bundle, BundleError, Encoder, read_crop
+from skulens.vision.encoder import BATCH_SIZE
+from tests.support.pictures import crop
+
+CROPS = [read_crop(crop(i % 6, seed=i), 224) for i in range(11)]
+
+
+@pytest.fixture(scope="module")
+def encoder(bundle):
+    return Encoder(bundle)
+
+
+def test_an_embedding_is_a_unit_vector_whatever_shares_its_batch_or_thread(encoder):
+    together = encoder.embed(CROPS)
+    with ThreadPoolExecutor(4) as threads:
+        alone = np.concatenate(list(threads.map(lambda crop: encoder.embed([crop]), CROPS)))
+    np.testing.assert_allclose(together, alone, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(together, axis=1), 1, atol=1e-6)
+    assert encoder.embed([]).shape == (0, 512)
+
+
+def test_batches_are_bounded(encoder, monkeypatch):
+    sizes, graph = [], encoder._graph
+    monkeypatch.setattr(encoder, "_graph", lambda pixels: sizes.append(len(pixels)) or graph(pixels))
+    encoder.embed(iter(CROPS))
+    assert (sum(sizes), max(sizes)) == (len(CROPS), BATCH_SIZE)
+
+
+def test_the_runtime_loads_neither_torch_nor_telemetry(bundle):
+    program = "import sys; from skulens.vision import *; Encoder(Bundle.open(sys.argv[1])); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program, bundle.folder], text=True).split()
+    assert "openvino" in modules
+    assert not [name for name in modules if name == "torch" or "openvino_telemetry" in name]
+
+
+def test_a_damaged_or_newer_bundle_is_refused_with_the_cause(bundle, tmp_path):
+    folder = shutil.copytree(bundle.folder, tmp_path / "kopi å")
+    assert Encoder(Bundle.open(folder)).embed(CROPS[:1]).shape == (1, 512)
+    with (folder / "model.onnx").open("ab") as graph:
+        graph.write(b"\0")
+    with pytest.raises(BundleError, match="checksum"):
+        Bundle.open(folder)
+    (folder / "manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(BundleError, match="Upgrade skulens"):
+        Bundle.open(folder)
+    with pytest.raises(BundleError, match="not a readable bundle"):
+        Bundle.open(tmp_path / "missing")

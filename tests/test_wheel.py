@@ -1,0 +1,23 @@
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+from tests.support.pictures import packshot
+from tests.support.service import serving
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_wheel_serves_without_the_source_tree(tmp_path, bundle):
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "installed")
+    # The libraries are on the path as a plain folder, so the editable install's .pth file is not read.
+    python = [str(Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}")), "-S", "-m", "skulens"]
+    path = f"{tmp_path / 'installed'}:{sysconfig.get_path('purelib')}"
+    with serving(tmp_path, command=python, PYTHONPATH=path) as api:
+        api.register("a", packshot(0))
+        assert api.best(packshot(0)) == "a"
+        assert "The worker ended" not in api.log.read_text()
