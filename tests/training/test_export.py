@@ -30,7 +30,9 @@ def original(encoder):
     return (lambda pixels: tower(pixel_values=pixels).pooler_output), processor.image_mean, processor.image_std
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[] if n == "resnet18" else pytest.mark.large) for n in BUILT_IN])
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[] if n == "resnet18" else pytest.mark.large) for n in BUILT_IN]
+)
 def test_the_served_encoder_agrees_with_its_torch_original(name, cache_dir):
     export.run(Context(Settings(), lambda *_: None), model=name)
     encoder = Encoder(Bundle.open(BUILT_IN[name].bundle_folder(cache_dir)))

@@ -9,7 +9,7 @@ from skulens import limits
 from skulens.catalogue import barcodes
 from skulens.paging import Paging
 from skulens.text import Code, Name, Paragraphs, Query, ShortLine
-from skulens.web.schemas import Body, omittable
+from skulens.web.schemas import Body, omittable, optional_input
 
 Barcode = Annotated[ShortLine, AfterValidator(barcodes.not_ruined)]
 Barcodes = Annotated[list[Barcode], Field(max_length=limits.BARCODES), AfterValidator(barcodes.distinct)]
@@ -43,8 +43,8 @@ class AddedReferences(BaseModel):
 class ReferencesForm(Body):
     sku: Code
     images: list[UploadFile] = Field(min_length=1)
-    name: Name = omittable("Creates the SKU if it is missing. An existing SKU keeps its name.")
-    kind: Kind = omittable("A studio picture, or one taken in a store.")
+    name: Name = optional_input("Creates the SKU if it is missing. An existing SKU keeps its name.")
+    kind: Kind = optional_input("A studio picture, or one taken in a store.")
     group: list[Name] = Field([], description="The photo that an image was cut from: one value, or one for each.")
 
 

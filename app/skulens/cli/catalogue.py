@@ -5,14 +5,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from skulens.cli.client import Client, Key, Url, segment
+from skulens.cli.client import Client, Key, Url, as_utf8, segment
+from skulens.cli.groups import listing_group
 from skulens.cli.output import AsJson, counted, print_json, print_table, say
 
 Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", exists=True, dir_okay=False)]
 Kind = Annotated[Literal["packshot", "store"] | None, typer.Option(help="Studio pictures, or ones from a store.")]
 Code = Annotated[str, typer.Argument(metavar="SKU")]
 
-skus = typer.Typer(help="List, show and delete SKUs. With no command, list them.")
+skus = listing_group("List, show and delete SKUs.")
 
 
 def add(
@@ -30,27 +31,15 @@ def add(
     client.wait_until_ready()
     references = client.upload("/v1/references", images, sku=sku, name=name or sku, kind=kind)["references"]
     if name:
-        client.call("PATCH", f"/v1/skus/{segment(sku)}", json={"name": name})
+        client.call("PATCH", f"/v1/skus/{segment(sku)}", json={"name": as_utf8(name)})
     new = sum(reference["created"] for reference in references)
     known = f", and {len(references) - new} that it had already" if new < len(references) else ""
     say(f"{references[0]['sku']}: {counted(new, 'new reference')}{known}.")
 
 
-@skus.callback(invoke_without_command=True)
-def list_by_default(
-    context: typer.Context,
-    search: Annotated[str, typer.Option("--search", "-q", help="Words of a code, name or barcode.")] = "",
-    as_json: AsJson = False,
-    url: Url = None,
-    key: Key = None,
-) -> None:
-    if context.invoked_subcommand is None:
-        list_skus(search, as_json, url, key)
-
-
 @skus.command("list")
 def list_skus(
-    search: Annotated[str, typer.Argument(help="Words of a code, name or barcode.")] = "",
+    search: Annotated[str, typer.Option("--search", "-q", help="Words of a code, name or barcode.")] = "",
     as_json: AsJson = False,
     url: Url = None,
     key: Key = None,

@@ -44,9 +44,10 @@ def demo(
         packshots, crops = _draw(folder)
         model = client.wait_until_ready()
         for code, (name, picture) in packshots.items():
-            if not keep and not _exists(client, code):
-                stack.callback(_remove, client, code)
-            client.upload("/v1/references", [picture], sku=code, name=name, kind="packshot")
+            existed = _exists(client, code)
+            (added,) = client.upload("/v1/references", [picture], sku=code, name=name, kind="packshot")["references"]
+            if added["created"] and not keep:
+                stack.callback(_remove, client, f"references/{added['id']}" if existed else f"skus/{segment(code)}")
         say(f"Registered {len(packshots)} made-up packages, one picture each. Looking up other views with {model}.")
         results = look_up(client, list(crops))["results"]
 
@@ -84,9 +85,9 @@ def _exists(client: Client, code: str) -> bool:
     return any(found["sku"] == code for found in client.items("/v1/skus", q=code))
 
 
-def _remove(client: Client, code: str) -> None:
-    with suppress(Refused):  # its upload may be what failed
-        client.call("DELETE", f"/v1/skus/{segment(code)}")
+def _remove(client: Client, path: str) -> None:
+    with suppress(Refused):  # someone else may have deleted it meanwhile
+        client.call("DELETE", f"/v1/{path}")
 
 
 @contextmanager

@@ -5,17 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from skulens.cli.client import Client, Key, Url, segment
+from skulens.cli.groups import listing_group
 from skulens.cli.output import AsJson, print_json, print_table, say
 
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 
-jobs = typer.Typer(help="List, retry and cancel jobs. With no command, list them.")
-
-
-@jobs.callback(invoke_without_command=True)
-def list_by_default(context: typer.Context, as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
-    if context.invoked_subcommand is None:
-        list_jobs(as_json, url, key)
+jobs = listing_group("List, retry and cancel jobs.")
 
 
 @jobs.command("list")

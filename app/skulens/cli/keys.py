@@ -5,15 +5,10 @@ from typing import Annotated, Literal
 import typer
 
 from skulens.cli.client import Client, Key, Url, as_utf8, segment
+from skulens.cli.groups import listing_group
 from skulens.cli.output import AsJson, print_json, print_table, say, warn
 
-keys = typer.Typer(help="List, create and revoke API keys. With no command, list them.")
-
-
-@keys.callback(invoke_without_command=True)
-def list_by_default(context: typer.Context, as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
-    if context.invoked_subcommand is None:
-        list_keys(as_json, url, key)
+keys = listing_group("List, create and revoke API keys.")
 
 
 @keys.command("list")

@@ -5,14 +5,14 @@ from skulens import limits
 from skulens.matching.rule import Status
 from skulens.text import Code
 from skulens.web.errors import Cause
-from skulens.web.schemas import Body, omittable
+from skulens.web.schemas import Body, optional_input
 
 
 class LookupForm(Body):
     images: list[UploadFile] = Field(min_length=1, description="Crops, or one photo with `boxes`.")
     k: int = Field(5, ge=1, le=limits.MATCHES, description="How many SKUs to list for each crop.")
-    assortment: Code = omittable("Only this assortment's SKUs are candidates.")
-    boxes: str = omittable("JSON `[[x, y, width, height], ...]`, in pixels of the upright picture.")
+    assortment: Code = optional_input("Only this assortment's SKUs are candidates.")
+    boxes: str = optional_input("JSON `[[x, y, width, height], ...]`, in pixels of the upright picture.")
 
 
 class Match(BaseModel):

@@ -46,8 +46,10 @@ class Rule:
         confidences = (weights / (weights.sum() + none)).tolist()
         if confidences[0] >= _MATCH:
             status = Status.MATCH
+        elif none > weights[0]:
+            status = Status.UNKNOWN
         else:
-            status = Status.UNKNOWN if none > weights[0] else Status.AMBIGUOUS
+            status = Status.AMBIGUOUS
         return Verdict(status, confidences + [0.0] * len(scores[RIVALS:]))
 
     def weigh(self, scores: ArrayLike) -> NDArray[np.float64]:

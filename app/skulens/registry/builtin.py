@@ -42,7 +42,7 @@ _ENCODERS = [
         architecture="SiglipVisionModel",
         mean=(0.5, 0.5, 0.5),
         std=(0.5, 0.5, 0.5),
-        rule=Rule(sharpness=8.0, floor=0.8),
+        rule=Rule(sharpness=6.0, floor=0.74),
     ),
     BuiltIn(
         name="dinov2-small",
@@ -54,7 +54,7 @@ _ENCODERS = [
         },
         library="transformers",
         architecture="Dinov2Model",
-        rule=Rule(sharpness=8.0, floor=0.7),
+        rule=Rule(sharpness=5.0, floor=0.55),
     ),
     BuiltIn(
         name="resnet50",
@@ -72,7 +72,7 @@ _ENCODERS = [
         files={"model.safetensors": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"},
         library="timm",
         architecture="resnet18.a1_in1k",
-        rule=Rule(sharpness=8.0, floor=0.72),
+        rule=Rule(sharpness=5.0, floor=0.78),
     ),
 ]
 

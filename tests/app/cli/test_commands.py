@@ -51,7 +51,9 @@ def test_add_look_up_list_and_delete(skulens, tmp_path):
     write(tmp_path, {"forside ø.png": packshot(0), "crop.jpg": crop(0)})
     assert "1 new reference" in skulens("add", "AB/007", "forside ø.png", "--name", "[bold]Kaffe[/] :tea:").stdout
     assert "had already" in skulens("add", "AB/007", "forside ø.png").stdout
-    assert re.search(r"forside ø.png +match +AB/007 +\[bold]Kaffe\[/] :tea: +100%", skulens("lookup", "forside ø.png").stdout)
+    assert re.search(
+        r"forside ø.png +match +AB/007 +\[bold]Kaffe\[/] :tea: +100%", skulens("lookup", "forside ø.png").stdout
+    )
     answer = json.loads(skulens("lookup", "--json", "crop.jpg").stdout)
     assert (answer["model"], answer["results"][0]["matches"][0]["sku"]) == ("resnet18", "AB/007")
     assert "[bold]Kaffe" in skulens("skus").stdout
@@ -74,7 +76,12 @@ def test_lookup_keeps_bad_images_and_boxes_in_their_place(skulens, service, tmp_
 
 def test_import_takes_any_script_passes_over_clutter_and_is_safe_to_repeat(skulens, service, tmp_path):
     clutter = ["007/.DS_Store", "007/._a.JPG", "007/Thumbs.db", "__MACOSX/a.jpg", "007/notes.txt", "skus.csv"]
-    pictures = {"007/a.JPG": crop(0), "007/b": packshot(0), "牛奶/正面.png": packshot(1), "bla\u030a/1.png": packshot(2)}
+    pictures = {
+        "007/a.JPG": crop(0),
+        "007/b": packshot(0),
+        "牛奶/正面.png": packshot(1),
+        "bla\u030a/1.png": packshot(2),
+    }
     write(tmp_path / "varer æ", pictures | dict.fromkeys(clutter, b"\0"))
     assert skulens("import", "varer æ").stdout == "3 SKUs: 4 new references, 0 there already.\n"
     ok(service.patch("/v1/skus/007", json={"name": "Named since"}))
@@ -87,7 +94,9 @@ def test_one_bad_image_does_not_end_an_import(skulens, service, tmp_path):
     write(tmp_path, {"a/1.jpg": crop(0)[:900], "a/2.png": packshot(0), "b/\x1b[2J.jpg": b"", "c/1.png": packshot(1)})
     (tmp_path / "a/0.jpg").symlink_to("nowhere")
     report = skulens("import", ".", status=1).stderr
-    assert re.search("a/0.jpg: No such file.*\na/1.jpg: The JPEG file is cut off.*\n.*empty.*\n3 files could not", report)
+    assert re.search(
+        "a/0.jpg: No such file.*\na/1.jpg: The JPEG file is cut off.*\n.*empty.*\n3 files could not", report
+    )
     assert "\x1b" not in report
     assert service.codes() == ["a", "c"]
 
@@ -119,7 +128,9 @@ def test_with_the_service_down_it_says_so_in_one_line(skulens, tmp_path, command
 
 @pytest.mark.parametrize("command", ["skus", "keys", "jobs"])
 def test_a_url_given_before_the_subcommand_is_not_passed_over(skulens, command):
-    assert "Cannot reach" in skulens(command, "--url", f"127.0.0.1:{free_port()}", "list", status=1).stderr
+    url = f"127.0.0.1:{free_port()}"
+    assert "Cannot reach" in skulens(command, "--url", url, status=1).stderr
+    assert "unexpected extra argument" in skulens(command, "--url", url, "list", status=2).stderr
 
 
 def test_the_saved_key_is_not_offered_to_another_machine(service, monkeypatch):

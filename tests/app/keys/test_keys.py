@@ -19,7 +19,7 @@ def test_every_route_under_v1_needs_a_key_of_its_role(api):
     del api.headers["Authorization"]
     paths = ok(api.get("/openapi.json"))["paths"]
     assert {path for path in paths if not path.startswith("/v1/")} == {"/healthz", "/readyz", "/metrics"}
-    for path, method in [(path, method) for path in paths if path.startswith("/v1/") for method in paths[path]]:
+    for path, method in [(each, verb) for each in paths if each.startswith("/v1/") for verb in paths[each]]:
         url = re.sub("{.*}", "x", path)
         problem(api.request(method, url), 401, "missing_key")
         problem(api.request(method, url, headers=bearer("wrong")), 401, "invalid_key")

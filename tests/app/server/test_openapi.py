@@ -20,11 +20,6 @@ def api(tmp_path_factory, bundle):
         yield api
 
 
-@pytest.fixture(scope="module")
-def live_schema(api):
-    return schemathesis.openapi.from_url(str(api.base_url.join("/openapi.json")))
-
-
 def test_an_upload_can_be_tried_in_the_pages(api, tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not chromium:
@@ -54,8 +49,16 @@ def test_an_upload_can_be_tried_in_the_pages(api, tmp_path):
     assert [(r["kind"], r["group"]) for r in api.get("/v1/skus/008").json()["references"]] == [(None, None)]
 
 
-@schemathesis.pytest.from_fixture("live_schema").parametrize()
-@hypothesis.settings(max_examples=15, suppress_health_check=list(hypothesis.HealthCheck))
-def test_generated_requests_get_the_documented_answers(case):
+def test_generated_requests_get_the_documented_answers(api):
     checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
-    case.validate_response(case.call(headers=bearer(ADMIN_KEY)), checks=checks)
+    schema = schemathesis.openapi.from_url(str(api.base_url.join("/openapi.json")))
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert len(operations) > 20
+    for operation in operations:
+
+        @hypothesis.given(operation.as_strategy())
+        @hypothesis.settings(max_examples=15, suppress_health_check=list(hypothesis.HealthCheck))
+        def answers_as_documented(case):
+            case.validate_response(case.call(headers=bearer(ADMIN_KEY)), checks=checks)
+
+        answers_as_documented()

@@ -161,6 +161,7 @@ def test_any_damage_gives_a_crop_or_an_image_error(format):
 
 
 @pytest.mark.parametrize("size", [(11_000, 11_000), (20_000, 20_000), (40_000, 1)])
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_too_many_pixels(size):
     error = refusal(encoded(Image.new("1", size)))
     assert error.code == "too_many_pixels"
