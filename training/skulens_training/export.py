@@ -1,5 +1,6 @@
 """From a torch module to the bundle that the service reads."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -27,6 +28,7 @@ def export_bundle(
     origin: Mapping[str, str],
 ) -> Bundle:
     """Write `module` into `folder`. The manifest comes last, once the serving runtime is seen to agree with torch."""
+    logging.getLogger("onnxscript").setLevel(logging.ERROR)  # it warns of optimisations that it skips
     module.eval()
     example = torch.zeros(2, 3, input_size, input_size)
     with torch.inference_mode():

@@ -30,7 +30,7 @@ def add_references(
     images: Sequence[Upload],
     name: str | None = None,
     kind: Kind | None = None,
-    groups: Sequence[str] = (),
+    groups: Sequence[str | None] = (),
 ) -> list[AddedReference]:
     """Add all of `images` or none. The slow part comes first, outside the transaction, so other writes go on."""
     group_of_each = _one_for_each(groups, len(images))
@@ -98,7 +98,7 @@ def delete_reference(db: Database, *, reference_id: str) -> None:
         edit.session.delete(row)
 
 
-def _one_for_each(groups: Sequence[str], images: int) -> Sequence[str | None]:
+def _one_for_each(groups: Sequence[str | None], images: int) -> Sequence[str | None]:
     if len(groups) <= 1:
         return [groups[0] if groups else None] * images
     if len(groups) != images:

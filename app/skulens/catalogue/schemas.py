@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import UploadFile
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from skulens import limits
 from skulens.catalogue import barcodes
@@ -45,7 +45,9 @@ class ReferencesForm(Body):
     images: list[UploadFile] = Field(min_length=1)
     name: Name = optional_input("Creates the SKU if it is missing. An existing SKU keeps its name.")
     kind: Kind = optional_input("A studio picture, or one taken in a store.")
-    group: list[Name] = Field([], description="The photo that an image was cut from: one value, or one for each.")
+    group: list[Annotated[Name | None, BeforeValidator(lambda value: value or None)]] = Field(
+        [], description="The photo that an image was cut from: one value, or one for each. An empty value is none."
+    )
 
 
 class ReferenceUpdate(Body):

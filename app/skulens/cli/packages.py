@@ -44,20 +44,19 @@ def draw(package: Package) -> Image.Image:
 
 
 def on_shelf(packshot: Image.Image, seed: int) -> Image.Image:
-    """A crop of the package: askew, loosely framed, dimmer, smaller and blurred."""
+    """A crop of the package: askew, framed a little differently, and dimmer."""
     chance = random.Random(seed)
     width, height = packshot.size
     outwards = [(0, 0, -1, -1), (0, height, -1, 1), (width, height, 1, 1), (width, 0, 1, -1)]
     corners = [
         value
         for x, y, right, down in outwards
-        for value in (x + right * width * chance.uniform(0, 0.08), y + down * height * chance.uniform(0, 0.08))
+        for value in (x + right * width * chance.uniform(-0.05, 0.02), y + down * height * chance.uniform(-0.05, 0.02))
     ]
     view = packshot.transform(
         packshot.size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC, fillcolor="#6b6257"
     )
-    view = ImageEnhance.Brightness(view).enhance(chance.uniform(0.75, 1.0))
-    return view.resize((width * 3 // 4, height * 3 // 4)).filter(ImageFilter.GaussianBlur(chance.uniform(0.2, 0.7)))
+    return ImageEnhance.Brightness(view).enhance(chance.uniform(0.8, 1.0))
 
 
 def not_a_product() -> Image.Image:

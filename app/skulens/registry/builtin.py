@@ -63,7 +63,7 @@ _ENCODERS = [
         files={"model.safetensors": "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"},
         library="timm",
         architecture="resnet50.a1_in1k",
-        rule=Rule(sharpness=8.0, floor=0.71),
+        rule=Rule(sharpness=5.0, floor=0.68),
     ),
     BuiltIn(
         name="resnet18",

@@ -61,6 +61,7 @@ def test_a_sideways_reference_is_registered_upright(api):
 def test_a_group_is_one_value_or_one_for_each_image(api):
     assert [r["group"] for r in api.register("a", crop(0), crop(0, 1), group="p", kind="store")] == ["p", "p"]
     assert [r["group"] for r in api.register("b", crop(1), crop(1, 1), group=["p", "q"])] == ["p", "q"]
+    assert [r["group"] for r in api.register("c", crop(2), crop(2, 1), group=["", "q"])] == [None, "q"]
 
 
 @pytest.mark.parametrize(
