@@ -30,7 +30,7 @@ from torchvision.transforms import v2
 from skulens.cli import packages
 from skulens.registry.builtin import BUILT_IN, DEFAULT, BuiltIn
 from skulens.settings import read_settings
-from skulens_training.backbones import load_backbone
+from skulens_training.backbones import build_backbone
 from skulens_worker.weights import fetch_weights
 
 LEAST_SPEEDUP = 1.2
@@ -86,8 +86,8 @@ def post(client: httpx.Client, path: str, images: list[bytes], **form: str) -> o
 
 def eager(encoder: BuiltIn, references: list[bytes]) -> Lookup:
     """The script that one would write without a service."""
-    folder = fetch_weights(encoder, read_settings().weights_dir, lambda *_: None)
-    network = load_backbone(library=encoder.library, architecture=encoder.architecture, folder=folder)
+    weights = fetch_weights(encoder, read_settings().weights_dir, lambda *_: None)
+    network = build_backbone(encoder.name, weights=weights)
     resize = v2.Resize((encoder.input_size,) * 2, v2.InterpolationMode.BICUBIC)
     prepare = v2.Compose(
         [resize, v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(encoder.mean, encoder.std)]

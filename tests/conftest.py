@@ -29,7 +29,9 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("large") and not config.getoption("--full"):
-            item.add_marker(pytest.mark.skip(reason="downloads the larger encoders; run `make test ARGS=--full`"))
+            item.add_marker(
+                pytest.mark.skip(reason="slow, or downloads the larger encoders; run `make test ARGS=--full`")
+            )
 
 
 @pytest.fixture(scope="session", autouse=True)

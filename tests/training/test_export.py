@@ -21,7 +21,7 @@ IMAGES = [crop(i) for i in range(5)]
 
 def original(encoder):
     """The network and its normalisation as their publisher gives them, through none of our code."""
-    if encoder.library == "timm":
+    if encoder.repository.startswith("timm/"):
         model = timm.create_model(f"hf-hub:{encoder.repository}@{encoder.revision}", pretrained=True, num_classes=0)
         return model.eval(), model.pretrained_cfg["mean"], model.pretrained_cfg["std"]
     model = transformers.AutoModel.from_pretrained(encoder.repository, revision=encoder.revision)

@@ -39,7 +39,7 @@ def hub(weights, tmp_path):
         def do_HEAD(self):
             self.send_response(200 if server.open else 403)
             self.send_header("X-Repo-Commit", RESNET.revision)
-            self.send_header("ETag", f'"{RESNET.files["model.safetensors"]}"')
+            self.send_header("ETag", f'"{RESNET.sha256}"')
             self.send_header("Content-Length", str(len(content) if server.open else 0))
             self.end_headers()
 

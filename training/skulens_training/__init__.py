@@ -1,1 +1,7 @@
-"""Everything that needs torch: loading backbones and exporting them as bundles. It has no public names."""
+"""The trainer: folders of images in, a model bundle and a report out. It needs no service. See docs/python.md."""
+
+from skulens_training.errors import TrainingError
+from skulens_training.runs import audit, evaluate, train
+from skulens_training.sweeps import sweep
+
+__all__ = ["TrainingError", "audit", "evaluate", "sweep", "train"]

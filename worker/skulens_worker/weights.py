@@ -9,23 +9,20 @@ from tqdm import tqdm
 
 from skulens.registry.builtin import BuiltIn
 from skulens.vision.bundle import file_sha256
+from skulens.vision.published import WEIGHTS
 from skulens_worker.context import JobFailed, Report
 
 
 def fetch_weights(encoder: BuiltIn, weights_dir: Path | None, report: Report) -> Path:
-    """The folder that holds `encoder.files`. With `weights_dir`, nothing is downloaded."""
-    folder = weights_dir / encoder.name if weights_dir else _download(encoder, report)
+    """The weights file. With `weights_dir`, nothing is downloaded."""
+    path = weights_dir / encoder.name / WEIGHTS if weights_dir else _download(encoder, report)
     report(1.0, "Checking the weights")
-    for name, sha256 in encoder.files.items():
-        path = folder / name
-        if not path.is_file():
-            raise JobFailed("weights_missing", f"There is no {path}. Put {_source(encoder)} in that folder.")
-        if file_sha256(path) != sha256:
-            detail = (
-                f"{path.resolve()} is damaged or of another model. Delete it; what is needed is {_source(encoder)}."
-            )
-            raise JobFailed("weights_damaged", detail)
-    return folder
+    if not path.is_file():
+        raise JobFailed("weights_missing", f"There is no {path}. Put {_source(encoder)} in that folder.")
+    if file_sha256(path) != encoder.sha256:
+        detail = f"{path.resolve()} is damaged or of another model. Delete it; what is needed is {_source(encoder)}."
+        raise JobFailed("weights_damaged", detail)
+    return path
 
 
 def _download(encoder: BuiltIn, report: Report) -> Path:
@@ -45,10 +42,7 @@ def _download(encoder: BuiltIn, report: Report) -> Path:
 
     report(0.0, f"Downloading {encoder.repository}")
     try:
-        paths = [
-            hf_hub_download(encoder.repository, name, revision=encoder.revision, tqdm_class=Progress)
-            for name in encoder.files
-        ]
+        return Path(hf_hub_download(encoder.repository, WEIGHTS, revision=encoder.revision, tqdm_class=Progress))
     except Exception as error:  # the client raises its own errors, its HTTP library's and its native downloader's
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         raise JobFailed(
@@ -57,8 +51,7 @@ def _download(encoder: BuiltIn, report: Report) -> Path:
             f"Hugging Face hub (HTTPS_PROXY, HF_ENDPOINT). Or copy {_source(encoder)} into a folder named "
             f"{encoder.name}, and set SKULENS_WEIGHTS_DIR to the folder above it.",
         ) from error
-    return Path(paths[0]).parent
 
 
 def _source(encoder: BuiltIn) -> str:
-    return f"{' and '.join(encoder.files)} from https://huggingface.co/{encoder.repository}/tree/{encoder.revision}"
+    return f"{WEIGHTS} from https://huggingface.co/{encoder.repository}/tree/{encoder.revision}"

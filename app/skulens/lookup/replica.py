@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 from skulens.catalogue.state import read_state
 from skulens.catalogue.tables import VECTOR_TYPE, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.database import Database
-from skulens.matching.index import Index, Vector
+from skulens.matching.index import Index
+from skulens.matching.ranking import Vector
 
 _SKUS_AT_A_TIME = 2_000
 

@@ -1,22 +1,15 @@
 """The nearest SKUs of an embedding: a FAISS shortlist of references, rescored exactly."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float32]
+from skulens.matching.ranking import ROUNDING, Candidate, Vector, best_skus, exact_scores
 
 _FIRST_DEPTH = 16  # references shortlisted for each SKU wanted
-_ROUNDING = 1e-5  # how far a FAISS score may lie from the exact one
-
-
-class Candidate(NamedTuple):
-    sku: int
-    score: float  # cosine to `reference`
-    reference: int  # the SKU's closest
 
 
 class Index:
@@ -76,12 +69,6 @@ class Index:
 
     def _rescore(self, query: Vector, shortlist: NDArray[np.int64], k: int) -> tuple[list[Candidate], bool]:
         """The best SKUs in a shortlist, and whether a deeper one would give the same."""
-        # FAISS rounds differently for a batch than for one query. This sum is the same whatever stands beside it.
-        scores = (self._faiss.reconstruct_batch(shortlist) * query.astype(np.float64)).sum(axis=1)
-        skus = np.array([self._owner[reference] for reference in shortlist.tolist()])
-        best: dict[int, Candidate] = {}
-        for i in np.lexsort((shortlist, skus, -scores)):
-            best.setdefault(int(skus[i]), Candidate(int(skus[i]), float(scores[i]), int(shortlist[i])))
-            if len(best) == k:
-                return list(best.values()), bool(scores[i] > scores.min() + _ROUNDING)
-        return list(best.values()), False
+        scores = exact_scores(query, self._faiss.reconstruct_batch(shortlist))
+        best = best_skus(scores, np.array([self._owner[reference] for reference in shortlist.tolist()]), shortlist, k)
+        return best, len(best) == k and bool(best[-1].score > scores.min() + ROUNDING)

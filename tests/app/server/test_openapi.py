@@ -1,14 +1,12 @@
-import os
-import shutil
-
 import hypothesis
 import pytest
 import schemathesis
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from tests.support.api import ADMIN_KEY, bearer
+from tests.support.browser import browser_page
 from tests.support.pictures import crop, packshot
 from tests.support.service import serving
 
@@ -21,12 +19,8 @@ def api(tmp_path_factory, bundle):
 
 
 def test_an_upload_can_be_tried_in_the_pages(api, tmp_path):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium or Chrome on PATH")
     (tmp_path / "crop.jpg").write_bytes(crop(0))
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with browser_page() as page:
         requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto(str(api.base_url))

@@ -39,10 +39,10 @@ def _export(context: Context, encoder: BuiltIn, folder: Path) -> None:
     )
 
     context.report(_FETCHED, "Loading the weights")
-    from skulens_training.backbones import load_backbone  # torch takes seconds to import, so not before it is needed
+    from skulens_training.backbones import build_backbone  # torch takes seconds to import, so only once it is needed
     from skulens_training.export import export_bundle
 
-    module = load_backbone(library=encoder.library, architecture=encoder.architecture, folder=weights)
+    module = build_backbone(encoder.name, weights=weights, image_size=encoder.input_size)
     context.report(0.75, "Exporting the encoder and checking it against the original")
     staging.mkdir()
     origin = {"name": encoder.name, "repository": encoder.repository, "revision": encoder.revision}

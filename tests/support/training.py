@@ -1,0 +1,68 @@
+"""Small datasets and networks for the trainer's tests."""
+
+import zlib
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+
+from skulens_training import TrainingError
+from skulens_training.cluster import Cluster
+from skulens_training.defaults import for_backbone, resolve
+from skulens_training.methods import METHODS
+from skulens_training.plan import starting_backbone
+from skulens_training.seeding import seeded
+
+# timm's smallest ResNet, which has batch norm.
+TINY = {"encoder": "test_resnet", "weights": "random", "image_size": 32, "device": "cpu", "precision": "float32"}
+QUICK = TINY | {"epochs": 2, "batch_size": 8, "export": False}
+CPU = Cluster(torch.device("cpu"))
+
+
+def picture(sku, view):
+    """Coloured squares that are the SKU's own, under a light and a noise that are the view's."""
+    own = np.random.default_rng(zlib.crc32(ascii(sku).encode())).uniform(60, 160, (4, 4, 3))
+    chance = np.random.default_rng(zlib.crc32(ascii((sku, view)).encode()))
+    squares = own * chance.uniform(0.7, 1.3) + chance.normal(0, 22, own.shape)
+    return Image.fromarray(squares.clip(0, 255).astype(np.uint8)).resize((48, 64), Image.Resampling.BICUBIC)
+
+
+def save(image, path, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **options)
+    return path
+
+
+def write(folder, skus="abcd", views=range(6)):
+    """A SKU of "" leaves loose pictures."""
+    for sku in skus:
+        for view in views:
+            save(picture(sku, view), folder / sku / f"{view}.png")
+    return folder
+
+
+def write_split(folder, skus="abcd"):
+    write(folder / "train", skus, range(6))
+    write(folder / "test", skus, range(6, 10))
+    return folder
+
+
+def method(name, skus=3, **given):
+    settings = resolve(TINY | {"method": name} | given, CPU)
+    with seeded(0):
+        backbone = starting_backbone(settings)
+        return METHODS[name](backbone, for_backbone(settings, backbone), skus).train()
+
+
+def weights_of(run):
+    return load_file(run / "backbone" / "model.safetensors") | load_file(run / "head.safetensors")
+
+
+@contextmanager
+def refused(code, match):
+    with pytest.raises(TrainingError, match=match) as caught:
+        yield
+    assert caught.value.code == code

@@ -1,0 +1,91 @@
+"""Weights from the hub or from a user's file, which is read as data and never run."""
+
+import argparse
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor
+
+from skulens.vision.published import WEIGHTS, Published
+from skulens_training.errors import TrainingError
+
+# How training code names the slow copy that it keeps beside the encoder.
+_FOLLOWER = re.compile(r"encoder_k|key|momentum|target|teacher|ema")
+
+
+@dataclass(frozen=True)
+class Weights:
+    file: Path
+    tensors: Mapping[str, Tensor]
+
+    def of_network(self, names: Collection[str]) -> dict[str, Tensor]:
+        """The tensors under the prefix, such as `module.encoder_q.`, that has the most of `names` below it."""
+        prefixes = Counter(
+            key[:cut]
+            for key in self.tensors
+            for cut in [0, *(dot.end() for dot in re.finditer(r"\.", key))]
+            if key[cut:] in names
+        )
+        prefix = max(prefixes, key=lambda prefix: (prefixes[prefix], not _FOLLOWER.search(prefix)), default="")
+        return {key.removeprefix(prefix): tensor for key, tensor in self.tensors.items() if key.startswith(prefix)}
+
+    def check(self, **faults: Collection[str]) -> None:
+        """Refuse weights that fit only in part. Each of `faults` lists the tensors that are so."""
+        if found := [f"{len(names)} {fault}, such as {min(names)}" for fault, names in faults.items() if names]:
+            raise TrainingError(
+                "unusable_weights",
+                f"The tensors in {self.file} do not fit this encoder: {'; '.join(found)}. Set encoder and image_size "
+                "to those that the file was made with.",
+            )
+
+
+def read_weights(file: Path) -> Weights:
+    if not file.is_file():
+        raise TrainingError(
+            "unusable_weights",
+            f"There is no {file}. weights is pretrained, random, a file, or a finished run's folder.",
+        )
+    try:
+        if file.suffix.lower() == ".safetensors":
+            return Weights(file, load_file(file))
+        with torch.serialization.safe_globals([argparse.Namespace]):  # checkpoints often hold their command's options
+            return Weights(file, dict(_flattened(torch.load(file, map_location="cpu", weights_only=True))))
+    except Exception as error:  # a damaged file can fail anywhere in a reader
+        raise TrainingError(
+            "unusable_weights",
+            f"{file} is damaged, or holds Python objects besides tensors, which are never loaded. Save the model's "
+            "state_dict alone, with torch.save or as .safetensors.",
+        ) from error
+
+
+def download(published: Published) -> Path:
+    with downloading(published.repository):
+        return Path(hf_hub_download(published.repository, WEIGHTS, revision=published.revision))
+
+
+@contextmanager
+def downloading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and its downloader's
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise TrainingError(
+            "download_failed",
+            f"Downloading {what} failed ({cause}). Check the connection to the Hugging Face hub, or fetch its "
+            f"{WEIGHTS} elsewhere and set weights to that file.",
+        ) from error
+
+
+def _flattened(saved: object, prefix: str = "") -> Iterator[tuple[str, Tensor]]:
+    if isinstance(saved, Tensor):
+        yield prefix.removesuffix("."), saved
+    elif isinstance(saved, Mapping):
+        for key, value in saved.items():
+            yield from _flattened(value, f"{prefix}{key}.")

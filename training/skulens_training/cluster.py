@@ -1,0 +1,78 @@
+"""The processes that train together. Without `torchrun` there is one, and nothing here costs anything."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from torch import distributed as dist
+
+from skulens_training.errors import TrainingError, invalid_setting
+
+T = TypeVar("T")
+
+_PATIENCE = timedelta(hours=24)  # the others wait while the first process evaluates
+
+
+@dataclass(frozen=True)
+class Cluster:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def is_first(self) -> bool:
+        return self.rank == 0
+
+    def gather(self, local: Tensor) -> Tensor:
+        """Every process's rows, in the order of their ranks. Only this process's carry a gradient."""
+        if self.size == 1:
+            return local
+        local = local.contiguous()
+        parts = [torch.empty_like(local) for _ in range(self.size)]
+        dist.all_gather(parts, local.detach())
+        parts[self.rank] = local
+        return torch.cat(parts)
+
+    def on_first(self, work: Callable[[], T]) -> T:
+        """Do `work` in the first process, and give its result or its `TrainingError` to all."""
+        if self.size == 1:
+            return work()
+        outcome: list[Any] = [None]
+        if self.is_first:
+            try:
+                outcome = [work()]
+            except TrainingError as error:
+                outcome = [error]
+        dist.broadcast_object_list(outcome)
+        if isinstance(outcome[0], TrainingError):
+            raise outcome[0]
+        result: T = outcome[0]
+        return result
+
+
+@contextmanager
+def joined(device_name: str) -> Iterator[Cluster]:
+    if device_name == "cuda" and not torch.cuda.is_available():
+        raise invalid_setting("device is cuda, and torch finds no GPU here. Check the driver, or set device to cpu.")
+    size, device = int(os.environ.get("WORLD_SIZE", 1)), torch.device("cpu")
+    if device_name != "cpu" and torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
+        if device.index >= torch.cuda.device_count():
+            raise invalid_setting(
+                f"There are more processes than GPUs, of which torch finds {torch.cuda.device_count()}."
+            )
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+    ours = size > 1 and not dist.is_initialized()
+    if ours:
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    try:
+        yield Cluster(device, dist.get_rank(), size) if size > 1 else Cluster(device)
+    finally:
+        if ours:
+            dist.destroy_process_group()

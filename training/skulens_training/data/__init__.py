@@ -1,0 +1,1 @@
+"""From a folder of images to audited parts, decoded crops and batches."""

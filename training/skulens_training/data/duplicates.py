@@ -1,0 +1,57 @@
+"""Pictures that are the same file, or that look the same: resized, saved again, or in another format."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skulens.vision import read_crop
+
+Thumbnail = NDArray[np.uint8]  # 16 x 16 x 3, flat
+
+# The root of the mean squared difference of two thumbnails, in grey levels. Copies at half the size and JPEG quality 50
+# mostly lie below 6. No two of 2,600 different store photos lay below 16.
+NEAR = 8.0
+_BLOCK = 1024
+
+
+def fingerprint(path: Path) -> tuple[str, Thumbnail]:
+    """A file's SHA-256 and thumbnail. Raises `ImageError` or `OSError`."""
+    with path.open("rb") as file:
+        crop = read_crop(file, 64)
+        file.seek(0)
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256, crop.reshape(16, 4, 16, 4, 3).mean(axis=(1, 3)).round().astype(np.uint8).ravel()
+
+
+def scenes(thumbnails: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """For each picture, the first one that a chain of near pairs joins it to."""
+    brightness = thumbnails.mean(axis=1)
+    order = np.argsort(brightness)
+    brightness = brightness[order]
+    first = np.arange(len(order))
+    for start in range(0, len(order), _BLOCK):
+        rows = order[start : start + _BLOCK]
+        # Near pictures are as near in mean brightness, so only a stretch of this order needs comparing.
+        end = np.searchsorted(brightness, brightness[start + len(rows) - 1] + NEAR, side="right")
+        for other in range(start, end, 8 * _BLOCK):
+            columns = order[other : min(other + 8 * _BLOCK, end)]
+            near = _near(thumbnails[rows], thumbnails[columns]) & (rows[:, None] != columns)
+            for i in np.flatnonzero(near.any(axis=1)):
+                members = np.append(columns[near[i]], rows[i])
+                roots = _roots(first, members)
+                first[roots] = first[members] = roots.min()
+    return _roots(first, np.arange(len(order)))
+
+
+def _near(these: NDArray[np.uint8], those: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    a, b = these.astype(np.float32) - 128, those.astype(np.float32) - 128
+    squared = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * (a @ b.T)
+    return np.asarray(squared <= NEAR**2 * a.shape[1])
+
+
+def _roots(first: NDArray[np.int64], members: NDArray[np.int64]) -> NDArray[np.int64]:
+    while not np.array_equal(above := first[members], members):
+        members = above
+    return members

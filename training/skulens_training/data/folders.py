@@ -1,0 +1,84 @@
+"""The layouts that a dataset may have: `SKU/picture`, loose pictures, or those inside `train`, `val` and `test`."""
+
+import mimetypes
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skulens_training.errors import TrainingError
+
+MAX_FILES = 2_000_000
+PARTS = ("train", "val", "test")
+
+_PART_FOLDERS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"} | {p: p for p in PARTS}
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    path: Path
+    sku: str | None
+    part: str
+    group: str | None  # the photo that it was cut from
+    sha256: str = ""
+    scene: int = -1  # shared by its exact and near duplicates
+
+
+@dataclass
+class Listing:
+    pictures: list[Picture] = field(default_factory=list)
+    skipped: list[tuple[Path, str]] = field(default_factory=list)  # each with the reason
+
+
+def list_folder(folder: Path, *, labels: bool, group_by: str | None) -> Listing:
+    """Without part folders, every picture is in `train`."""
+    if not folder.is_dir():
+        raise TrainingError("no_dataset", f"{folder} is not a folder. A dataset is a folder of pictures.")
+    entries, listing = _entries(folder), Listing()
+    if parts := _part_folders([entry for entry in entries if entry.is_dir()]):
+        if "train" not in parts.values():
+            raise TrainingError("no_dataset", f"{folder} has {min(parts).name}, but no train folder beside it.")
+        listing.skipped += [(entry, "it is outside train, val and test") for entry in entries if entry not in parts]
+    for top, part in (parts or {folder: "train"}).items():
+        for path in _walk(top, depth=1 if labels else 32):
+            if path.is_dir():
+                listing.skipped.append((path, "pictures must lie directly in their SKU's folder"))
+            elif not _may_be_picture(path):
+                listing.skipped.append((path, "it is not a picture"))
+            else:
+                sku = _tidy(path.parent.name) if labels and path.parent != top else None
+                photo, found, _ = path.name.partition(group_by) if group_by else ("", "", "")
+                listing.pictures.append(Picture(path, sku, part, _tidy(photo) if found else None))
+            if len(listing.pictures) + len(listing.skipped) > MAX_FILES:
+                raise TrainingError("too_many_images", f"{folder} holds more than {MAX_FILES:,} files, the limit.")
+    return listing
+
+
+def _part_folders(folders: list[Path]) -> dict[Path, str]:
+    """A folder of pictures among other such folders is a class, even if it is named `train`, as one of CIFAR's is."""
+    parts = {folder: part for folder in folders if (part := _PART_FOLDERS.get(folder.name.lower()))}
+    is_split = len(parts) == len(folders) or any(entry.is_dir() for part in parts for entry in _entries(part))
+    return parts if is_split else {}
+
+
+def _walk(folder: Path, depth: int) -> Iterator[Path]:
+    """Files, and the folders that are too deep to enter."""
+    for entry in _entries(folder):
+        if depth and entry.is_dir():
+            yield from _walk(entry, depth - 1)
+        else:
+            yield entry
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.name[0] != "." and path.name.lower() not in _CLUTTER)
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def _may_be_picture(file: Path) -> bool:
+    """Pictures are read by content, so only a name that says otherwise, such as `skus.csv`, keeps a file out."""
+    return (mimetypes.guess_type(f"file{file.suffix}")[0] or "image/").startswith(("image/", "application/octet"))

@@ -1,0 +1,1 @@
+"""The protocols, their figures, and what a run costs."""

@@ -1,0 +1,73 @@
+"""One encoder through the protocols that the settings name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from skulens_training.data.crops import Crops, Indices
+from skulens_training.data.sampling import numbered
+from skulens_training.evaluation.features import Encoder, Features, extract
+from skulens_training.evaluation.figures import Figures, figures_of
+from skulens_training.evaluation.fine_tune import fine_tune
+from skulens_training.evaluation.linear_probe import probe
+from skulens_training.evaluation.retrieval import retrieve
+from skulens_training.progress import Progress, prefixed
+from skulens_training.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    metrics: dict[str, Figures]
+    references: Features
+    queries: Features
+    truth: Indices  # these three have an entry for each query
+    retrieved: Indices
+    nearest: Indices
+
+
+def run_protocols(
+    encoder: Encoder,
+    references: Crops,
+    queries: Crops,
+    *,
+    settings: Settings,
+    checkpoint: Path,
+    device: torch.device,
+    progress: Progress,
+) -> Outcome:
+    numbers = numbered([*references.pictures, *queries.pictures])
+    labels, truth = numbers[: len(references.pictures)], numbers[len(references.pictures) :]
+    known = extract(encoder, references, device, prefixed(progress, "References"))
+    asked = extract(encoder, queries, device, prefixed(progress, "Queries"))
+    retrieved, nearest = retrieve(known.embeddings, labels, asked.embeddings)
+    protocols: dict[str, Callable[[], Indices]] = {
+        "retrieval": lambda: retrieved,
+        "linear-probe": lambda: probe(
+            known.pooled.to(device),
+            labels,
+            asked.pooled.to(device),
+            epochs=settings.probe_epochs,
+            seed=settings.seed,
+            progress=progress,
+        ),
+        "fine-tune": lambda: fine_tune(
+            encoder.backbone,
+            references,
+            labels,
+            queries,
+            run=settings,
+            checkpoint=checkpoint,
+            device=device,
+            progress=prefixed(progress, "Fine-tune"),
+        ),
+    }
+    return Outcome(
+        metrics={name: figures_of(protocols[name](), truth) for name in settings.protocols},
+        references=known,
+        queries=asked,
+        truth=truth,
+        retrieved=retrieved[:, 0],
+        nearest=nearest,
+    )

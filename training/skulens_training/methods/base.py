@@ -1,0 +1,56 @@
+"""What a method is: heads, a loss, and what happens after a step. Devices and checkpoints are the loop's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from skulens_training.backbones import Backbone
+from skulens_training.settings import Settings
+
+Defaults = Mapping[str, Any]
+Outputs = Sequence[Tensor]
+
+
+class Method(nn.Module, ABC):
+    needs_labels: ClassVar[bool]
+    # Its own defaults. Of the settings in the group `METHOD`, it reads those named here and no others.
+    defaults: ClassVar[Defaults]
+    least_batch: ClassVar[int] = 2  # pictures in each process
+    splits_batch_norm: ClassVar[bool] = False  # or else its statistics are shared across GPUs
+
+    head: nn.Module
+
+    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.settings = settings
+
+    @property
+    def views(self) -> int:
+        return self.settings.views or 2
+
+    def forward(self, views: Tensor) -> Outputs:
+        """From (views, pictures, 3, size, size) to tensors whose first axis is the pictures. May run in 16 bits.
+
+        The first output, (pictures, views, width), is watched for a collapse.
+        """
+        return [by_picture(self.head(self.backbone(views.flatten(0, 1))), views)]
+
+    @abstractmethod
+    def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        """`outputs` are in float32, and hold the pictures of every process."""
+
+    def after_step(self, outputs: Outputs) -> None:
+        """Called once the optimiser has stepped, with no gradients."""
+
+    def projection(self) -> nn.Module:
+        """From backbone features to the part of the head's output that may serve for retrieval."""
+        return self.head
+
+
+def by_picture(rows: Tensor, views: Tensor) -> Tensor:
+    """From one row for each of `views` to (pictures, views, width)."""
+    return torch.unflatten(rows, 0, views.shape[:2]).transpose(0, 1)

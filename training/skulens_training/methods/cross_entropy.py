@@ -1,0 +1,22 @@
+"""A linear classifier over the SKUs, trained together with the backbone."""
+
+from typing import ClassVar
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from skulens_training.backbones import Backbone
+from skulens_training.methods.base import Defaults, Method, Outputs
+from skulens_training.settings import Settings
+
+
+class CrossEntropy(Method):
+    needs_labels = True
+    defaults: ClassVar[Defaults] = {"pictures_per_sku": 3, "views": 1, "head_rate": 0.01}
+
+    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
+        super().__init__(backbone, settings, skus)
+        self.head = nn.Linear(backbone.width, skus)
+
+    def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        return F.cross_entropy(outputs[0].flatten(0, 1), labels.repeat_interleave(self.views))

@@ -1,0 +1,43 @@
+"""What several methods are built from."""
+
+import copy
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def mlp(*widths: int, batch_norm: bool = False) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths[:-1]):
+        layers += [nn.Linear(inputs, outputs), *([nn.BatchNorm1d(outputs)] if batch_norm else []), nn.ReLU()]
+    return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))
+
+
+def follower_of(*modules: nn.Module) -> nn.Sequential:
+    """A copy that no gradient trains."""
+    return copy.deepcopy(nn.Sequential(*modules)).requires_grad_(False)
+
+
+def follow(follower: nn.Module, *modules: nn.Module, momentum: float) -> None:
+    """follower ← momentum · follower + (1 - momentum) · modules"""
+    leaders: list[Tensor] = [parameter for module in modules for parameter in module.parameters()]
+    torch._foreach_lerp_(list(follower.parameters()), leaders, 1 - momentum)
+
+
+def log_probabilities(vectors: Tensor, temperature: float) -> Tensor:
+    """From (n, width) to (n, n): at [i, j], the log-softmax of cosine(i, j) / temperature over every j but i.
+
+    The diagonal is 0.
+    """
+    vectors = F.normalize(vectors, dim=1)
+    itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
+    return (vectors @ vectors.T / temperature).masked_fill(itself, -torch.inf).log_softmax(1).masked_fill(itself, 0)
+
+
+def mean_over_positives(values: Tensor, labels: Tensor) -> Tensor:
+    """The mean over i, of the mean of values[i, p] over the others p with i's label. An i with none is left out."""
+    positive = (labels[:, None] == labels).fill_diagonal_(False)
+    counts = positive.sum(1)
+    return ((values * positive).sum(1) / counts.clamp(min=1)).sum() / (counts > 0).sum().clamp(min=1)

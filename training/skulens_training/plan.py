@@ -1,0 +1,132 @@
+"""Everything that is settled before the first step, and every reason to refuse a run."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from skulens_training import defaults
+from skulens_training.backbones import Backbone, build_backbone
+from skulens_training.cluster import Cluster
+from skulens_training.data.audit import audit_of, summarise
+from skulens_training.data.dataset import Dataset, open_dataset
+from skulens_training.data.folders import Picture
+from skulens_training.errors import TrainingError, invalid_setting
+from skulens_training.evaluation.exam import Exam, set_exam
+from skulens_training.methods import METHODS
+from skulens_training.methods.base import Method
+from skulens_training.progress import Progress
+from skulens_training.seeding import seeded
+from skulens_training.settings import DATA, Settings, names_in
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    settings: Settings
+    datasets: list[Dataset]  # the one to train on, then any other to evaluate on
+    pictures: list[Picture]  # to train on
+    seen: set[str]  # by the end of training, as SHA-256
+    method: Method
+    exam: Exam | None
+    warnings: list[str]
+
+    def fits_in_memory(self) -> bool:
+        """Whether every picture can stay decoded."""
+        pictures = {*self.pictures, *(self.exam.references + self.exam.queries if self.exam else [])}
+        return len(pictures) * 3 * self.settings.image_size**2 <= self.settings.memory_gb * 1e9
+
+    def checksums(self) -> list[str]:
+        return [dataset.checksum() for dataset in self.datasets]
+
+
+@dataclass
+class Planner:
+    """Plans runs on one dataset, which it audits once however many there are."""
+
+    data: Path
+    cluster: Cluster
+    progress: Progress
+    _opened: dict[tuple[object, ...], Dataset] = field(default_factory=dict)
+
+    def plan(self, given: Mapping[str, Any]) -> Plan:
+        settings = defaults.resolve(given, self.cluster)
+        earlier = defaults.earlier_run(settings.weights)
+        seen = earlier.seen() if earlier else set()
+        if settings.evaluate_on:  # the split and the filter are for the dataset that is evaluated on
+            whole = Settings(labels=settings.labels, test_share=0, val_share=0)
+            datasets = [
+                self._open(self.data, whole),
+                self._open(Path(settings.evaluate_on), replace(settings, labels=True)),
+            ]
+        else:
+            datasets = [self._open(self.data, settings)]
+
+        method_class, pictures = METHODS[settings.method], []
+        if settings.epochs:
+            pictures = datasets[0].part("train", labelled=method_class.needs_labels)
+            settings = defaults.for_pictures(settings, given, pictures, self.cluster.size)
+            _check_enough(pictures, settings, self.cluster.size)
+        elif settings.embedding == "projection":
+            raise invalid_setting("With no epochs there is no trained projection to use as the embedding.")
+        seen |= {picture.sha256 for picture in pictures}
+
+        exam, warnings = None, []
+        try:
+            exam = set_exam(datasets[-1], part=settings.queries, seen=seen)
+        except TrainingError as error:
+            if not settings.epochs or given.keys() & {"evaluate_on", "protocols", "queries"}:
+                raise
+            warnings.append(f"Nothing is evaluated. {error}")
+
+        with seeded(settings.seed):
+            backbone = starting_backbone(settings)
+            settings = defaults.for_backbone(settings, backbone)
+            method = method_class(backbone, settings, len({picture.sku for picture in pictures}) or 1)
+        return Plan(
+            settings=settings,
+            datasets=datasets,
+            pictures=pictures,
+            seen=seen,
+            method=method,
+            exam=exam,
+            warnings=warnings,
+        )
+
+    def _open(self, folder: Path, settings: Settings) -> Dataset:
+        key = (folder, *(getattr(settings, name) for name in names_in(DATA)))
+        if key not in self._opened:
+            self._opened[key] = dataset = open_dataset(folder, settings, self.progress)
+            if self.cluster.is_first:
+                for sentence, examples in summarise(audit_of(dataset)):
+                    log.log(logging.WARNING if examples else logging.INFO, "\n  ".join([sentence, *examples]))
+        return self._opened[key]
+
+
+def starting_backbone(settings: Settings) -> Backbone:
+    earlier = defaults.earlier_run(settings.weights)
+    with seeded(settings.seed):
+        weights = earlier.backbone if earlier else settings.weights
+        backbone = build_backbone(settings.encoder, weights=weights, image_size=settings.image_size)
+    if settings.train_blocks:
+        backbone.freeze_all_but(settings.train_blocks)
+    return backbone
+
+
+def _check_enough(pictures: list[Picture], settings: Settings, processes: int) -> None:
+    name, method = settings.method, METHODS[settings.method]
+    skus, least = {picture.sku for picture in pictures}, method.least_batch * processes
+    if method.needs_labels and not pictures:
+        others = ", ".join(other for other, each in METHODS.items() if not each.needs_labels)
+        detail = f"{name} needs labels: put each picture in a folder named for its SKU. Without labels, use {others}."
+        raise TrainingError("no_labels", detail)
+    if method.needs_labels and len(skus) < 2:
+        raise TrainingError("too_few_skus", f"{name} needs two SKUs or more to train on, and has only {skus.pop()!r}.")
+    if len(pictures) < least:
+        detail = f"{name} needs {least} different pictures or more to train on, and has {len(pictures)}."
+        raise TrainingError("too_few_images", detail)
+    if settings.temperature and settings.views == 1 and len(skus) == len(pictures):
+        detail = f"With one picture a SKU and one view, {name} has no pair. Set views to 2."
+        raise TrainingError("too_few_images", detail)

@@ -1,0 +1,55 @@
+"""The pictures and points that a report shows. They are saved with the run, so a page needs no dataset."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+import numpy as np
+from PIL import Image
+from sklearn.manifold import TSNE
+from torch import Tensor
+
+from skulens.vision.decode import decoded
+from skulens_training.data.folders import Picture
+
+POINTS = 500  # of each set in the t-SNE
+_THUMBNAIL = (160, 160)
+
+
+class Shown(TypedDict):
+    sku: str
+    file: str
+    jpeg: str  # in Base64
+
+
+class Pair(TypedDict):
+    query: Shown
+    reference: Shown
+    count: int
+
+
+class Evidence(TypedDict):
+    pairs: list[Pair]
+    points: dict[str, list[list[float]]]  # by the name of their set
+
+
+def shown(picture: Picture) -> Shown:
+    with picture.path.open("rb") as file, decoded(file, at_least=max(_THUMBNAIL)) as image:
+        image.thumbnail(_THUMBNAIL, Image.Resampling.BICUBIC)
+        image.save(jpeg := io.BytesIO(), "JPEG", quality=85)
+    name = picture.path.name.encode(errors="replace").decode()
+    return Shown(sku=str(picture.sku), file=name, jpeg=base64.b64encode(jpeg.getvalue()).decode())
+
+
+def sample(count: int) -> Sequence[int]:
+    return sorted(np.random.default_rng(0).permutation(count)[:POINTS].tolist())
+
+
+def joint_tsne(sets: Mapping[str, Tensor]) -> dict[str, list[list[float]]]:
+    """One t-SNE of a sample of each set's embeddings."""
+    samples = [embeddings.numpy()[sample(len(embeddings))] for embeddings in sets.values()]
+    vectors = np.concatenate(samples)
+    tsne = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), init="random", max_iter=500, random_state=0)
+    parts = np.split(tsne.fit_transform(vectors).astype(float).round(2), np.cumsum([len(s) for s in samples])[:-1])
+    return {name: points.tolist() for name, points in zip(sets, parts, strict=True)}

@@ -1,0 +1,63 @@
+"""The comparison table, as text cells for a terminal or a page."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from skulens_training.evaluation.cost import Cost
+from skulens_training.evaluation.figures import Figures
+from skulens_training.results import Result, Trial
+from skulens_training.settings import PROTOCOLS, starting_point
+
+_FIGURES = {"top1": "top-1", "top5": "top-5", "macro_f1": "macro-F1"}
+_COSTS = {  # each with its unit and its decimals
+    "parameters": ("parameters, M", 1e6, 1),
+    "batch_flops": ("GFLOPs a batch", 1e9, 0),
+    "epoch_seconds": ("seconds an epoch", 1, 1),
+    "images_per_second": ("images a second", 1, 0),
+}
+
+
+class Table(NamedTuple):
+    headers: list[str]
+    rows: list[list[str]]
+
+
+def label(varied: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={','.join(v) if isinstance(v, tuple) else v}" for name, v in varied.items()) or "trained"
+
+
+def run_table(result: Result) -> Table:
+    return sweep_table([Trial(varied={}, folder="", result=result, error=None)])
+
+
+def sweep_table(trials: Sequence[Trial]) -> Table:
+    """Before its runs, a row for each encoder that they started from."""
+    rows: dict[str, tuple[Mapping[str, Figures], Cost | None]] = {}
+    for trial in trials:
+        name, result = label(trial["varied"]), trial["result"]
+        if result is None:
+            rows[f"{name} (stopped)"] = ({}, None)
+            continue
+        if result["untrained"]:
+            start = {
+                name: value for name, value in trial["varied"].items() if name in starting_point(result["metrics"])
+            }
+            rows[f"untrained ({label(start)})" if start else "untrained"] = (result["untrained"], None)
+        plain = not trial["varied"] and not result["history"]
+        rows[result["settings"]["encoder"] if plain else name] = (result["metrics"], result["cost"])
+
+    protocols = [protocol for protocol in PROTOCOLS if any(protocol in metrics for metrics, _ in rows.values())]
+    headers = [f"{protocol} {figure}" for protocol in protocols for figure in _FIGURES.values()]
+    cells = [[name, *_percentages(metrics, protocols), *_costs(cost)] for name, (metrics, cost) in rows.items()]
+    return Table(["", *headers, *(header for header, _, _ in _COSTS.values())], cells)
+
+
+def _percentages(metrics: Mapping[str, Mapping[str, object]], protocols: Sequence[str]) -> list[str]:
+    return [f"{metrics[p][figure]:.1%}"[:-1] if p in metrics else "" for p in protocols for figure in _FIGURES]
+
+
+def _costs(cost: Mapping[str, object] | None) -> list[str]:
+    return [
+        f"{value / unit:,.{decimals}f}" if cost and isinstance(value := cost[name], int | float) else ""
+        for name, (_, unit, decimals) in _COSTS.items()
+    ]

@@ -1,0 +1,117 @@
+"""A run from end to end: plan, train, judge, report, export. Repeated, it does only what is left."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from skulens_training.cluster import Cluster, joined
+from skulens_training.data.audit import Audit, audit_of
+from skulens_training.data.crops import Crops
+from skulens_training.data.dataset import open_dataset
+from skulens_training.data.sampling import numbered
+from skulens_training.defaults import resolve
+from skulens_training.errors import TrainingError, invalid_setting
+from skulens_training.export import ExportError, export_bundle
+from skulens_training.files import atomically
+from skulens_training.judging import Judge
+from skulens_training.loop import Loop
+from skulens_training.plan import Plan, Planner
+from skulens_training.progress import Progress, silent
+from skulens_training.report.page import write_page
+from skulens_training.results import Result, Trial
+from skulens_training.run_folder import RunFolder, locked
+from skulens_training.settings import Settings, checked
+
+Folder = str | PathLike[str]
+
+
+def train(data: Folder, out: Folder, *, progress: Progress = silent, **settings: Any) -> Result:
+    """Train on the dataset in `data`, and leave weights, a bundle and a report in `out`. Raises `TrainingError`."""
+    given = checked(settings)
+    with joined(given.get("device", Settings.device)) as cluster:
+        progress = progress if cluster.is_first else silent
+        plan = Planner(Path(data), cluster, progress).plan(given)
+        return carry_out(plan, RunFolder(Path(out)), Judge(cluster), progress)
+
+
+def evaluate(data: Folder, out: Folder, *, progress: Progress = silent, **settings: Any) -> Result:
+    """Run the protocols on the encoder that `encoder` and `weights` name, with no training."""
+    return train(data, out, progress=progress, **settings | {"epochs": 0})
+
+
+def audit(data: Folder, *, progress: Progress = silent, **settings: Any) -> Audit:
+    """What a run with these settings would find in the dataset, and how it would split it."""
+    resolved = resolve(checked(settings), Cluster(torch.device("cpu")))
+    return audit_of(open_dataset(Path(data), resolved, progress))
+
+
+def carry_out(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -> Result:
+    cluster, settings = judge.cluster, plan.settings
+    exporting = settings.export and settings.epochs > 0
+    if exporting and not find_spec("openvino"):
+        raise invalid_setting(
+            "Export needs OpenVINO, which is not installed. Turn export off, and do it elsewhere later."
+        )
+
+    with ExitStack() as stack:
+
+        def begin() -> bool:
+            folder.check_free_for(settings, plan.checksums())
+            stack.enter_context(locked(folder.path))
+            if not folder.is_finished():
+                folder.begin(settings, plan.checksums())
+            return folder.is_finished()
+
+        def conclude() -> Result:
+            trial = Trial(varied={}, folder=str(folder.path), result=folder.result(), error=None)
+            write_page(folder.report, [trial], featured=trial, evidence=folder.evidence())
+            if exporting and not folder.bundle.exists():
+                progress("Exporting the bundle", 0.0)
+                _export(folder)
+            return folder.result()
+
+        if not cluster.on_first(begin):
+            with _memory_explained():
+                _train_and_judge(plan, folder, judge, progress)
+        return cluster.on_first(conclude)
+
+
+def _train_and_judge(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -> None:
+    crops, history = Crops(plan.pictures, plan.settings.image_size, keep=plan.fits_in_memory()), []
+    if plan.settings.epochs:
+        history = Loop(plan.method, crops, numbered(plan.pictures), judge.cluster).fit(folder.checkpoint(), progress)
+
+    def finish() -> None:
+        if history:
+            folder.save_weights(plan.method, plan.seen)
+        folder.finish(*judge.judge(plan, history, crops, folder, progress))
+
+    judge.cluster.on_first(finish)
+
+
+def _export(folder: RunFolder) -> None:
+    """From the saved weights, so that a run trained on one machine can be exported on another."""
+    settings, encoder = folder.settings(), folder.encoder()
+    origin = {name: str(getattr(settings, name)) for name in ("encoder", "method", "epochs", "seed")}
+    with atomically(folder.bundle) as partial:
+        partial.mkdir()
+        mean, std = encoder.backbone.mean, encoder.backbone.std
+        try:
+            export_bundle(encoder, partial, input_size=settings.image_size, mean=mean, std=std, origin=origin)
+        except (ExportError, torch.onnx.OnnxExporterError) as error:
+            cause = str(error).partition("\n")[0]
+            raise TrainingError("export_failed", f"{cause} The weights and the report are in {folder.path}.") from error
+
+
+@contextmanager
+def _memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        detail = "The GPU ran out of memory. Lower batch_size or image_size, or set train_blocks."
+        raise TrainingError("out_of_memory", detail) from error
