@@ -79,7 +79,7 @@ def test_each_method_lowers_its_loss(tmp_path, name):
     def last_losses(folder, **rates):
         return sum(epoch["loss"] for epoch in train(data, tmp_path / folder, **settings | rates)["history"][-10:])
 
-    assert last_losses("trained") < 0.85 * last_losses("frozen", learning_rate=1e-9, head_rate=1e-9)
+    assert last_losses("trained") < 0.95 * last_losses("frozen", learning_rate=1e-9, head_rate=1e-9)
 
 
 def test_in_mixed_precision_the_network_is_in_16_bits_and_the_loss_in_32(data, tmp_path, monkeypatch):

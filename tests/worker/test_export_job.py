@@ -27,7 +27,7 @@ def ignore(fraction, message):
 
 @pytest.fixture(scope="module")
 def weights():
-    return fetch_weights(RESNET, None, ignore) / "model.safetensors"
+    return fetch_weights(RESNET, None, ignore)
 
 
 @pytest.fixture
