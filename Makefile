@@ -1,10 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run up test lint
 
 run: .venv/installed  ## Serve on loopback. For example: make run ARGS="--port 8001"
 	@exec $(BIN)/skulens serve $(ARGS)
+
+up: .env  ## Serve in Docker, on PostgreSQL, Redis and Celery. With GPUs: make up GPU=1
+	docker compose $(if $(GPU),-f docker-compose.yml -f docker-compose.gpu.yml) up --build --detach --wait
+	@echo "skulens is up. Its admin key is in .env."
+
+.env:
+	@umask 077; for name in SKULENS_ADMIN_KEY POSTGRES_PASSWORD REDIS_PASSWORD; do \
+		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; \
+	done > $@
 
 test: .venv/installed-dev  ## For example: make test ARGS="tests/app -x"
 	$(BIN)/pytest $(ARGS)

@@ -1,6 +1,7 @@
-"""Tests use the real parts: SQLite on disk, FAISS, and the resnet18 encoder, which is downloaded once (47 MB)."""
+"""Tests use the real parts: databases, file stores, FAISS, and the resnet18 encoder, downloaded once (47 MB)."""
 
 import os
+import uuid
 from contextlib import closing
 
 import hypothesis
@@ -9,14 +10,13 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from skulens.database import Database  # noqa: E402
-from skulens.registry.builtin import BUILT_IN  # noqa: E402
 from skulens.server.app import create_app  # noqa: E402
 from skulens.server.bootstrap import prepare  # noqa: E402
 from skulens.settings import Settings  # noqa: E402
-from skulens.vision import Bundle  # noqa: E402
-from skulens_worker.context import Context  # noqa: E402
-from skulens_worker.kinds import export  # noqa: E402
+from skulens_worker.bundles import export_built_in  # noqa: E402
 from tests.support.api import ADMIN_KEY, InProcess, bearer  # noqa: E402
+from tests.support.jobs import Worker  # noqa: E402
+from tests.support.servers import postgres_server, s3_server  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
@@ -38,7 +38,7 @@ def pytest_collection_modifyitems(config, items):
 def cache_dir(tmp_path_factory):
     """No test sees the developer's own settings, data or cache."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("SKULENS_")]:
+        for name in [name for name in os.environ if name.startswith(("SKULENS_", "AWS_"))]:
             patch.delenv(name)
         patch.setenv("SKULENS_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         patch.setenv("SKULENS_CACHE_DIR", str(cache := tmp_path_factory.mktemp("cache")))
@@ -48,14 +48,29 @@ def cache_dir(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bundle(cache_dir):
-    export.run(Context(Settings(), lambda *_: None), model="resnet18")
-    return Bundle.open(BUILT_IN["resnet18"].bundle_folder(cache_dir))
+    return export_built_in("resnet18", Settings(), lambda *_: None)
 
 
-@pytest.fixture
-def settings(tmp_path):
-    """An installation that is set up, in a folder whose name is not ASCII."""
-    settings = Settings(data_dir=tmp_path / "dåta 数据 100%", admin_key=ADMIN_KEY)
+@pytest.fixture(scope="session")
+def new_database():
+    with postgres_server() as new_database:
+        yield new_database
+
+
+@pytest.fixture(scope="session")
+def new_bucket(tmp_path_factory):
+    with s3_server(tmp_path_factory.mktemp("s3")) as variables, pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        yield lambda: f"s3://tests/{uuid.uuid4().hex}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def settings(request, tmp_path):
+    """An installation that is set up, in a folder whose name is not ASCII. PostgreSQL comes with S3."""
+    urls = {"database_url": "new_database", "storage_url": "new_bucket"} if request.param == "postgresql" else {}
+    urls = {name: request.getfixturevalue(fixture)() for name, fixture in urls.items()}
+    settings = Settings(data_dir=tmp_path / "dåta 数据 100%", admin_key=ADMIN_KEY, **urls)
     prepare(settings)
     return settings
 
@@ -70,3 +85,8 @@ def db(settings):
 def api(settings, bundle):
     with InProcess(create_app(settings), headers=bearer(ADMIN_KEY)) as api:
         yield api
+
+
+@pytest.fixture
+def worker(api, db, settings):
+    return Worker(api, db, settings)

@@ -78,9 +78,14 @@ class Database:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """A transaction that commits when the block ends, and leaves nothing if it raises."""
+    def write(self, *, alone: bool = False) -> Iterator[Session]:
+        """A transaction that commits when the block ends, and leaves nothing if it raises.
+
+        Those that ask to be `alone` take turns. That is for checks of what no row can lock, such as a free name.
+        """
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            if alone:
+                _take_turn(session.connection())
             yield session
 
     def close(self) -> None:
@@ -97,6 +102,7 @@ def migrate(url: str) -> None:
     alembic.set_main_option("script_location", "skulens_migrations:")
     try:
         with engine.begin() as connection:
+            _take_turn(connection)
             alembic.attributes["connection"] = connection
             command.upgrade(alembic, "head")
     except util.CommandError as error:
@@ -105,9 +111,14 @@ def migrate(url: str) -> None:
         engine.dispose()
 
 
+def _take_turn(connection: Connection) -> None:
+    if connection.dialect.name != "sqlite":  # where writers always do
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('skulens'))")
+
+
 def _engine(url: str, *, foreign_keys: bool = True) -> Engine:
     if make_url(url).get_backend_name() != "sqlite":
-        return create_engine(url, pool_pre_ping=True)
+        return create_engine(url, pool_pre_ping=True, pool_size=8, connect_args={"connect_timeout": 10})
     engine = create_engine(url, max_overflow=64, connect_args={"timeout": 30, "isolation_level": None})
 
     @event.listens_for(engine, "connect")

@@ -1,4 +1,4 @@
-"""How much one request may hold. docs/api.md lists these; the limits on one image are in `vision.decode`."""
+"""How much there may be of each thing. docs/api.md lists these; the limits on one image are in `vision.decode`."""
 
 UPLOAD_BYTES = 512 * 2**20
 JSON_BYTES = 16 * 2**20
@@ -21,3 +21,19 @@ KEYS = 10_000
 # Requests that carry pictures, in each API process.
 WORKING_REQUESTS = 8
 WAITING_REQUESTS = 256
+
+DATASET_BYTES = 64 * 2**30  # as uploaded
+DATASET_UNPACKED_BYTES = 256 * 2**30
+MODEL_BYTES = 8 * 2**30  # both
+ZIP_FILES = 2_000_000
+ZIP_GROWTH = 100  # a ZIP may unpack to this many times its size,
+ZIP_BYTES_ALWAYS = 2**30  # or to this, if that is more
+DATASET_NAME_LENGTH = 60
+DATASETS = 10_000
+MODELS = 10_000
+SCORES_OF_A_MODEL = 100
+
+QUEUED_JOBS = 1_000  # in each queue
+EPOCHS = 10_000
+PROCESSES = 16
+LOG_LINES = 10_000  # of a job; older ones are dropped

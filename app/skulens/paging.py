@@ -32,16 +32,23 @@ def paginate(
     by: InstrumentedAttribute[Any],
     show: Callable[..., Item],
     descending: bool = False,
+    first: Item | None = None,
 ) -> Page[Item]:
-    """One page of `query`, ordered by the unique column `by` of its first entity. `show` is given each row's fields."""
+    """One page of `query`, ordered by the unique column `by` of its first entity. `show` is given each row's fields.
+
+    `first` is an item with no row. It heads the first page of a list that is in rising order of row numbers.
+    """
+    head = [] if first is None or paging.cursor else [first]
     if paging.cursor:
         last = _read_cursor(paging.cursor, by.type.python_type)
         query = query.where(by < last if descending else by > last)
-    rows = session.execute(query.order_by(by.desc() if descending else by).limit(paging.limit + 1)).all()
+    room = paging.limit - len(head)
+    rows = session.execute(query.order_by(by.desc() if descending else by).limit(room + 1)).all()
     cursor = None
-    if len(rows) > paging.limit:
-        cursor = base64.urlsafe_b64encode(str(getattr(rows[-2][0], by.key)).encode()).decode().rstrip("=")
-    return Page(items=[show(*row) for row in rows[: paging.limit]], next=cursor)
+    if len(rows) > room:
+        last = getattr(rows[-2][0], by.key) if room else 0
+        cursor = base64.urlsafe_b64encode(str(last).encode()).decode().rstrip("=")
+    return Page(items=[*head, *(show(*row) for row in rows[:room])], next=cursor)
 
 
 def _read_cursor(cursor: str, kind: type) -> object:

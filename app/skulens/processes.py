@@ -9,9 +9,11 @@ import threading
 from collections.abc import Callable
 
 
-def start_child(module: str, *arguments: str) -> subprocess.Popen[bytes]:
+def start_child(module: str, *arguments: str, **variables: str) -> subprocess.Popen[bytes]:
     """Run `python -m module`. Its standard input is a pipe that closes when this process ends, however it ends."""
-    return subprocess.Popen([sys.executable, "-P", "-m", module, *arguments], stdin=subprocess.PIPE)
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments], stdin=subprocess.PIPE, env=os.environ | variables
+    )
 
 
 def follow_parent(stop: Callable[[], object]) -> None:
@@ -25,7 +27,7 @@ def follow_parent(stop: Callable[[], object]) -> None:
     threading.Thread(target=wait, name="parent", daemon=True).start()
 
 
-def log_to_stderr() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+def log_to_stderr(prefix: str = "") -> None:
+    logging.basicConfig(format=f"%(asctime)s %(levelname)-7s {prefix}%(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     for name in ("skulens", "skulens_worker"):
         logging.getLogger(name).setLevel(logging.INFO)

@@ -37,16 +37,16 @@ class Settings(BaseSettings):
 
     @field_validator("storage_url")
     @classmethod
-    def _is_a_folder(cls, url: str | None) -> str | None:
-        if url and "://" in url and not url.startswith("file:///"):
-            raise ValueError("must be a folder or a file:/// URL; this release has no other storage")
+    def _is_a_folder_or_a_bucket(cls, url: str | None) -> str | None:
+        if url and "://" in url and not re.match(r"file:///|s3://[^/]", url):
+            raise ValueError("must be a folder, a file:/// URL or s3://BUCKET")
         return url
 
     @field_validator("broker_url")
     @classmethod
-    def _is_unset(cls, url: str | None) -> str | None:
-        if url:
-            raise ValueError("must be unset; this release runs jobs on its embedded worker")
+    def _is_redis(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://")):
+            raise ValueError("must be a redis:// or rediss:// URL")
         return url
 
     @property
@@ -57,7 +57,12 @@ class Settings(BaseSettings):
     def storage_dir(self) -> Path:
         if self.storage_url and "://" in self.storage_url:
             return Path(url2pathname(urlsplit(self.storage_url).path))
-        return Path(self.storage_url).expanduser() if self.storage_url else self.data_dir / "files"
+        return Path(self.storage_url).expanduser().absolute() if self.storage_url else self.data_dir / "files"
+
+    @property
+    def work_dir(self) -> Path:
+        """Where running jobs unpack and train."""
+        return self.data_dir / "work"
 
     @property
     def admin_key_file(self) -> Path:

@@ -1,12 +1,9 @@
 """Small datasets and networks for the trainer's tests."""
 
-import zlib
 from contextlib import contextmanager
 
-import numpy as np
 import pytest
 import torch
-from PIL import Image
 from safetensors.torch import load_file
 
 from skulens_training import TrainingError
@@ -15,19 +12,12 @@ from skulens_training.defaults import for_backbone, resolve
 from skulens_training.methods import METHODS
 from skulens_training.plan import starting_backbone
 from skulens_training.seeding import seeded
+from tests.support.squares import picture
 
 # timm's smallest ResNet, which has batch norm.
 TINY = {"encoder": "test_resnet", "weights": "random", "image_size": 32, "device": "cpu", "precision": "float32"}
 QUICK = TINY | {"epochs": 2, "batch_size": 8, "export": False}
 CPU = Cluster(torch.device("cpu"))
-
-
-def picture(sku, view):
-    """Coloured squares that are the SKU's own, under a light and a noise that are the view's."""
-    own = np.random.default_rng(zlib.crc32(ascii(sku).encode())).uniform(60, 160, (4, 4, 3))
-    chance = np.random.default_rng(zlib.crc32(ascii((sku, view)).encode()))
-    squares = own * chance.uniform(0.7, 1.3) + chance.normal(0, 22, own.shape)
-    return Image.fromarray(squares.clip(0, 255).astype(np.uint8)).resize((48, 64), Image.Resampling.BICUBIC)
 
 
 def save(image, path, **options):

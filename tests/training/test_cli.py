@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from skulens.recipes.settings import FIELDS
 from skulens_training.cli import main
-from skulens_training.settings import FIELDS
 from tests.support.training import write
 
 TINY = ["--encoder", "test_resnet", "--weights", "random", "--image-size", "32"]

@@ -3,6 +3,7 @@ import itertools
 import pytest
 import torch
 
+from skulens.recipes.methods import TRAITS
 from skulens_training import loop, train
 from skulens_training.methods import METHODS
 from skulens_training.methods.byol import byol_loss
@@ -28,7 +29,6 @@ def breaking_at(step):
 
 @pytest.fixture
 def eager_saves(monkeypatch):
-    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
     monkeypatch.setattr(loop, "CHECK_EVERY", 2)
 
 
@@ -39,7 +39,7 @@ def eager_saves(monkeypatch):
 )
 @pytest.mark.usefixtures("eager_saves")
 def test_a_run_broken_in_mid_epoch_resumes_to_the_same_result(data, tmp_path, settings):
-    settings = QUICK | {"epochs": 3} | settings
+    settings = QUICK | {"epochs": 3, "checkpoint_seconds": 0} | settings
     whole = train(data, tmp_path / "whole", **settings)
     with pytest.raises(KeyboardInterrupt):
         train(data, tmp_path / "broken", progress=breaking_at(5), **settings)
@@ -54,7 +54,7 @@ def test_a_run_broken_in_mid_epoch_resumes_to_the_same_result(data, tmp_path, se
 @pytest.mark.usefixtures("eager_saves")
 def test_a_damaged_checkpoint_is_named(data, tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        train(data, tmp_path, progress=breaking_at(3), **QUICK)
+        train(data, tmp_path, progress=breaking_at(3), checkpoint_seconds=0, **QUICK)
     (tmp_path / "checkpoint-training.pt").write_bytes(b"cut")
     with refused("unusable_checkpoint", "Delete it"):
         train(data, tmp_path, **QUICK)
@@ -73,7 +73,7 @@ def test_the_seed_alone_decides_a_run_whether_it_streams_or_not(data, tmp_path):
 @pytest.mark.parametrize("name", METHODS)
 def test_each_method_lowers_its_loss(tmp_path, name):
     data = write(tmp_path / "data", "abcdef", range(2))
-    still = {"ema_momentum": 1} if "ema_momentum" in METHODS[name].defaults else {}  # or the target moves
+    still = {"ema_momentum": 1} if "ema_momentum" in TRAITS[name].defaults else {}  # or the target moves
     settings = QUICK | still | {"method": name, "epochs": 40, "batch_size": 12}
 
     def last_losses(folder, **rates):

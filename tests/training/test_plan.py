@@ -1,13 +1,14 @@
 import pytest
 import torch
 
+from skulens.recipes.methods import TRAITS
+from skulens.recipes.presets import PRESETS
+from skulens.recipes.settings import checked
 from skulens_training import train
 from skulens_training.defaults import resolve
 from skulens_training.methods import METHODS
 from skulens_training.plan import Planner
-from skulens_training.presets import PRESETS
 from skulens_training.progress import silent
-from skulens_training.settings import checked
 from tests.support.training import CPU, QUICK, TINY, refused, write
 
 
@@ -97,7 +98,7 @@ def test_our_defaults_give_way_to_a_small_set_or_batch_and_a_presets_do_not(data
 
 
 def test_presets_and_defaults_are_within_the_bounds():
-    for settings in [*PRESETS.values(), *(method.defaults for method in METHODS.values())]:
+    for settings in [*PRESETS.values(), *(method.defaults for method in TRAITS.values())]:
         assert checked(settings) == settings
 
 

@@ -39,6 +39,17 @@ def test_training_helps_and_the_bundle_scores_what_the_report_says(tmp_path, set
     bundle = Bundle.open(tmp_path / "run/bundle")
     assert (bundle.dimension, served_top1(bundle, data)) == (dimension, top1)
     assert evaluate(data, tmp_path / "again", weights=tmp_path / "run")["metrics"] == result["metrics"]
+    served = evaluate(data, tmp_path / "served", weights=bundle.folder)
+    assert (served["metrics"]["retrieval"], served["queries"]) == (result["metrics"]["retrieval"], result["queries"])
+    with refused("invalid_setting", "A bundle cannot be trained"):
+        train(data, tmp_path / "next", weights=bundle.folder)
+
+
+def test_progress_only_rises_over_a_whole_run(data, tmp_path):
+    told, protocols = [], {"protocols": "fine-tune,linear-probe", "fine_tune_epochs": 1}
+    train(data, tmp_path, progress=lambda _, fraction: told.append(round(fraction, 9)), **QUICK | protocols)
+    assert told == sorted(told)
+    assert (told[0], 0.9 < told[-1] <= 1) == (0, True)
 
 
 @pytest.mark.large
@@ -73,7 +84,7 @@ def test_a_finished_run_repeats_nothing_but_can_still_be_exported(data, tmp_path
     assert train(data, tmp_path, progress=lambda stage, _: stages.append(stage), **QUICK | {"export": True}) == result
     assert stages == ["Auditing the pictures", "Exporting the bundle"]
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == [
-        *("backbone", "bundle", "evidence.json", "head.safetensors"),
+        *("backbone", "bundle", "evidence.json", "head.safetensors", "history.json"),
         *("report.html", "result.json", "seen.txt", "settings.json"),
     ]
 

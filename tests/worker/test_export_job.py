@@ -11,8 +11,8 @@ import pytest
 from skulens.registry.builtin import BUILT_IN
 from skulens.settings import Settings
 from skulens.vision import Bundle
-from skulens_worker.context import Context, JobFailed
-from skulens_worker.kinds import export
+from skulens_worker.bundles import export_built_in
+from skulens_worker.context import JobFailed
 from skulens_worker.weights import fetch_weights
 from tests.support.api import ok, problem
 from tests.support.pictures import packshot
@@ -112,17 +112,17 @@ def test_a_killed_attempt_runs_again_a_shutdown_puts_it_back_and_a_cancel_stops_
 
 
 def test_weights_from_a_folder_must_be_the_pinned_ones_and_mend_a_damaged_bundle(weights, bundle, tmp_path):
-    context = Context(Settings(cache_dir=tmp_path / "缓存", weights_dir=tmp_path / "vekter"), ignore)
+    settings = Settings(cache_dir=tmp_path / "缓存", weights_dir=tmp_path / "vekter")
     with pytest.raises(JobFailed, match=r"There is no .*vekter/resnet18/model.safetensors. Put "):
-        export.run(context, model="resnet18")
+        export_built_in("resnet18", settings, ignore)
     (copy := tmp_path / "vekter/resnet18/model.safetensors").parent.mkdir(parents=True)
     copy.write_bytes(weights.read_bytes()[:-1])
     with pytest.raises(JobFailed, match="damaged or of another model"):
-        export.run(context, model="resnet18")
+        export_built_in("resnet18", settings, ignore)
     shutil.copyfile(weights, copy)
-    folder = shutil.copytree(bundle.folder, RESNET.bundle_folder(context.settings.cache_dir))
+    folder = shutil.copytree(bundle.folder, RESNET.bundle_folder(settings.cache_dir))
     (folder / "model.onnx").write_bytes(b"cut off")
-    export.run(context, model="resnet18")
+    export_built_in("resnet18", settings, ignore)
     assert Bundle.open(folder).origin["revision"] == RESNET.revision
     copy.unlink()
-    export.run(context, model="resnet18")  # once exported, the weights are not needed
+    export_built_in("resnet18", settings, ignore)  # once exported, the weights are not needed

@@ -1,6 +1,6 @@
 """The trainer: folders of images in, a model bundle and a report out. It needs no service. See docs/python.md."""
 
-from skulens_training.errors import TrainingError
+from skulens.recipes.errors import TrainingError
 from skulens_training.runs import audit, evaluate, train
 from skulens_training.sweeps import sweep
 

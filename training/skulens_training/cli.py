@@ -8,17 +8,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skulens_training.backbones import ARCHITECTURES
+from skulens.recipes.encoders import ENCODERS
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.methods import TRAITS
+from skulens.recipes.presets import PRESETS
+from skulens.recipes.settings import DATA, EVALUATION, FIELDS, GROUPS, MACHINE, MODEL, names_in
+from skulens.recipes.sweeps import label, read_vary
 from skulens_training.data.audit import summarise
-from skulens_training.errors import TrainingError, invalid_setting
 from skulens_training.evaluation.exam import describe
-from skulens_training.methods import METHODS
-from skulens_training.presets import PRESETS
-from skulens_training.report.table import label, run_table, sweep_table
+from skulens_training.report.table import run_table, sweep_table
 from skulens_training.results import Result, Trial
 from skulens_training.run_folder import RunFolder
 from skulens_training.runs import audit, evaluate, train
-from skulens_training.settings import DATA, EVALUATION, FIELDS, GROUPS, MACHINE, MODEL, names_in
 from skulens_training.sweeps import sweep
 from skulens_training.terminal import print_table, say, showing_progress
 
@@ -29,7 +30,7 @@ _COMMANDS = {
     "sweep": ("Train with each combination of some settings, and compare them on val.", list(FIELDS)),
     "audit": ("Look for duplicates, unreadable files and thin SKUs in a dataset.", names_in(DATA)),
 }
-_NAMES = {"method": METHODS, "encoder": ARCHITECTURES, "preset": PRESETS}
+_NAMES = {"method": TRAITS, "encoder": ENCODERS, "preset": PRESETS}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if command == "audit":
                 found = audit(data, progress=progress, **given)
             elif command == "sweep":
-                found = sweep(data, out, _varied(given.pop("vary")), progress=progress, **given)
+                found = sweep(data, out, read_vary(given.pop("vary")), progress=progress, **given)
             else:
                 found = (train if command == "run" else evaluate)(data, out, progress=progress, **given)
     except (TrainingError, OSError) as error:
@@ -83,16 +84,6 @@ def _show_sweep(trials: list[Trial], out: Path) -> None:
     say(f"Report: {out / 'report.html'}")
 
 
-def _varied(options: list[str]) -> dict[str, list[str]]:
-    vary: dict[str, list[str]] = {}
-    for option in options:
-        name, equals, values = option.partition("=")
-        if not equals:
-            raise invalid_setting(f"--vary takes SETTING=A,B,… such as method=supcon,cs-scl, and was given {option!r}.")
-        vary.setdefault(name.strip().replace("-", "_"), []).extend(value.strip() for value in values.split(","))
-    return vary
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="skulens-train", description="Train and evaluate encoders on your photos.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -120,7 +111,7 @@ def _parser() -> argparse.ArgumentParser:
 def _option(name: str) -> dict[str, Any]:
     about, default = FIELDS[name].metadata, FIELDS[name].default
     choices = ", ".join(about["choices"] or _NAMES.get(name, ()))
-    if of_methods := sorted({str(method.defaults[name]) for method in METHODS.values() if name in method.defaults}):
+    if of_methods := sorted({str(method.defaults[name]) for method in TRAITS.values() if name in method.defaults}):
         default = " or ".join(of_methods) if default is None and name != "head_rate" else default
     shown = ",".join(default) if isinstance(default, tuple) else default
     text = about["help"] + f" Choices: {choices}." * bool(choices) + f" [default: {shown}]" * (shown is not None)

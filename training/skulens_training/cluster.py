@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch import distributed as dist
 
-from skulens_training.errors import TrainingError, invalid_setting
+from skulens.recipes.errors import TrainingError, invalid_setting
 
 T = TypeVar("T")
 

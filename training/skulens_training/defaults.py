@@ -1,7 +1,4 @@
-"""From the settings that a user gave to all of them.
-
-What was given wins, then an earlier run's encoder, then the preset, then the method's defaults, then ours.
-"""
+"""Our defaults for what depends on the machine, the pictures or the backbone."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,14 +8,13 @@ from typing import Any
 
 import torch
 
-from skulens_training.backbones import Backbone
+from skulens.recipes.presets import PRESETS
+from skulens.recipes.rules import combined
+from skulens.recipes.settings import Settings
+from skulens_training.backbones import Backbone, is_bundle
 from skulens_training.cluster import Cluster
 from skulens_training.data.folders import Picture
-from skulens_training.errors import invalid_setting
-from skulens_training.methods import METHODS
-from skulens_training.presets import PRESETS
 from skulens_training.run_folder import RunFolder
-from skulens_training.settings import METHOD, Settings, names_in, require_one_of
 
 _QUICK_SIZE = {"resnet18": 128}  # the default encoder is for CPUs; the others start at their published size
 _VAL_SHARE = 0.15
@@ -28,39 +24,13 @@ _GENTLE_RATE = 5e-5  # pretrained transformers and ConvNeXts forget what they kn
 _SGD_FACTOR = 30
 
 
-def method_name(given: Mapping[str, Any]) -> str:
-    if "preset" in given:
-        require_one_of("preset", given["preset"], PRESETS)
-    name: str = given.get("method") or PRESETS.get(given.get("preset", ""), {}).get("method", Settings.method)
-    require_one_of("method", name, METHODS)
-    return name
-
-
-def unread(given: Mapping[str, Any]) -> list[str]:
-    """The names of the settings that belong to other methods."""
-    return [name for name in names_in(METHOD) if name not in METHODS[method_name(given)].defaults]
-
-
 def resolve(given: Mapping[str, Any], cluster: Cluster) -> Settings:
     """All but what depends on the backbone or the pictures. `given` has been through `checked`."""
-    method = method_name(given)
-    if mistaken := [name for name in unread(given) if name in given]:
-        readers = ", ".join(name for name, other in METHODS.items() if mistaken[0] in other.defaults)
-        raise invalid_setting(f"{method} has no use for {mistaken[0]}. It is a setting of {readers}.")
-    preset = {
-        name: value for name, value in PRESETS.get(given.get("preset", ""), {}).items() if name not in unread(given)
-    }
     earlier = earlier_run(given.get("weights", Settings.weights))
     inherited = {name: getattr(earlier.settings(), name) for name in ("encoder", "image_size")} if earlier else {}
-    settings = Settings(**{**METHODS[method].defaults, **preset, **inherited, **given})
-
-    if settings.max_images and (settings.min_images or 0) > settings.max_images:
-        raise invalid_setting(f"min_images ({settings.min_images}) is above max_images ({settings.max_images}).")
-    if settings.batch_size < (least := METHODS[method].least_batch * cluster.size):
-        raise invalid_setting(f"batch_size is {settings.batch_size}, and {method} needs {least} or more here.")
-    if settings.batch_size < 2 * given.get("pictures_per_sku", 1):
-        sizes = f"A batch_size of {settings.batch_size} has no room for two SKUs"
-        raise invalid_setting(f"{sizes} with a pictures_per_sku of {settings.pictures_per_sku}.")
+    if is_bundle(given.get("weights", Settings.weights)) and not earlier:
+        inherited = {"encoder": "bundle"}
+    settings = combined(given, inherited=inherited, processes=cluster.size)
     val_share = _VAL_SHARE * (settings.queries == "val") if settings.val_share is None else settings.val_share
     return replace(
         settings,
@@ -72,7 +42,8 @@ def resolve(given: Mapping[str, Any], cluster: Cluster) -> Settings:
 
 
 def earlier_run(weights: str) -> RunFolder | None:
-    run = RunFolder(Path(weights))
+    """The run whose folder, or whose bundle, `weights` names."""
+    run = RunFolder(Path(weights).parent if is_bundle(weights) else Path(weights))
     return run if weights not in ("random", "pretrained") and run.is_run() else None
 
 

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 import torch
 from torch import nn
 
+from skulens.recipes.settings import Settings, starting_point
+from skulens_training.backbones import is_bundle
 from skulens_training.cluster import Cluster
 from skulens_training.data.audit import audit_of
 from skulens_training.data.crops import Crops
@@ -16,11 +18,10 @@ from skulens_training.evaluation.figures import Confusion, Figures, most_confuse
 from skulens_training.evaluation.protocols import Outcome, run_protocols
 from skulens_training.monitor import Epoch
 from skulens_training.plan import Plan, starting_backbone
-from skulens_training.progress import Progress, prefixed
+from skulens_training.progress import Progress, divided, prefixed
 from skulens_training.report.evidence import Evidence, Pair, joint_tsne, sample, shown
 from skulens_training.results import Result
 from skulens_training.run_folder import RunFolder
-from skulens_training.settings import Settings, starting_point
 
 _PAIRS = 12
 
@@ -57,7 +58,9 @@ class Judge:
         references = trained_on if same else Crops(exam.references, settings.image_size, keep=plan.fits_in_memory())
         queries = Crops(exam.queries, settings.image_size, keep=plan.fits_in_memory())
 
-        def examine(encoder: Encoder, stage: str) -> Outcome:
+        first, second, last = divided(progress, 1, bool(history), 0.05)
+
+        def examine(encoder: Encoder, stage: str, progress: Progress) -> Outcome:
             return run_protocols(
                 encoder,
                 references,
@@ -68,11 +71,11 @@ class Judge:
                 progress=prefixed(progress, stage),
             )
 
-        outcome = examine(encoder, "Evaluating")
+        outcome = examine(encoder, "Evaluating", first)
         if history:
             key = (*(getattr(settings, name) for name in starting_point(settings.protocols)), len(exam.queries))
             if key not in self._untrained:
-                self._untrained[key] = examine(_starting_encoder(settings), "Untrained").metrics
+                self._untrained[key] = examine(_starting_encoder(settings), "Untrained", second).metrics
             result["untrained"] = self._untrained[key]
         pairs = [
             Pair(query=shown(exam.queries[i]), reference=shown(exam.references[outcome.nearest[i]]), count=count)
@@ -83,7 +86,7 @@ class Judge:
             Confusion(skus=[p["query"]["sku"], p["reference"]["sku"]], count=p["count"]) for p in pairs
         ]
         result["cost"] = cost_of(method, encoder, history, outcome.references.seconds + outcome.queries.seconds)
-        return result, Evidence(pairs=pairs, points=joint_tsne(self._two_sets(plan, encoder, outcome, progress)))
+        return result, Evidence(pairs=pairs, points=joint_tsne(self._two_sets(plan, encoder, outcome, last)))
 
     def _two_sets(self, plan: Plan, encoder: Encoder, outcome: Outcome, progress: Progress) -> dict[str, torch.Tensor]:
         """Embeddings of both datasets, or of the one dataset's references and queries."""
@@ -105,7 +108,7 @@ class Judge:
 def _starting_encoder(settings: Settings) -> Encoder:
     """An earlier run's projection comes with it."""
     earlier = earlier_run(settings.weights)
-    projected = earlier and earlier.settings().embedding == "projection"
+    projected = earlier and earlier.settings().embedding == "projection" and not is_bundle(settings.weights)
     return Encoder(
         starting_backbone(settings), earlier.encoder().projection if earlier and projected else nn.Identity()
     )

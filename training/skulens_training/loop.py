@@ -15,11 +15,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from skulens.recipes.errors import TrainingError
 from skulens_training.augmentation import RECIPES, augment, normalise, to_unit
 from skulens_training.cluster import Cluster
 from skulens_training.data.crops import Batch, Crops, Indices
 from skulens_training.data.sampling import epoch_batches
-from skulens_training.errors import TrainingError
 from skulens_training.files import atomically
 from skulens_training.methods.base import Method, Outputs
 from skulens_training.monitor import Epoch, Monitor, spread_of
@@ -28,7 +28,6 @@ from skulens_training.progress import Progress
 from skulens_training.seeding import seeded
 
 CHECK_EVERY = 10  # steps
-SAVE_EVERY = 60.0  # seconds
 
 
 class Loop:
@@ -52,7 +51,9 @@ class Loop:
         self.steps_an_epoch = len(labels) // settings.batch_size
         self.steps = settings.epochs * self.steps_an_epoch
 
-    def fit(self, checkpoint: Path | None, progress: Progress) -> list[Epoch]:
+    def fit(
+        self, checkpoint: Path | None, progress: Progress, after_epoch: Callable[[list[Epoch]], None] | None = None
+    ) -> list[Epoch]:
         """Go on from `checkpoint` if it exists, and keep it up to date."""
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
@@ -60,11 +61,13 @@ class Loop:
         saved = time.monotonic()
         while self.step < self.steps:
             for _ in self._rest_of_epoch(progress):
-                if self.step == self.steps or time.monotonic() - saved >= SAVE_EVERY:
+                if self.step == self.steps or time.monotonic() - saved >= self.settings.checkpoint_seconds:
                     self.monitor.check_weights(self.method)
                     if checkpoint and self.cluster.is_first:
                         self._save(checkpoint)
                     saved = time.monotonic()
+            if after_epoch and self.cluster.is_first:
+                after_epoch(self.monitor.history)
         self.method.eval()
         return self.monitor.history
 

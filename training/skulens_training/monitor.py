@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from skulens_training.errors import TrainingError
+from skulens.recipes.errors import TrainingError
 
 _COLLAPSED = 0.02  # a spread below this, and below a quarter of the first step's
 _ROUNDING = 1e-4  # a spread below this is none at all, however the run began

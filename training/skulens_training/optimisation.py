@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from torch import nn, optim
 
+from skulens.recipes.settings import Settings
 from skulens_training.methods.base import Method
-from skulens_training.settings import Settings
 
 
 def optimiser_for(method: Method, settings: Settings) -> optim.Optimizer:

@@ -6,19 +6,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from skulens.recipes.errors import TrainingError, invalid_setting
+from skulens.recipes.methods import TRAITS
+from skulens.recipes.rules import check_enough
+from skulens.recipes.settings import DATA, Settings, names_in
 from skulens_training import defaults
-from skulens_training.backbones import Backbone, build_backbone
+from skulens_training.backbones import Backbone, build_backbone, is_bundle
+from skulens_training.backbones.from_bundle import BundleBackbone
 from skulens_training.cluster import Cluster
 from skulens_training.data.audit import audit_of, summarise
 from skulens_training.data.dataset import Dataset, open_dataset
 from skulens_training.data.folders import Picture
-from skulens_training.errors import TrainingError, invalid_setting
 from skulens_training.evaluation.exam import Exam, set_exam
 from skulens_training.methods import METHODS
 from skulens_training.methods.base import Method
 from skulens_training.progress import Progress
+from skulens_training.run_folder import RunFolder
 from skulens_training.seeding import seeded
-from skulens_training.settings import DATA, Settings, names_in
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +57,8 @@ class Planner:
 
     def plan(self, given: Mapping[str, Any]) -> Plan:
         settings = defaults.resolve(given, self.cluster)
+        if is_bundle(settings.weights) and (settings.epochs or "fine-tune" in settings.protocols):
+            raise invalid_setting("A bundle cannot be trained or fine-tuned. Set weights to its run's folder.")
         earlier = defaults.earlier_run(settings.weights)
         seen = earlier.seen() if earlier else set()
         if settings.evaluate_on:  # the split and the filter are for the dataset that is evaluated on
@@ -66,7 +72,7 @@ class Planner:
 
         method_class, pictures = METHODS[settings.method], []
         if settings.epochs:
-            pictures = datasets[0].part("train", labelled=method_class.needs_labels)
+            pictures = datasets[0].part("train", labelled=TRAITS[settings.method].needs_labels)
             settings = defaults.for_pictures(settings, given, pictures, self.cluster.size)
             _check_enough(pictures, settings, self.cluster.size)
         elif settings.embedding == "projection":
@@ -74,8 +80,9 @@ class Planner:
         seen |= {picture.sha256 for picture in pictures}
 
         exam, warnings = None, []
+        by_rival = RunFolder(Path(settings.leave_out)).seen() if settings.leave_out else set()
         try:
-            exam = set_exam(datasets[-1], part=settings.queries, seen=seen)
+            exam = set_exam(datasets[-1], part=settings.queries, seen=seen | by_rival)
         except TrainingError as error:
             if not settings.epochs or given.keys() & {"evaluate_on", "protocols", "queries"}:
                 raise
@@ -106,6 +113,8 @@ class Planner:
 
 
 def starting_backbone(settings: Settings) -> Backbone:
+    if is_bundle(settings.weights):
+        return BundleBackbone(Path(settings.weights))
     earlier = defaults.earlier_run(settings.weights)
     with seeded(settings.seed):
         weights = earlier.backbone if earlier else settings.weights
@@ -116,17 +125,8 @@ def starting_backbone(settings: Settings) -> Backbone:
 
 
 def _check_enough(pictures: list[Picture], settings: Settings, processes: int) -> None:
-    name, method = settings.method, METHODS[settings.method]
-    skus, least = {picture.sku for picture in pictures}, method.least_batch * processes
-    if method.needs_labels and not pictures:
-        others = ", ".join(other for other, each in METHODS.items() if not each.needs_labels)
-        detail = f"{name} needs labels: put each picture in a folder named for its SKU. Without labels, use {others}."
-        raise TrainingError("no_labels", detail)
-    if method.needs_labels and len(skus) < 2:
-        raise TrainingError("too_few_skus", f"{name} needs two SKUs or more to train on, and has only {skus.pop()!r}.")
-    if len(pictures) < least:
-        detail = f"{name} needs {least} different pictures or more to train on, and has {len(pictures)}."
-        raise TrainingError("too_few_images", detail)
+    name, skus = settings.method, {picture.sku for picture in pictures}
+    check_enough(name, pictures=len(pictures), skus=len(skus - {None}), processes=processes)
     if settings.temperature and settings.views == 1 and len(skus) == len(pictures):
         detail = f"With one picture a SKU and one view, {name} has no pair. Set views to 2."
         raise TrainingError("too_few_images", detail)

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-# Told what is being done, and what share of that stage is done, from 0 to 1.
+# Told what is being done, and roughly what share of the whole is done, from 0 to 1.
 Progress = Callable[[str, float], None]
 
 
@@ -10,3 +10,12 @@ def silent(stage: str, fraction: float) -> None:
 
 def prefixed(progress: Progress, prefix: str) -> Progress:
     return lambda stage, fraction: progress(f"{prefix}: {stage}", fraction)
+
+
+def divided(progress: Progress, *weights: float) -> list[Progress]:
+    """One for each of some steps that follow each other, and whose times are roughly as `weights`."""
+
+    def step(before: float, weight: float) -> Progress:
+        return lambda stage, fraction: progress(stage, (before + weight * fraction) / sum(weights))
+
+    return [step(sum(weights[:i]), weight) for i, weight in enumerate(weights)]

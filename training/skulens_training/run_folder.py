@@ -11,15 +11,16 @@ from filelock import FileLock, Timeout
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.settings import MACHINE, Settings, checked, names_in
 from skulens_training.backbones import build_backbone
-from skulens_training.errors import TrainingError
 from skulens_training.evaluation.features import Encoder
 from skulens_training.files import atomically, write_json
 from skulens_training.methods import METHODS
 from skulens_training.methods.base import Method
+from skulens_training.monitor import Epoch
 from skulens_training.results import Result
 from skulens_training.seeding import seeded
-from skulens_training.settings import MACHINE, Settings, checked, names_in
 
 FORMAT = 1
 
@@ -42,6 +43,10 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "report.html"
+
+    @property
+    def history(self) -> Path:
+        return self.path / "history.json"
 
     def checkpoint(self, stage: str = "training") -> Path:
         return self.path / f"checkpoint-{stage}.pt"
@@ -100,6 +105,9 @@ class RunFolder:
 
     def begin(self, settings: Settings, datasets: list[str]) -> None:
         write_json(self.path / _SETTINGS, {"format": FORMAT, "settings": asdict(settings), "datasets": datasets})
+
+    def save_history(self, history: list[Epoch]) -> None:
+        write_json(self.history, history)
 
     def save_weights(self, method: Method, seen: set[str]) -> None:
         (self.path / _SEEN).write_text("".join(f"{sha256}\n" for sha256 in sorted(seen)), encoding="ascii")

@@ -9,23 +9,24 @@ from typing import Any
 
 import torch
 
+from skulens.recipes.errors import TrainingError, invalid_setting
+from skulens.recipes.settings import Settings, checked
 from skulens_training.cluster import Cluster, joined
 from skulens_training.data.audit import Audit, audit_of
 from skulens_training.data.crops import Crops
 from skulens_training.data.dataset import open_dataset
 from skulens_training.data.sampling import numbered
 from skulens_training.defaults import resolve
-from skulens_training.errors import TrainingError, invalid_setting
+from skulens_training.evaluation.protocols import effort_of
 from skulens_training.export import ExportError, export_bundle
 from skulens_training.files import atomically
 from skulens_training.judging import Judge
 from skulens_training.loop import Loop
 from skulens_training.plan import Plan, Planner
-from skulens_training.progress import Progress, silent
+from skulens_training.progress import Progress, divided, silent
 from skulens_training.report.page import write_page
 from skulens_training.results import Result, Trial
 from skulens_training.run_folder import RunFolder, locked
-from skulens_training.settings import Settings, checked
 
 Folder = str | PathLike[str]
 
@@ -34,9 +35,9 @@ def train(data: Folder, out: Folder, *, progress: Progress = silent, **settings:
     """Train on the dataset in `data`, and leave weights, a bundle and a report in `out`. Raises `TrainingError`."""
     given = checked(settings)
     with joined(given.get("device", Settings.device)) as cluster:
-        progress = progress if cluster.is_first else silent
-        plan = Planner(Path(data), cluster, progress).plan(given)
-        return carry_out(plan, RunFolder(Path(out)), Judge(cluster), progress)
+        planning, working = divided(progress if cluster.is_first else silent, 1, 49)
+        plan = Planner(Path(data), cluster, planning).plan(given)
+        return carry_out(plan, RunFolder(Path(out)), Judge(cluster), working)
 
 
 def evaluate(data: Folder, out: Folder, *, progress: Progress = silent, **settings: Any) -> Result:
@@ -58,6 +59,8 @@ def carry_out(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -
             "Export needs OpenVINO, which is not installed. Turn export off, and do it elsewhere later."
         )
 
+    judging = (1 + bool(settings.epochs)) * effort_of(settings) * bool(plan.exam)
+    training, examining, finishing = divided(progress, settings.epochs, judging, 0.5 * exporting)
     with ExitStack() as stack:
 
         def begin() -> bool:
@@ -71,30 +74,31 @@ def carry_out(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -
             trial = Trial(varied={}, folder=str(folder.path), result=folder.result(), error=None)
             write_page(folder.report, [trial], featured=trial, evidence=folder.evidence())
             if exporting and not folder.bundle.exists():
-                progress("Exporting the bundle", 0.0)
-                _export(folder)
+                finishing("Exporting the bundle", 0.0)
+                export_run(folder)
             return folder.result()
 
         if not cluster.on_first(begin):
             with _memory_explained():
-                _train_and_judge(plan, folder, judge, progress)
+                _train_and_judge(plan, folder, judge, training, examining)
         return cluster.on_first(conclude)
 
 
-def _train_and_judge(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -> None:
+def _train_and_judge(plan: Plan, folder: RunFolder, judge: Judge, training: Progress, examining: Progress) -> None:
     crops, history = Crops(plan.pictures, plan.settings.image_size, keep=plan.fits_in_memory()), []
     if plan.settings.epochs:
-        history = Loop(plan.method, crops, numbered(plan.pictures), judge.cluster).fit(folder.checkpoint(), progress)
+        loop = Loop(plan.method, crops, numbered(plan.pictures), judge.cluster)
+        history = loop.fit(folder.checkpoint(), training, after_epoch=folder.save_history)
 
     def finish() -> None:
         if history:
             folder.save_weights(plan.method, plan.seen)
-        folder.finish(*judge.judge(plan, history, crops, folder, progress))
+        folder.finish(*judge.judge(plan, history, crops, folder, examining))
 
     judge.cluster.on_first(finish)
 
 
-def _export(folder: RunFolder) -> None:
+def export_run(folder: RunFolder) -> None:
     """From the saved weights, so that a run trained on one machine can be exported on another."""
     settings, encoder = folder.settings(), folder.encoder()
     origin = {name: str(getattr(settings, name)) for name in ("encoder", "method", "epochs", "seed")}

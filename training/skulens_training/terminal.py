@@ -43,21 +43,19 @@ def showing_progress() -> Iterator[Progress]:
     console = Console(stderr=True)
     columns = (bars.BarColumn(24), bars.TimeRemainingColumn(), bars.TextColumn("{task.description}", markup=False))
     bar = bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task, last, last_fraction, shown_at = bar.add_task("Starting", total=1), "", 0.0, 0.0
+    task, last, shown_at = bar.add_task("Starting", total=1), "", 0.0
 
     class Lines(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             console.print(_plain(record.getMessage()), soft_wrap=True)
 
     def show(stage: str, fraction: float) -> None:
-        nonlocal last, last_fraction, shown_at
-        if fraction < last_fraction:
-            bar.reset(task)
+        nonlocal last, shown_at
         bar.update(task, completed=fraction, description=_plain(stage).plain)
         if not console.is_terminal and (stage != last or time.monotonic() - shown_at > _QUIET_SECONDS):
-            console.print(_plain(f"{stage} ({fraction:.0%})" if fraction else stage), soft_wrap=True)
+            console.print(_plain(f"{fraction:4.0%} {stage}"), soft_wrap=True)
             shown_at = time.monotonic()
-        last, last_fraction = stage, fraction
+        last = stage
 
     log, lines = logging.getLogger(__package__), Lines()
     log.setLevel(logging.INFO)

@@ -1,57 +1,93 @@
 """One attempt at one job, as a process of its own: `python -m skulens_worker.attempt JOB CLAIM`."""
 
+import errno
 import logging
 import os
 import sys
-import time
-from contextlib import suppress
+from contextlib import chdir, suppress
+from pathlib import Path
+from pkgutil import resolve_name
+
+from sqlalchemy.exc import OperationalError
 
 from skulens.database import Database
 from skulens.jobs.claims import Claim, ClaimLost
-from skulens.jobs.service import JOB_IDS
+from skulens.jobs.service import BAD_UPLOAD, JOB_IDS, job_folder
+from skulens.problems import Problem
 from skulens.processes import follow_parent, log_to_stderr
+from skulens.recipes.errors import TrainingError
 from skulens.settings import Settings, read_settings
-from skulens_worker.context import Context, JobFailed
+from skulens.storage import StorageError, open_store
+from skulens_worker.context import Context, JobFailed, NotYet, Outcome
 from skulens_worker.kinds import KINDS
+from skulens_worker.reporting import Reporter, logging_to
 
 log = logging.getLogger("skulens_worker.attempt")
 
-_LOG_SECONDS = 5
+
+def scratch_of(claim: Claim, settings: Settings) -> Path:
+    return settings.work_dir / claim.token
 
 
 def attempt(claim: Claim, settings: Settings) -> None:
-    kind, parameters = claim.task()
-    name = f"{JOB_IDS.show(claim.job)} ({kind})"
-    next_log = 0.0
-
-    def report(fraction: float, message: str) -> None:
-        nonlocal next_log
-        claim.report(fraction, message)
-        if time.monotonic() >= next_log:
-            next_log = time.monotonic() + _LOG_SECONDS
-            log.info("%s %3.0f%% %s", name, 100 * fraction, message)
-
+    task, files = claim.task(), open_store(settings)
+    context = Context(settings=settings, files=files, claim=claim, task=task, report=Reporter(claim))
     try:
-        result = KINDS[kind](Context(settings, report), **parameters)
+        (scratch := scratch_of(claim, settings)).mkdir(parents=True)
+        with chdir(scratch), logging_to(claim):
+            outcome = _carry_out(context)
     except ClaimLost:
         raise
-    except JobFailed as error:
-        log.error("%s failed. %s", name, error.detail)
-        claim.fail(error.code, error.detail)
+    except (StorageError, OperationalError) as error:
+        part = "file store" if isinstance(error, StorageError) else "database"
+        log.error("The %s failed: %s", part, error)
+        claim.died(f"the {part} could not be used")
     except Exception as error:
-        log.exception("%s failed.", name)
-        claim.fail("internal_error", f"The job failed with {type(error).__name__}; the service's log has the cause.")
+        code, detail = _explained(error, context)
+        log.error("Failed. %s", detail)
+        claim.fail(code, detail)
+        if task.upload and code in BAD_UPLOAD:
+            files.delete(task.upload)
     else:
-        claim.succeed(result)
-        log.info("%s succeeded.", name)
+        log.info("Succeeded." if outcome else "Cancelled.")
+        if outcome:
+            files.delete_folder(f"{job_folder(claim.job)}/saved")
+        if outcome and task.upload and not outcome.keeps_upload:
+            files.delete(task.upload)
+
+
+def _carry_out(context: Context) -> Outcome | None:
+    """None if the job was cancelled at the last moment."""
+    if context.task.kind not in KINDS:
+        raise JobFailed("internal_error", f"This worker knows no {context.task.kind} jobs. Upgrade it, and retry.")
+    context.report(0.0, "Starting")
+    run = resolve_name(f"skulens_worker.kinds.{KINDS[context.task.kind]}:run")
+    while True:
+        outcome: Outcome = run(context, **context.task.parameters)
+        for output, path in outcome.outputs.items():
+            context.files.put_path(f"{job_folder(context.claim.job)}/{output}", path)
+        with suppress(NotYet):
+            done = context.claim.succeed(outcome.result, outputs=list(outcome.outputs), record=outcome.record)
+            return outcome if done else None
+
+
+def _explained(error: Exception, context: Context) -> tuple[str, str]:
+    if isinstance(error, JobFailed | Problem | TrainingError):
+        return error.code, str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "disk_full", f"The worker's disk is full. Make room in {context.settings.work_dir}, and retry the job."
+    with logging_to(context.claim):
+        log.exception("The job failed unexpectedly.")
+    return "internal_error", f"The job failed with {type(error).__name__}; its log has the cause."
 
 
 def main() -> None:
+    job, token = int(sys.argv[1]), sys.argv[2]
     follow_parent(lambda: os._exit(1))
-    log_to_stderr()
+    log_to_stderr(prefix=f"{JOB_IDS.show(job)}: ")
     settings = read_settings()
     with suppress(ClaimLost):
-        attempt(Claim(Database(settings.database), int(sys.argv[1]), sys.argv[2]), settings)
+        attempt(Claim(Database(settings.database), job, token), settings)
 
 
 if __name__ == "__main__":

@@ -1,30 +1,29 @@
-"""The worker that `skulens serve` starts: it polls the job table, and runs one job at a time."""
+"""The worker that `skulens serve` starts when there is no broker. It polls the job table, for both queues."""
 
 import logging
 import signal
 import threading
 
-from sqlalchemy.exc import OperationalError
-
 from skulens.database import Database
 from skulens.jobs.claims import claim_next
+from skulens.jobs.schemas import Queue
 from skulens.processes import follow_parent, log_to_stderr
-from skulens.settings import read_settings
-from skulens_worker.runner import run_job
+from skulens.settings import Settings, read_settings
+from skulens_worker.runner import JOBS_AT_ONCE, run_job
 
 log = logging.getLogger("skulens_worker.embedded")
 
 _POLL_SECONDS = 0.5
 
 
-def work(db: Database, stopping: threading.Event) -> None:
+def work(db: Database, queue: Queue, settings: Settings, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            if claim := claim_next(db):
-                run_job(claim, stopping)
+            if claim := claim_next(db, queue):
+                run_job(claim, queue, settings, stopping)
                 continue
-        except OperationalError as error:  # the lease runs out, and the job is claimed again
-            log.error("The worker cannot use the database: %s", error.orig)
+        except Exception as error:  # the lease runs out, and the job is claimed again
+            log.error("The worker cannot run jobs: %s", getattr(error, "orig", error))
         stopping.wait(_POLL_SECONDS)
 
 
@@ -34,7 +33,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stopping.set).start())
     follow_parent(stopping.set)
     log_to_stderr()
-    work(Database(read_settings().database), stopping)
+    db = Database((settings := read_settings()).database)
+    for queue, slots in JOBS_AT_ONCE.items():
+        for _ in range(slots):
+            threading.Thread(target=work, args=(db, queue, settings, stopping), name=queue).start()
+    stopping.wait()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """References: the pictures by which SKUs are recognised."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -12,9 +12,8 @@ from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.state import editing, read_state
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.database import Database
-from skulens.problems import Conflict, Invalid, TooLarge, Unavailable
-from skulens.registry.loading import ModelLoader
-from skulens.storage import FileStore, content_hash
+from skulens.problems import Conflict, Invalid, TooLarge
+from skulens.storage import FileStore, content_hash, picture_name
 from skulens.text import printable
 from skulens.vision import Encoder, ImageError, read_crop
 from skulens.vision.decode import TOO_LARGE, media_type
@@ -24,7 +23,7 @@ from skulens.web.uploads import Upload
 def add_references(
     db: Database,
     files: FileStore,
-    models: ModelLoader,
+    encoder_of: Callable[[str], Encoder],
     *,
     code: str,
     images: Sequence[Upload],
@@ -36,42 +35,44 @@ def add_references(
     group_of_each = _one_for_each(groups, len(images))
     hashes = [content_hash(image.file) for image in images]
     pictures = dict(zip(hashes, images, strict=True))
-    with db.read() as session:
-        model = read_state(session).model
-        _check(session, code, name, pictures)
-        vectors = _stored_vectors(session, model, pictures)
-    if new := {sha256: image for sha256, image in pictures.items() if sha256 not in vectors}:
-        vectors |= _embed(models.get(model).encoder, new)
-    media_types = {sha256: media_type(image.file) for sha256, image in pictures.items()}
-    for sha256, image in pictures.items():
-        files.put(sha256, image.file)
+    while True:
+        with db.read() as session:
+            model = read_state(session).model
+            _check(session, code, name, pictures)
+            vectors = _stored_vectors(session, model, pictures)
+        if new := {sha256: image for sha256, image in pictures.items() if sha256 not in vectors}:
+            vectors |= _embed(encoder_of(model), new)
+        media_types = {sha256: media_type(image.file) for sha256, image in pictures.items()}
+        for sha256, image in pictures.items():
+            if not files.exists(picture_name(sha256)):
+                files.put(picture_name(sha256), image.file)
 
-    with editing(db) as edit:
-        session = edit.session
-        if edit.model != model:
-            raise Unavailable("model_changed", "The model changed during the upload. Send it again.")
-        sku = _check(session, code, name, pictures) or skus.create_sku(edit, code=code, body=SkuReplace(name=name))
-        edit.changed(sku)
-        added = []
-        for sha256, image, group in zip(hashes, images, group_of_each, strict=True):
-            row = _with_picture(session, sku, sha256)
-            created = row is None
-            if row is None:
-                filename = printable(image.filename)[: limits.NAME_LENGTH]
-                row = ReferenceRow(sku_id=sku.id, sha256=sha256, media_type=media_types[sha256], filename=filename)
-                session.add(row)
-                session.flush()
-                session.add(EmbeddingRow(reference_id=row.id, model=model, vector=vectors[sha256]))
-            row.kind, row.group = kind or row.kind, group or row.group
-            added.append(AddedReference(**dict(skus.show_reference(row, code)), created=created))
-        return added
+        with editing(db) as edit:
+            if edit.model != model:
+                continue  # another was activated meanwhile
+            session = edit.session
+            sku = _check(session, code, name, pictures) or skus.create_sku(edit, code=code, body=SkuReplace(name=name))
+            edit.changed(sku)
+            added = []
+            for sha256, image, group in zip(hashes, images, group_of_each, strict=True):
+                row = _with_picture(session, sku, sha256)
+                created = row is None
+                if row is None:
+                    filename = printable(image.filename)[: limits.NAME_LENGTH]
+                    row = ReferenceRow(sku_id=sku.id, sha256=sha256, media_type=media_types[sha256], filename=filename)
+                    session.add(row)
+                    session.flush()
+                    session.add(EmbeddingRow(reference_id=row.id, model=model, vector=vectors[sha256]))
+                row.kind, row.group = kind or row.kind, group or row.group
+                added.append(AddedReference(**dict(skus.show_reference(row, code)), created=created))
+            return added
 
 
 def read_picture(db: Database, files: FileStore, *, reference_id: str) -> tuple[bytes, str]:
     """The file as it was uploaded, and its media type."""
     with db.read() as session:
         row = _require(session, reference_id)
-    return files.read(row.sha256), row.media_type
+    return files.read(picture_name(row.sha256)), row.media_type
 
 
 def update_reference(db: Database, *, reference_id: str, body: ReferenceUpdate) -> None:

@@ -1,4 +1,5 @@
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated
 
 from fastapi import Query, Response
 
@@ -19,8 +20,9 @@ from skulens.catalogue.schemas import (
     SkuUpdate,
 )
 from skulens.paging import Page
-from skulens.registry.loading import ModelLoader
 from skulens.text import Code
+from skulens.vision import Encoder
+from skulens.web.downloads import answers_with
 from skulens.web.guard import Role, guarded_router
 from skulens.web.state import Db, Files, PageQuery, Threads, part
 from skulens.web.uploads import MULTIPART, uploads
@@ -29,20 +31,19 @@ readers = guarded_router(Role.LOOKUP, tag="catalogue")
 writers = guarded_router(Role.OPERATOR, tag="catalogue")
 uploaders = guarded_router(Role.OPERATOR, tag="catalogue", max_bytes=limits.UPLOAD_BYTES)
 
-Models = Annotated[ModelLoader, part("models")]
-_PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
+EncoderOf = Annotated[Callable[[str], Encoder], part("encoder_of")]
 
 
 @uploaders.post("/references", status_code=201)
 async def add_references(
-    form: Annotated[ReferencesForm, MULTIPART], db: Db, files: Files, models: Models, threads: Threads
+    form: Annotated[ReferencesForm, MULTIPART], db: Db, files: Files, encoder_of: EncoderOf, threads: Threads
 ) -> AddedReferences:
     """Adds pictures of one SKU, all or none. The next lookup sees them."""
     added = await threads.run(
         references.add_references,
         db,
         files,
-        models,
+        encoder_of,
         code=form.sku,
         images=uploads(form.images),
         name=form.name,
@@ -52,7 +53,7 @@ async def add_references(
     return AddedReferences(references=added)
 
 
-@readers.get("/references/{id}/image", response_class=Response, responses=_PICTURE)
+@readers.get("/references/{id}/image", response_class=Response, responses=answers_with("image/*"))
 def get_reference_image(id: str, db: Db, files: Files) -> Response:
     """The file as it was uploaded."""
     content, media_type = references.read_picture(db, files, reference_id=id)

@@ -13,6 +13,10 @@ from skulens.database import Database
 _ONLY_ROW = 1
 
 
+class Switched(Exception):
+    """Another model was activated while a request was at work. The request starts again."""
+
+
 @dataclass(frozen=True)
 class Edit:
     session: Session
@@ -28,7 +32,7 @@ class Edit:
 def editing(db: Database) -> Iterator[Edit]:
     """Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true."""
     with db.write() as session:
-        state = session.get_one(CatalogueRow, _ONLY_ROW, with_for_update=True)
+        state = lock_state(session)
         state.version += 1
         yield Edit(session, state.version, state.model)
 
@@ -37,17 +41,25 @@ def read_state(session: Session) -> CatalogueRow:
     return session.get_one(CatalogueRow, _ONLY_ROW)
 
 
+def lock_state(session: Session) -> CatalogueRow:
+    """Hold off every edit until this transaction ends."""
+    return session.get_one(CatalogueRow, _ONLY_ROW, with_for_update=True)
+
+
 def active_model(db: Database) -> str:
     with db.read() as session:
         return read_state(session).model
 
 
 def open_catalogue(db: Database, *, wanted: str | None, default: str) -> str:
-    """Create the catalogue if it is new, and return its model. That becomes `wanted` only while nothing is embedded."""
-    with db.write() as session:
+    """Create the catalogue if it is new, and return its model.
+
+    That becomes `wanted` only while nothing is embedded, and no model has been activated.
+    """
+    with db.write(alone=True) as session:
         state = session.get(CatalogueRow, _ONLY_ROW, with_for_update=True)
         if state is None:
             session.add(state := CatalogueRow(id=_ONLY_ROW, version=0, model=default))
-        if wanted and session.scalar(select(ReferenceRow.id).limit(1)) is None:
+        if wanted and not state.switches and session.scalar(select(ReferenceRow.id).limit(1)) is None:
             state.model = wanted
         return state.model

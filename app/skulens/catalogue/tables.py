@@ -14,6 +14,7 @@ class CatalogueRow(Table):
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     version: Mapped[int]  # goes up by one in each write's own transaction
     model: Mapped[str]  # the active one: every reference has its embedding
+    switches: Mapped[int] = mapped_column(server_default="0")  # how often another model was activated
 
 
 class ChangeRow(Table):

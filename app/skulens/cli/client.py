@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -109,14 +110,30 @@ class Client:
                     bar.update(task, completed=progress["fraction"], description=progress["message"], visible=True)
                 time.sleep(0.5)
 
+    @contextmanager
+    def streaming(self, path: str) -> Iterator[httpx.Response]:
+        """A successful answer, whose body is still to be read. Raises `Failure`."""
+        with self._reaching(), self._http.stream("GET", path) as response:
+            if not response.is_success:
+                response.read()
+                self._read(response)
+            yield response
+
     def _send(self, method: str, path: str, **options: Any) -> Any:
+        with self._reaching():
+            return self._read(self._http.request(method, path, **options))
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
         try:
-            response = self._http.request(method, path, **options)
+            yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
             detail = f"Cannot reach skulens at {self.url}. Start it with `skulens serve`, or give its --url."
             raise Unreachable(detail) from error
         except httpx.TransportError as error:
             raise Unreachable(f"skulens at {self.url} stopped answering ({type(error).__name__}).") from error
+
+    def _read(self, response: httpx.Response) -> Any:
         if response.status_code == 204:
             return None
         if response.status_code == 401:

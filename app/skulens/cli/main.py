@@ -1,4 +1,4 @@
-"""The `skulens` command. The service is imported only by `serve`, so the other commands start quickly."""
+"""The `skulens` command."""
 
 import sys
 from importlib.metadata import version
@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli import catalogue, demo, importing, jobs, keys, lookup
-from skulens.cli.client import DEFAULT_PORT, Failure
+from skulens.cli import catalogue, datasets, demo, experiments, importing, jobs, keys, lookup, models, running
+from skulens.cli.client import Failure
 from skulens.cli.output import say, warn
 from skulens.problems import SetupError
+from skulens.recipes.errors import TrainingError
 
 app = typer.Typer(
     help="Retail product recognition: send a shelf crop, get its SKU.",
@@ -34,23 +35,19 @@ def _options(
     pass
 
 
-@app.command()
-def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = DEFAULT_PORT,
-    workers: Annotated[int, typer.Option(min=1, max=256, help="API processes. Each loads the model.")] = 1,
-) -> None:
-    """Run the service, with its worker, until it is stopped."""
-    from skulens.server.serve import serve
-
-    serve(host=host, port=port, workers=workers)
-
-
+app.command()(running.serve)
 app.command()(demo.demo)
 app.command()(catalogue.add)
 app.command("import")(importing.import_folder)
 app.command()(lookup.lookup)
+app.command()(experiments.train)
+app.command()(experiments.sweep)
+app.command()(experiments.evaluate)
+app.command()(running.worker)
+app.command()(running.migrate)
 app.add_typer(catalogue.skus, name="skus")
+app.add_typer(datasets.datasets, name="datasets")
+app.add_typer(models.models, name="models")
 app.add_typer(keys.keys, name="keys")
 app.add_typer(jobs.jobs, name="jobs")
 
@@ -58,6 +55,6 @@ app.add_typer(jobs.jobs, name="jobs")
 def main() -> None:
     try:
         app(prog_name="skulens")
-    except (Failure, SetupError, OSError) as error:
+    except (Failure, SetupError, TrainingError, OSError) as error:
         warn(str(error))
         sys.exit(1)

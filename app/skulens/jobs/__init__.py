@@ -1,1 +1,1 @@
-"""Long work, as rows: `service` is the side of whoever asks for it, `claims` the side of the worker."""
+"""Long work, as rows. `submitting` and `service` are for whoever asks for it, and `claims` for the worker."""

@@ -1,3 +1,5 @@
+"""Following, stopping and deleting jobs."""
+
 from typing import Any
 
 from sqlalchemy import select
@@ -5,39 +7,58 @@ from sqlalchemy.orm import Session
 
 from skulens.database import Database, now
 from skulens.ids import Ids
-from skulens.jobs.schemas import UNFINISHED, Job, Progress, State
-from skulens.jobs.tables import JobRow
+from skulens.jobs.schemas import UNFINISHED, Job, JobSummary, Output, Progress, Queue, State
+from skulens.jobs.tables import JobRow, LogRow
 from skulens.paging import Page, Paging, paginate
-from skulens.problems import Conflict
+from skulens.problems import Conflict, NotFound
+from skulens.storage import FileStore
 from skulens.web.errors import Cause
 
 JOB_IDS = Ids("job", "job")
 
-
-def submit_once(db: Database, *, kind: str, subject: str, parameters: dict[str, Any]) -> Job:
-    """Queue a job, unless one of this kind is already under way for `subject`; return whichever it is."""
-    with db.write() as session:
-        row = _latest(session, kind, subject)
-        if row is None or row.state not in UNFINISHED:
-            row = JobRow(kind=kind, subject=subject, parameters=parameters, state=State.QUEUED)
-            session.add(row)
-    return _show(row)
+# A job that fails with one of these would fail again, so its upload is not kept.
+BAD_UPLOAD = ("broken_zip", "unsafe_zip", "zip_too_large", "unusable_dataset", "broken_bundle")
 
 
-def latest_job(db: Database, *, kind: str, subject: str) -> Job | None:
+class JobQuery(Paging):
+    state: State | None = None
+
+
+def job_folder(number: int) -> str:
+    """In the file store: its outputs, and below `saved` what it resumes from."""
+    return f"jobs/{number}"
+
+
+def latest_job(db: Database, *, kind: str, subject: str) -> JobSummary | None:
     with db.read() as session:
-        row = _latest(session, kind, subject)
-        return _show(row) if row else None
+        row = latest_row(session, kind, subject)
+        return _summary(row) if row else None
 
 
 def get_job(db: Database, *, job_id: str) -> Job:
     with db.read() as session:
-        return _show(_find(session, job_id))
+        return show_job(_find(session, job_id))
 
 
-def list_jobs(db: Database, *, paging: Paging) -> Page[Job]:
+def list_jobs(db: Database, *, query: JobQuery) -> Page[JobSummary]:
+    jobs = select(JobRow).where(JobRow.state == query.state) if query.state else select(JobRow)
     with db.read() as session:
-        return paginate(session, select(JobRow), paging, by=JobRow.id, show=_show, descending=True)
+        return paginate(session, jobs, query, by=JobRow.id, show=_summary, descending=True)
+
+
+def read_log(db: Database, *, job_id: str) -> str:
+    with db.read() as session:
+        lines = select(LogRow.at, LogRow.line).where(LogRow.job_id == _find(session, job_id).id).order_by(LogRow.id)
+        return "".join(f"{at:%Y-%m-%dT%H:%M:%SZ} {line}\n" for at, line in session.execute(lines))
+
+
+def output_file(db: Database, *, job_id: str, output: Output) -> str:
+    with db.read() as session:
+        row = _find(session, job_id)
+    if output not in row.outputs:
+        why = "yet: wait for it to end" if row.state in UNFINISHED else f"to fetch: its kind is {row.kind}, {row.state}"
+        raise NotFound("output_not_found", f"{job_id} has no {output} {why}.")
+    return f"{job_folder(row.id)}/{output}"
 
 
 def cancel_job(db: Database, *, job_id: str) -> Job:
@@ -45,29 +66,47 @@ def cancel_job(db: Database, *, job_id: str) -> Job:
     with db.write() as session:
         row = _find(session, job_id, lock=True)
         if row.state == State.QUEUED:
-            row.state, row.finished_at = State.CANCELLED, now()
+            row.state, row.finished_at, row.message = State.CANCELLED, now(), "Cancelled"
         elif row.state == State.RUNNING:
             row.cancel_requested = True
-    return _show(row)
+        return show_job(row)
 
 
 def retry_job(db: Database, *, job_id: str) -> Job:
-    with db.write() as session:
+    with db.write(alone=True) as session:
         row = _find(session, job_id, lock=True)
         if row.state not in (State.FAILED, State.CANCELLED):
             raise Conflict("job_not_retryable", f"Only a failed or cancelled job can be retried; this is {row.state}.")
-        latest = _latest(session, row.kind, row.subject) if row.subject else None
+        if row.error and row.error["code"] in BAD_UPLOAD:
+            raise Conflict("job_not_retryable", "Its upload was refused, and is not kept. Mend it, and send it again.")
+        latest = latest_row(session, row.kind, row.subject) if row.subject else None
         if latest and latest is not row:
             raise Conflict("job_not_retryable", f"{JOB_IDS.show(latest.id)} has taken this job's place. See that one.")
         row.state, row.attempts, row.cancel_requested = State.QUEUED, 0, False
         row.fraction, row.message = 0.0, "Waiting for the worker"
         row.error = row.started_at = row.finished_at = None
-    return _show(row)
+        return show_job(row)
 
 
-def _latest(session: Session, kind: str, subject: str) -> JobRow | None:
+def delete_job(db: Database, files: FileStore, *, job_id: str) -> None:
+    with db.write() as session:
+        row = _find(session, job_id, lock=True)
+        if row.state in UNFINISHED:
+            raise Conflict("job_under_way", f"{job_id} is {row.state}. Cancel it first.", job=job_id)
+        session.delete(row)
+    files.delete_folder(job_folder(row.id))
+    if row.upload:
+        files.delete(row.upload)
+
+
+def latest_row(session: Session, kind: str, subject: str) -> JobRow | None:
     query = select(JobRow).where(JobRow.kind == kind, JobRow.subject == subject)
     return session.scalar(query.order_by(JobRow.id.desc()).limit(1))
+
+
+def show_job(row: JobRow) -> Job:
+    fields: dict[str, Any] = dict(_summary(row))
+    return Job(**fields, epochs=row.epochs)
 
 
 def _find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
@@ -77,15 +116,17 @@ def _find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
     return row
 
 
-def _show(row: JobRow) -> Job:
-    return Job(
+def _summary(row: JobRow) -> JobSummary:
+    return JobSummary(
         id=JOB_IDS.show(row.id),
         kind=row.kind,
+        queue=Queue(row.queue),
         parameters=row.parameters,
         state=State(row.state),
-        progress=Progress(fraction=row.fraction, message=row.message),
+        progress=Progress(fraction=row.fraction, message=row.message, seconds_left=row.seconds_left),
         result=row.result,
         error=Cause(**row.error) if row.error else None,
+        outputs=[Output(output) for output in row.outputs],
         attempts=row.attempts,
         created_at=row.created_at,
         started_at=row.started_at,

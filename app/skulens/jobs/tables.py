@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.database import NEVER_REUSE_IDS, Table, now
@@ -8,17 +9,29 @@ from skulens.database import NEVER_REUSE_IDS, Table, now
 
 class JobRow(Table):
     __tablename__ = "jobs"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (Index("ix_jobs_kind_subject", "kind", "subject"), NEVER_REUSE_IDS)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[str]
+    queue: Mapped[str] = mapped_column(server_default="cpu")
     subject: Mapped[str | None]  # what it works on, where two such jobs at once would be pointless
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True, index=True)
     parameters: Mapped[dict[str, Any]]
+    # These three are fixed at submission. What they name cannot be deleted until the job ends.
+    datasets: Mapped[dict[str, str]] = mapped_column(server_default="{}")  # each one's file, by its name
+    models: Mapped[list[str]] = mapped_column(server_default="[]")
+    upload: Mapped[str | None]  # a file that is the job's own
+
     state: Mapped[str] = mapped_column(index=True)
     fraction: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str] = mapped_column(default="Waiting for the worker")
+    seconds_left: Mapped[int | None]
+    epochs: Mapped[list[dict[str, Any]]] = mapped_column(JSON, server_default="[]", deferred=True)
+    saved: Mapped[dict[str, str]] = mapped_column(server_default="{}", deferred=True)  # files to resume from, by path
     result: Mapped[dict[str, Any] | None]
+    outputs: Mapped[list[str]] = mapped_column(server_default="[]")
     error: Mapped[dict[str, str] | None]
+
     cancel_requested: Mapped[bool] = mapped_column(default=False)
     attempts: Mapped[int] = mapped_column(default=0)
     claim: Mapped[str | None]  # a token of the running attempt: only its holder may write to the row
@@ -26,3 +39,13 @@ class JobRow(Table):
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class LogRow(Table):
+    __tablename__ = "job_log"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[int] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"), index=True)
+    at: Mapped[datetime] = mapped_column(default=now)
+    line: Mapped[str]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.state import read_state
+from skulens.catalogue.state import Switched, read_state
 from skulens.catalogue.tables import VECTOR_TYPE, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.database import Database
 from skulens.matching.index import Index
@@ -31,10 +31,14 @@ class Found(NamedTuple):
 
 
 class Replica:
-    """The active SKUs, with one model's embeddings and no other's. Threads may share it."""
+    """The active SKUs, with one model's embeddings and no other's. Threads may share it.
 
-    def __init__(self, db: Database, *, model: str, dimension: int) -> None:
+    It raises `Switched` once the catalogue's count of switches is another: its model's embeddings may then have gaps.
+    """
+
+    def __init__(self, db: Database, *, model: str, dimension: int, switches: int = 0) -> None:
         self.model = model
+        self.switches = switches
         self._db = db
         self._index = Index(dimension)
         self._skus: dict[int, tuple[str, str]] = {}  # code and name
@@ -61,7 +65,10 @@ class Replica:
 
     def _catch_up(self) -> None:
         with self._db.read() as session:
-            version = read_state(session).version
+            state = read_state(session)
+            if state.switches != self.switches:
+                raise Switched
+            version = state.version
             if version == self._version:
                 return
             changed = session.scalars(select(ChangeRow.sku_id).where(ChangeRow.version > self._version)).all()

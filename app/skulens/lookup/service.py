@@ -1,16 +1,17 @@
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from skulens.catalogue.assortments import member_ids
 from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import active_model
+from skulens.catalogue.state import Switched, read_state
 from skulens.database import Database
 from skulens.lookup.crops import Cut, cut_boxes, cut_images, parse_boxes
 from skulens.lookup.replica import Found, Replica
 from skulens.lookup.schemas import Answer, Match, Result
 from skulens.matching.rule import RIVALS, Rule, Status
 from skulens.problems import Invalid
-from skulens.registry.loading import Model, ModelLoader
+from skulens.registry.loading import Loaded, ModelLoader
 from skulens.vision.decode import ImageError
 from skulens.vision.preprocess import Crop
 from skulens.web.errors import Cause
@@ -28,19 +29,32 @@ class Recogniser:
 
     def get_ready(self) -> str:
         """Load all that a lookup needs, and return the model's id. Raises `Unavailable` until that can be done."""
-        model, replica = self._current()
-        replica.refresh()
-        return model.id
+        while True:
+            with suppress(Switched):
+                model, replica = self._current()
+                replica.refresh()
+                return model.id
 
     def look_up(
         self, images: Sequence[Upload], *, k: int, assortment: str | None = None, boxes: str | None = None
     ) -> Answer:
         parsed = parse_boxes(boxes, images=len(images)) if boxes else None
         among = member_ids(self._db, name=assortment) if assortment else None
+        while True:
+            with suppress(Switched):
+                return self._answer(images, parsed, k, among)
+
+    def _answer(
+        self,
+        images: Sequence[Upload],
+        boxes: list[list[int | float] | None] | None,
+        k: int,
+        among: Collection[int] | None,
+    ) -> Answer:
         model, replica = self._current()
         size = model.encoder.bundle.input_size
         results: list[Result] = []
-        cuts = cut_boxes(images[0], parsed, size) if parsed else cut_images(images, size)
+        cuts = cut_boxes(images[0], boxes, size) if boxes else cut_images(images, size)
         vectors = model.encoder.embed(_usable(cuts, results))
         usable = [result for result in results if result.error is None]
         if not usable:
@@ -49,11 +63,16 @@ class Recogniser:
             result.status, result.matches = _judge(model.rule, found, k)
         return Answer(model=model.id, results=results)
 
-    def _current(self) -> tuple[Model, Replica]:
-        model = self._models.get(active_model(self._db))
+    def _current(self) -> tuple[Loaded, Replica]:
+        with self._db.read() as session:
+            state = read_state(session)
+        model = self._models.get(state.model)
         with self._lock:
-            if self._replica is None or self._replica.model != model.id:
-                self._replica = Replica(self._db, model=model.id, dimension=model.encoder.bundle.dimension)
+            if self._replica is None or self._replica.switches < state.switches:
+                dimension = model.encoder.bundle.dimension
+                self._replica = Replica(self._db, model=model.id, dimension=dimension, switches=state.switches)
+            if self._replica.switches != state.switches:
+                raise Switched
             return model, self._replica
 
 

@@ -7,6 +7,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from skulens.matching import gpu
 from skulens.matching.ranking import ROUNDING, Candidate, Vector, best_skus, exact_scores
 
 _FIRST_DEPTH = 16  # references shortlisted for each SKU wanted
@@ -17,6 +18,7 @@ class Index:
 
     def __init__(self, dimension: int) -> None:
         self._faiss = faiss.IndexIDMap2(faiss.IndexFlatIP(dimension))
+        self._gpu = gpu.copy_on_gpu(self._faiss)
         self._references: dict[int, list[int]] = {}  # by SKU
         self._owner: dict[int, int] = {}  # by reference
 
@@ -31,6 +33,8 @@ class Index:
         ]
         if gone:
             self._faiss.remove_ids(np.array(gone, np.int64))
+            if self._gpu:
+                self._gpu.forget()
             for reference in gone:
                 del self._owner[reference]
         if new := [reference for reference in owners if reference not in self._owner]:
@@ -65,6 +69,8 @@ class Index:
 
     def _shortlist(self, queries: NDArray[np.float32], depth: int, parameters: Any) -> NDArray[np.int64]:
         """`depth` never exceeds the references on offer, so FAISS has no rows to pad with -1."""
+        if self._gpu and parameters is None and depth <= gpu.MAX_DEPTH:
+            return self._gpu.search(queries, depth)
         return np.asarray(self._faiss.search(queries, depth, params=parameters)[1])
 
     def _rescore(self, query: Vector, shortlist: NDArray[np.int64], k: int) -> tuple[list[Candidate], bool]:

@@ -1,1 +1,1 @@
-"""The models that can be served, and their loading."""
+"""The models that can be served: where each came from, how it scored, and its loading."""

@@ -26,3 +26,8 @@ _RULES = {
 
 BUILT_IN = {name: BuiltIn(name=name, rule=rule, **asdict(PUBLISHED[name])) for name, rule in _RULES.items()}
 DEFAULT = "siglip2-base"
+
+
+def rule_for(encoder: object) -> Rule:
+    """A trained or uploaded model has no rule of its own. It borrows that of the encoder that it came from."""
+    return _RULES.get(str(encoder), _RULES["resnet50"])

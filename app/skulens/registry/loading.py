@@ -1,64 +1,103 @@
-"""Loading a model into this process, and asking the worker for its bundle when there is none."""
+"""Loading models into this process, and asking the worker for a built-in one's bundle when there is none."""
 
 import threading
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from skulens.database import Database
 from skulens.jobs import service as jobs
-from skulens.jobs.schemas import UNFINISHED, Job, State
+from skulens.jobs.schemas import UNFINISHED, JobSummary, State
+from skulens.jobs.submitting import Order, submit
 from skulens.matching.rule import Rule
-from skulens.problems import Unavailable
-from skulens.registry.builtin import BUILT_IN
+from skulens.problems import NotFound, Unavailable
+from skulens.registry.archive import fetch_bundle, place_of
+from skulens.registry.builtin import rule_for
+from skulens.registry.service import ACTIVATE, THE_CATALOGUE, require_model, stream_packed
+from skulens.registry.tables import ModelRow
 from skulens.settings import Settings
+from skulens.storage import FileStore
 from skulens.vision import Bundle, BundleError, Encoder
 
 EXPORT = "export"  # the job kind
 
 
-class Model(NamedTuple):
+class Loaded(NamedTuple):
     id: str
     encoder: Encoder
     rule: Rule
 
 
 class ModelLoader:
-    """Keeps the model that was last asked for."""
-
-    def __init__(self, db: Database, settings: Settings) -> None:
+    def __init__(self, db: Database, files: FileStore, settings: Settings) -> None:
         self._db = db
+        self._files = files
         self._settings = settings
-        self._lock = threading.Lock()
-        self._loaded: Model | None = None
+        self._locks = defaultdict[str, threading.Lock](threading.Lock)  # loading one model holds up no other's lookups
+        self._loaded: dict[str, Loaded] = {}
 
-    def get(self, model_id: str) -> Model:
+    def get(self, model_id: str) -> Loaded:
         """Waits while a bundle is being loaded. Raises `Unavailable`, with the reason, while there is no bundle."""
-        with self._lock:
-            if self._loaded is None or self._loaded.id != model_id:
-                self._loaded = self._load(model_id)
-            return self._loaded
+        return self._get(model_id, asking=True)
 
-    def _load(self, model_id: str) -> Model:
-        built_in = BUILT_IN[model_id]
+    def encoder(self, model_id: str) -> Encoder:
+        return self.get(model_id).encoder
+
+    def look_ahead(self, active: str) -> None:
+        """Load the model that is being activated, so that the switch is quick, and forget any other."""
+        job = jobs.latest_job(self._db, kind=ACTIVATE, subject=THE_CATALOGUE)
+        coming = job.parameters["model"] if job and job.state in (State.RUNNING, State.SUCCEEDED) else active
+        self._keep_only({active, coming})
+        with suppress(BundleError, NotFound):  # its job may still be exporting it
+            self._get(coming, asking=False)
+
+    def stream(self, model_id: str) -> tuple[int, Iterator[bytes]]:
+        """A model's archive, as `FileStore.stream`."""
+        row = self._row(model_id)
+        return self._files.stream(row.file) if row.file else stream_packed(self._bundle(row))
+
+    def _get(self, model_id: str, *, asking: bool) -> Loaded:
+        with self._locks[model_id]:
+            if loaded := self._loaded.get(model_id):
+                return loaded
+            row = self._row(model_id)
+            bundle = self._bundle(row) if asking else fetch_bundle(place_of(row, self._settings), self._files)
+            encoder = Encoder(bundle, threads=self._settings.threads)
+            self._loaded[model_id] = loaded = Loaded(model_id, encoder, rule_for(row.origin.get("encoder")))
+            return loaded
+
+    def _keep_only(self, wanted: Container[str]) -> None:
+        for model_id in [each for each in list(self._loaded) if each not in wanted]:
+            del self._loaded[model_id]
+
+    def _row(self, model_id: str) -> ModelRow:
+        with self._db.read() as session:
+            return require_model(session, model_id)
+
+    def _bundle(self, row: ModelRow) -> Bundle:
         # The job is read before the folder: if it had succeeded by then, a missing bundle really is missing.
-        job = latest_export(self._db, model_id)
+        job = latest_export(self._db, row.id)
         try:
-            bundle = Bundle.open(built_in.bundle_folder(self._settings.cache_dir))
-        except BundleError:
+            return fetch_bundle(place_of(row, self._settings), self._files)
+        except BundleError as error:
+            if row.file:
+                detail = f"The model {row.id} cannot be loaded. {error} Restore it, or activate another model."
+                raise Unavailable("model_failed", detail) from error
             if job is None or job.state == State.SUCCEEDED:
-                job = request_export(self._db, model_id)
-            raise _not_ready(model_id, job) from None
-        return Model(model_id, Encoder(bundle, threads=self._settings.threads), built_in.rule)
+                job = request_export(self._db, row.id)
+            raise _not_ready(row.id, job) from None
 
 
-def request_export(db: Database, model_id: str) -> Job:
-    return jobs.submit_once(db, kind=EXPORT, subject=model_id, parameters={"model": model_id})
+def request_export(db: Database, model_id: str) -> JobSummary:
+    return submit(db, Order(kind=EXPORT, subject=model_id, parameters={"model": model_id}))
 
 
-def latest_export(db: Database, model_id: str) -> Job | None:
+def latest_export(db: Database, model_id: str) -> JobSummary | None:
     return jobs.latest_job(db, kind=EXPORT, subject=model_id)
 
 
-def _not_ready(model_id: str, job: Job) -> Unavailable:
+def _not_ready(model_id: str, job: JobSummary) -> Unavailable:
     about = {"job": job.id, "progress": job.progress.model_dump()}
     if job.state in UNFINISHED:
         detail = f"The model {model_id} is being prepared ({job.progress.fraction:.0%}): {job.progress.message}."

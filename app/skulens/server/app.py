@@ -16,6 +16,8 @@ from fastapi_offline import FastAPIOffline
 
 from skulens.catalogue import routes as catalogue
 from skulens.database import Database
+from skulens.datasets import routes as datasets
+from skulens.experiments import routes as experiments
 from skulens.jobs import routes as jobs
 from skulens.keys import routes as keys
 from skulens.keys.service import role_of
@@ -24,10 +26,11 @@ from skulens.lookup.service import Recogniser
 from skulens.metrics import Metrics
 from skulens.problems import Unavailable
 from skulens.processes import log_to_stderr
+from skulens.registry import routes as registry
 from skulens.registry.loading import ModelLoader
 from skulens.server import probes
 from skulens.settings import Settings, read_settings
-from skulens.storage import FileStore
+from skulens.storage import open_store
 from skulens.web.errors import answer_with_problems
 from skulens.web.uploads import PictureThreads
 
@@ -39,7 +42,11 @@ _ROUTERS = [
     catalogue.readers,
     catalogue.writers,
     keys.router,
+    datasets.router,
+    experiments.router,
     jobs.router,
+    experiments.uploaders,
+    registry.router,
     probes.router,
 ]
 
@@ -59,8 +66,10 @@ def create_app(settings: Settings) -> FastAPI:
     state = app.state
     state.database = db = Database(settings.database)
     state.role_of = partial(role_of, db)
-    state.files = FileStore(settings.storage_dir)
-    state.models = ModelLoader(db, settings)
+    state.settings = settings
+    state.files = open_store(settings)
+    state.models = ModelLoader(db, state.files, settings)
+    state.encoder_of = state.models.encoder
     state.recogniser = Recogniser(db, state.models)
     state.picture_threads = PictureThreads()
     state.metrics = Metrics()
@@ -87,21 +96,28 @@ def from_environment() -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     stopping = threading.Event()
-    warm_up = threading.Thread(target=_warm_up, args=(app.state.recogniser, stopping), name="warm-up")
-    warm_up.start()
+    watch = threading.Thread(target=_stay_ready, args=(app.state.recogniser, app.state.models, stopping), name="watch")
+    watch.start()
     try:
         yield
     finally:
         stopping.set()
-        await run_in_threadpool(warm_up.join)
+        await run_in_threadpool(watch.join)
         app.state.database.close()
 
 
-def _warm_up(recogniser: Recogniser, stopping: threading.Event) -> None:
-    """Load the model as soon as its bundle is there, so that the first request does not have to."""
+def _stay_ready(recogniser: Recogniser, models: ModelLoader, stopping: threading.Event) -> None:
+    """Load each model as soon as it can be had, so that a request does not have to."""
+    told = None
     while not stopping.is_set():
         try:
-            log.info("Ready for lookups, with %s.", recogniser.get_ready())
-            return
-        except Unavailable:
-            stopping.wait(0.5)
+            active = recogniser.get_ready()
+            models.look_ahead(active)
+            level, news = logging.INFO, f"Ready for lookups, with {active}."
+        except Unavailable:  # /readyz has the reason
+            level, news = logging.DEBUG, "Waiting for the model."
+        except Exception as error:  # of the database or the file store, which may come back
+            level, news = logging.ERROR, f"Cannot load the model or the catalogue: {type(error).__name__}: {error}"
+        if news != told:
+            log.log(level, "%s", told := news)
+        stopping.wait(0.5)

@@ -2,19 +2,24 @@
 
 import logging
 import os
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
+from sqlalchemy import inspect
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from skulens.catalogue.state import open_catalogue
 from skulens.database import Database, migrate
 from skulens.jobs.schemas import State
 from skulens.jobs.service import cancel_job, retry_job
+from skulens.jobs.tables import LogRow
 from skulens.keys.service import new_secret, set_startup_key
 from skulens.problems import SetupError
 from skulens.registry.builtin import BUILT_IN, DEFAULT
 from skulens.registry.loading import latest_export
+from skulens.registry.service import find_model, register_built_ins
 from skulens.settings import Settings
+from skulens.storage import StorageError, open_store
 
 log = logging.getLogger(__name__)
 
@@ -25,19 +30,47 @@ def prepare(settings: Settings) -> None:
     """Raises `SetupError`."""
     if settings.model and settings.model not in BUILT_IN:
         raise SetupError(f"SKULENS_MODEL is {settings.model!r}; it must be one of {', '.join(BUILT_IN)}.")
-    try:
-        for folder in (settings.data_dir, settings.storage_dir):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _explained():
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        open_store(settings).check()
         migrate(settings.database)
         with closing(Database(settings.database)) as db:
             set_startup_key(db, secret=_admin_key(settings))
+            register_built_ins(db)
             _choose_model(db, settings)
+
+
+def migrate_only(settings: Settings) -> None:
+    with _explained():
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        migrate(settings.database)
+
+
+def check_for_worker(settings: Settings) -> None:
+    with _explained():
+        settings.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        open_store(settings).check()
+    with _explained(), closing(Database(settings.database)) as db, db.read() as session:
+        if not inspect(session.connection()).has_table(LogRow.__tablename__):
+            raise SetupError("The database has no jobs. Run `skulens migrate`, or check SKULENS_DATABASE_URL.")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn what a wrong setting causes into a `SetupError` that names it."""
+    try:
+        yield
+    except StorageError as error:
+        raise SetupError(f"The file store cannot be used ({error}). Check SKULENS_STORAGE_URL.") from error
     except OSError as error:
         raise SetupError(f"The data folder cannot be used ({error}). Set SKULENS_DATA_DIR to another.") from error
     except DBAPIError as error:
         cause = " ".join(str(error.orig).split())
         raise SetupError(f"The database cannot be opened ({cause}). Check SKULENS_DATABASE_URL.") from error
-    except (ArgumentError, ImportError) as error:
+    except ImportError as error:
+        detail = f"SKULENS_DATABASE_URL cannot be used: {error}. For postgresql://, install the `postgres` extra."
+        raise SetupError(detail) from error
+    except ArgumentError as error:
         raise SetupError(f"SKULENS_DATABASE_URL cannot be used: {error}.") from error
 
 
@@ -59,10 +92,12 @@ def _admin_key(settings: Settings) -> str:
 
 def _choose_model(db: Database, settings: Settings) -> None:
     model = open_catalogue(db, wanted=settings.model, default=DEFAULT)
-    if model not in BUILT_IN:
+    with db.read() as session:
+        row = find_model(session, model)
+    if row is None or (row.file is None and model not in BUILT_IN):
         raise SetupError(f"The catalogue uses the model {model!r}, which this release lacks. Upgrade skulens.")
     if settings.model not in (None, model):
-        log.warning("SKULENS_MODEL is ignored: the catalogue's references are embedded with %s, which stays.", model)
+        log.warning("SKULENS_MODEL is ignored: %s stays active. To switch, run `skulens models activate`.", model)
     for name in BUILT_IN:
         job = latest_export(db, name)
         if job and name != model:

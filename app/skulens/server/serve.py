@@ -1,4 +1,4 @@
-"""`skulens serve`: the API processes and the embedded worker, started and stopped together."""
+"""`skulens serve`: the API processes, and with them either the embedded worker or the link to Celery's."""
 
 import logging
 import os
@@ -8,17 +8,19 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import joblib
 import uvicorn
 
+from skulens.database import Database
 from skulens.metrics import SHARED_FOLDER_VARIABLE
 from skulens.problems import SetupError
 from skulens.processes import log_to_stderr, start_child
 from skulens.server.bootstrap import prepare
-from skulens.settings import read_settings
+from skulens.settings import Settings, read_settings
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ def serve(*, host: str, port: int, workers: int) -> None:
     os.environ["SKULENS_THREADS"] = str(settings.threads or max(joblib.cpu_count() // workers, 1))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has shut down
     with ExitStack() as stack:
-        stack.enter_context(_embedded_worker())
+        stack.enter_context(_in_a_thread(partial(_dispatch, settings) if settings.broker_url else _keep_a_worker))
         if workers > 1:
             os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory(prefix="skulens-"))
         uvicorn.run(
@@ -67,22 +69,30 @@ def _local_url(host: str, port: int) -> str:
 
 
 @contextmanager
-def _embedded_worker() -> Iterator[None]:
+def _in_a_thread(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """`work` is given an event that tells it to stop."""
     stopping = threading.Event()
-
-    def keep_alive() -> None:
-        while not stopping.is_set():
-            with start_child("skulens_worker.embedded") as worker:  # leaving this tells the worker to stop, and waits
-                while not stopping.is_set() and worker.returncode is None:
-                    with suppress(subprocess.TimeoutExpired):
-                        worker.wait(0.2)
-            if not stopping.wait(1):
-                log.error("The worker ended with status %s. Starting another.", worker.returncode)
-
-    supervisor = threading.Thread(target=keep_alive, name="worker")
-    supervisor.start()
+    thread = threading.Thread(target=work, args=[stopping], name="jobs")
+    thread.start()
     try:
         yield
     finally:
         stopping.set()
-        supervisor.join()
+        thread.join()
+
+
+def _keep_a_worker(stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        with start_child("skulens_worker.embedded") as worker:  # leaving this tells the worker to stop, and waits
+            while not stopping.is_set() and worker.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    worker.wait(0.2)
+        if not stopping.wait(1):
+            log.error("The worker ended with status %s. Starting another.", worker.returncode)
+
+
+def _dispatch(settings: Settings, stopping: threading.Event) -> None:
+    from skulens.jobs.broker import Dispatcher
+
+    log.info("Jobs go to Celery. Each queue needs a `skulens worker`.")
+    Dispatcher(Database(settings.database), str(settings.broker_url)).run(stopping)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 FORMAT = 1
 GRAPH = "model.onnx"
 MANIFEST = "manifest.json"
+MAX_INPUT_SIZE = 1024
+MAX_DIMENSION = 16_384
 
 
 class BundleError(ValueError):
@@ -39,13 +42,29 @@ class Bundle:
             version = manifest.pop("format")
             bundle = cls(folder=folder, **manifest) if version == FORMAT else None
             checksum = file_sha256(folder / GRAPH)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise BundleError(f"{folder} is not a readable bundle: {error}") from error
         if bundle is None:
             raise BundleError(f"{folder} has bundle format {version}; this release reads {FORMAT}. Upgrade skulens.")
+        if not bundle._makes_sense():
+            raise BundleError(f"{folder / MANIFEST} has a value of the wrong type, or out of its range.")
         if checksum != bundle.sha256:
             raise BundleError(f"{folder / GRAPH} is damaged: it does not match the checksum in its manifest.")
         return bundle
+
+    def _makes_sense(self) -> bool:
+        def within(values: Any, count: int, kinds: tuple[type, ...], least: float, most: float) -> bool:
+            fit = isinstance(values, list) and len(values) == count
+            return fit and all(type(value) in kinds and least <= value <= most for value in values)
+
+        return (
+            within([self.input_size], 1, (int,), 1, MAX_INPUT_SIZE)
+            and within([self.dimension], 1, (int,), 1, MAX_DIMENSION)
+            and within(self.mean, 3, (int, float), -1000, 1000)
+            and within(self.std, 3, (int, float), 1e-6, 1000)
+            and isinstance(self.origin, dict)
+            and all(isinstance(value, str) for value in self.origin.values())
+        )
 
 
 def write_manifest(bundle: Bundle) -> None:

@@ -11,9 +11,6 @@ from skulens.vision.bundle import GRAPH, Bundle, graph_input
 from skulens.vision.preprocess import Crop
 from skulens.vision.runtime import load_graph
 
-# On a CPU a larger batch is no faster. It takes more memory, and keeps the next caller waiting longer.
-BATCH_SIZE = 4
-
 
 class Encoder:
     """Runs a bundle. Threads may share one: their batches take turns, so a long call does not hold up a short one."""
@@ -27,8 +24,8 @@ class Encoder:
         """Embed crops from `read_crop` as unit vectors, shape (crops, dimension). `crops` is consumed by the batch."""
         embeddings = [np.empty((0, self.bundle.dimension), np.float32)]
         remaining = iter(crops)
-        while batch := list(islice(remaining, BATCH_SIZE)):
-            embeddings.append(self._turns.submit(self._graph, graph_input(self.bundle, batch)).result())
+        while batch := list(islice(remaining, self._graph.batch_size)):
+            embeddings.append(self._turns.submit(self._graph.run, graph_input(self.bundle, batch)).result())
         vectors = np.concatenate(embeddings)
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return vectors

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from skulens import limits
 from skulens.problems import Problem
+from skulens.storage import StorageError
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +70,11 @@ def answer_with_problems(app: FastAPI) -> None:
         log.error("The database failed: %s", error.orig)
         return _response(503, "database_unavailable", "The database cannot be used just now; the log says why.")
 
+    @app.exception_handler(StorageError)
+    async def storage(request: Request, error: StorageError) -> Response:
+        log.error("The file store failed: %s", error)
+        return _response(503, "storage_unavailable", "The file store cannot be used just now; the log says why.")
+
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> Response:
         return _response(500, "internal_error", "The service failed on this request; its log has the cause.")
@@ -77,6 +83,10 @@ def answer_with_problems(app: FastAPI) -> None:
 def _describe(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "json_invalid":
         return f"The body is not valid JSON: {fault['ctx']['error']}."
+    if fault["type"] == "union_tag_invalid":
+        return f"kind: must be one of {fault['ctx']['expected_tags']}."
+    if fault["type"] == "union_tag_not_found":
+        return "kind: Field required."
     source, *path = fault["loc"]
     if source == "body" and not path:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."

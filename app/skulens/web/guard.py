@@ -77,7 +77,7 @@ async def _authorise(request: Request, needed: Role) -> None:
 
 def _limited(request: Request, max_bytes: int) -> Request:
     """FastAPI's own body limit answers in plain text, without the limit, and in place of a 401."""
-    too_large = HTTPException(413, f"The request is over {max_bytes // 2**20} MiB. Send it in several smaller ones.")
+    too_large = HTTPException(413, f"The request is over {max_bytes // 2**20:,} MiB, the limit. Send less at a time.")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
     received = 0

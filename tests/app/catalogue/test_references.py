@@ -5,6 +5,7 @@ from PIL import Image
 
 from skulens import limits
 from tests.support.api import files, ok, problem, sku_url
+from tests.support.jobs import stored
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
 
 
@@ -81,7 +82,7 @@ def test_a_refused_upload_stores_nothing(api, settings, last, form, status, code
     response = api.post("/v1/references", data={"sku": "a", "name": "x"} | form, files=files(packshot(0), last))
     assert named in problem(response, status, code)
     assert api.codes() == []
-    assert list(settings.storage_dir.iterdir()) == []
+    assert stored(settings) == []
 
 
 def test_the_references_of_a_sku_are_limited(api, settings, monkeypatch):
@@ -89,7 +90,7 @@ def test_the_references_of_a_sku_are_limited(api, settings, monkeypatch):
     api.register("a", packshot(0))
     api.register("a", packshot(0))
     problem(api.post("/v1/references", data={"sku": "a"}, files=files(packshot(1))), 409, "too_many_references")
-    assert len(list(settings.storage_dir.glob("*/*"))) == 1
+    assert len(stored(settings)) == 1
 
 
 def test_a_reference_is_moved_changed_and_deleted(api):

@@ -9,7 +9,7 @@ ROLES = ["lookup", "operator", "admin"]
 
 
 def least_role(method, path):
-    if path.startswith(("/v1/keys", "/v1/jobs")):
+    if path.startswith(("/v1/keys", "/v1/jobs", "/v1/datasets", "/v1/models", "/v1/weights")):
         return "admin"
     return "lookup" if method == "get" or path == "/v1/lookup" else "operator"
 
@@ -42,6 +42,7 @@ def test_a_revoked_key_stops_at_once(api):
     problem(api.delete("/v1/keys/key_99"), 404, "key_not_found")
 
 
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 def test_secrets_are_neither_stored_nor_listed(api, settings):
     secret = api.new_key("admin")["key"]
     stored = b"".join(file.read_bytes() for file in settings.data_dir.glob("skulens.db*"))

@@ -1,10 +1,12 @@
 import itertools
 
+import faiss
 import numpy as np
 import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from skulens.matching.gpu import GpuCopy
 from skulens.matching.index import Index
 
 
@@ -91,3 +93,14 @@ def test_a_query_gets_the_same_answer_in_any_batch():
     index.update({sku: {3 * sku + i: vectors[3 * sku + i] for i in range(3)} for sku in range(200)})
     queries = vectors[600:]
     assert index.search(queries, 5) == [index.search(query[None], 5)[0] for query in queries]
+
+
+class AnyHistoryWithACopy(AnyHistory):
+    """With a copy on the CPU standing in for the one on a GPU."""
+
+    def __init__(self):
+        super().__init__()
+        self.index._gpu = GpuCopy(self.index._faiss, faiss.clone_index)
+
+
+TestAnyHistoryWithACopy = AnyHistoryWithACopy.TestCase

@@ -25,7 +25,7 @@ def api(settings, tmp_path):
 
 def test_until_the_export_ends_readiness_shows_its_progress_and_the_catalogue_works(api, db, bundle, folder):
     problem(api.get("/readyz"), 503, "model_loading")
-    claim = claim_next(db)
+    claim = claim_next(db, "cpu")
     claim.report(0.3, "Downloading")
     for response in (api.get("/readyz"), api.post("/v1/lookup", files=files(crop(0)))):
         assert "(30%): Downloading" in problem(response, 503, "model_loading")
@@ -40,16 +40,16 @@ def test_until_the_export_ends_readiness_shows_its_progress_and_the_catalogue_wo
 
 def test_a_failed_export_is_reported_and_runs_again_at_the_next_start(api, db, settings):
     api.get("/readyz")
-    claim_next(db).fail("download_failed", "The hub is away.")
+    claim_next(db, "cpu").fail("download_failed", "The hub is away.")
     detail = problem(api.get("/readyz"), 503, "model_failed")
     assert "The hub is away." in detail
     assert "skulens jobs retry job_1" in detail
-    assert claim_next(db) is None
+    assert claim_next(db, "cpu") is None
     prepare(settings)
     problem(api.get("/readyz"), 503, "model_loading")
 
 
 def test_a_bundle_that_went_missing_is_exported_again(api, db):
     api.get("/readyz")
-    claim_next(db).succeed({})
+    claim_next(db, "cpu").succeed({})
     assert ok(api.get("/readyz"), 503)["job"] == "job_2"

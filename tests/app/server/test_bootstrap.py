@@ -16,7 +16,7 @@ from tests.support.pictures import packshot
 
 
 def restart(settings, **changes):
-    prepare(Settings(data_dir=settings.data_dir, **changes))
+    prepare(Settings(**settings.model_dump(include={"data_dir", "database_url", "storage_url"}), **changes))
 
 
 def test_without_a_key_one_is_made_printed_once_and_saved_for_its_owner(settings, db, capsys):
@@ -40,7 +40,7 @@ def test_the_admin_key_is_read_at_each_start(settings, db):
 def test_the_default_model_and_a_change_of_mind_before_the_first_reference(settings, db, monkeypatch, tmp_path):
     request_export(db, "resnet18")
     restart(settings, model="dinov2-small")
-    assert (active_model(db), claim_next(db)) == ("dinov2-small", None)
+    assert (active_model(db), claim_next(db, "cpu")) == ("dinov2-small", None)
     monkeypatch.delenv("SKULENS_MODEL")
     prepare(Settings(data_dir=tmp_path / "new"))
     with closing(sqlite3.connect(tmp_path / "new/skulens.db")) as new:
@@ -63,8 +63,8 @@ def test_a_catalogue_with_references_keeps_its_model(api, settings, db, caplog):
         ("SKULENS_DATA_DIR", f"{__file__}/below-a-file"),
         ("SKULENS_DATABASE_URL", "not a url"),
         ("SKULENS_DATABASE_URL", f"sqlite:///{__file__}/below-a-file.db"),
-        ("SKULENS_STORAGE_URL", "s3://bucket"),
-        ("SKULENS_BROKER_URL", "redis://broker"),
+        ("SKULENS_STORAGE_URL", "ftp://files"),
+        ("SKULENS_BROKER_URL", "amqp://broker"),
     ],
 )
 def test_an_unusable_setting_is_named(monkeypatch, tmp_path, variable, value):

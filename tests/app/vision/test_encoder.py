@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from skulens.vision import Bundle, BundleError, Encoder, read_crop
-from skulens.vision.encoder import BATCH_SIZE
+from skulens.vision import Bundle, BundleError, Encoder, read_crop, runtime
 from tests.support.pictures import crop
 
 CROPS = [read_crop(crop(i % 6, seed=i), 224) for i in range(11)]
@@ -30,9 +29,18 @@ def test_an_embedding_is_a_unit_vector_whatever_shares_its_batch_or_thread(encod
 
 def test_batches_are_bounded(encoder, monkeypatch):
     sizes, graph = [], encoder._graph
-    monkeypatch.setattr(encoder, "_graph", lambda pixels: sizes.append(len(pixels)) or graph(pixels))
+    monkeypatch.setattr(
+        encoder, "_graph", graph._replace(run=lambda pixels: sizes.append(len(pixels)) or graph.run(pixels))
+    )
     encoder.embed(iter(CROPS))
-    assert (sum(sizes), max(sizes)) == (len(CROPS), BATCH_SIZE)
+    assert (sum(sizes), max(sizes)) == (len(CROPS), graph.batch_size)
+
+
+def test_the_runtime_for_gpus_gives_the_same_embeddings(encoder, bundle, monkeypatch):
+    monkeypatch.setattr(runtime, "CUDA", "CPUExecutionProvider")  # the same calls, but not on a GPU
+    other = Encoder(bundle)
+    assert other._graph.batch_size > encoder._graph.batch_size
+    np.testing.assert_allclose(other.embed(CROPS), encoder.embed(CROPS), atol=1e-5)
 
 
 def test_the_runtime_loads_neither_torch_nor_telemetry(bundle):

@@ -9,8 +9,8 @@ from typing import Protocol, Self
 import torch
 from torch import Tensor, nn
 
+from skulens.recipes.errors import invalid_setting
 from skulens_training.backbones.weights import Weights
-from skulens_training.errors import invalid_setting
 
 _BATCH_NORM = nn.modules.batchnorm._BatchNorm
 

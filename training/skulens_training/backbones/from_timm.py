@@ -7,11 +7,11 @@ import timm
 from safetensors.torch import save_file
 from torch import Tensor
 
+from skulens.recipes.errors import invalid_setting
+from skulens.recipes.settings import require_one_of
 from skulens.vision.published import WEIGHTS
 from skulens_training.backbones.backbone import Backbone
 from skulens_training.backbones.weights import Weights, downloading
-from skulens_training.errors import invalid_setting
-from skulens_training.settings import require_one_of
 
 
 class _TimmBackbone(Backbone):

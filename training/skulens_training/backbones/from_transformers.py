@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from skulens.recipes.errors import invalid_setting
 from skulens.vision.published import Published
 from skulens_training.backbones.backbone import Backbone
 from skulens_training.backbones.weights import Weights, download, read_weights
-from skulens_training.errors import invalid_setting
 
 
 class _TransformersBackbone(Backbone):

@@ -13,8 +13,8 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor
 
+from skulens.recipes.errors import TrainingError
 from skulens.vision.published import WEIGHTS, Published
-from skulens_training.errors import TrainingError
 
 # How training code names the slow copy that it keeps beside the encoder.
 _FOLLOWER = re.compile(r"encoder_k|key|momentum|target|teacher|ema")

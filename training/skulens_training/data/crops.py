@@ -10,9 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skulens.recipes.errors import TrainingError
 from skulens.vision import ImageError, read_crop
 from skulens_training.data.folders import Picture
-from skulens_training.errors import TrainingError
 
 Indices = NDArray[np.int64]
 

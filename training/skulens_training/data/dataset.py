@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.settings import Settings
 from skulens.vision import ImageError
 from skulens_training.data.duplicates import Thumbnail, fingerprint, scenes
 from skulens_training.data.folders import PARTS, Listing, Picture, list_folder
 from skulens_training.data.split import hold_out
-from skulens_training.errors import TrainingError
 from skulens_training.progress import Progress
-from skulens_training.settings import Settings
 
 _FILES_AT_A_TIME = 256
 

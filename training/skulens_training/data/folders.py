@@ -1,15 +1,18 @@
 """The layouts that a dataset may have: `SKU/picture`, loose pictures, or those inside `train`, `val` and `test`."""
 
+import json
 import mimetypes
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skulens_training.errors import TrainingError
+from skulens.recipes.errors import TrainingError
 
 MAX_FILES = 2_000_000
 PARTS = ("train", "val", "test")
+# The worker lays out the catalogue with this list, as codes make poor names for folders. A line is [file, SKU, group].
+LABELS = ".labels.jsonl"
 
 _PART_FOLDERS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"} | {p: p for p in PARTS}
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
@@ -35,6 +38,9 @@ def list_folder(folder: Path, *, labels: bool, group_by: str | None) -> Listing:
     """Without part folders, every picture is in `train`."""
     if not folder.is_dir():
         raise TrainingError("no_dataset", f"{folder} is not a folder. A dataset is a folder of pictures.")
+    if (folder / LABELS).is_file():
+        lines = map(json.loads, (folder / LABELS).read_bytes().splitlines())
+        return Listing([Picture(folder / file, sku if labels else None, "train", group) for file, sku, group in lines])
     entries, listing = _entries(folder), Listing()
     if parts := _part_folders([entry for entry in entries if entry.is_dir()]):
         if "train" not in parts.values():

@@ -1,13 +1,14 @@
 """The references and the queries of an evaluation, with every query that the encoder may have met left out."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
 from typing import TypedDict
 
+from skulens.recipes.errors import TrainingError
 from skulens_training.data.dataset import Dataset
 from skulens_training.data.folders import Picture
-from skulens_training.errors import TrainingError
 
 _REASONS = {
     "duplicate": "duplicates or near-duplicates of a training picture",
@@ -18,6 +19,7 @@ _REASONS = {
 
 
 class Queries(TypedDict):
+    exam: str  # a checksum of the references and the queries
     part: str
     used: int
     left_out: dict[str, int]  # by reason
@@ -42,7 +44,13 @@ def set_exam(dataset: Dataset, *, part: str, seen: Container[str]) -> Exam:
 
     queries = [query for query in offered if not reason_to_leave_out(query)]
     left_out = Counter(filter(None, map(reason_to_leave_out, offered)))
-    summary = Queries(part=part, used=len(queries), left_out=dict(left_out))
+    content = [sorted((picture.sha256, picture.sku) for picture in each) for each in (references, queries)]
+    summary = Queries(
+        exam=hashlib.sha256(ascii(content).encode()).hexdigest()[:16],
+        part=part,
+        used=len(queries),
+        left_out=dict(left_out),
+    )
     if len(skus) < 2:
         cause = "has fewer than two SKUs with pictures. Put each picture in a folder named for its SKU."
     elif not offered:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from skulens.recipes.errors import TrainingError
 from skulens_training.augmentation import normalise, to_unit
 from skulens_training.backbones import Backbone
 from skulens_training.data.crops import Crops
-from skulens_training.errors import TrainingError
 from skulens_training.progress import Progress
 
 _BATCH_SIZES = {"cpu": 32, "cuda": 256}

@@ -6,6 +6,8 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from skulens.recipes.methods import TRAITS
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
 from skulens_training.cluster import Cluster
 from skulens_training.data.crops import Crops, Indices
@@ -14,9 +16,8 @@ from skulens_training.evaluation.features import Encoder, extract
 from skulens_training.evaluation.linear_probe import classify
 from skulens_training.loop import Loop
 from skulens_training.methods.cross_entropy import CrossEntropy
-from skulens_training.progress import Progress
+from skulens_training.progress import Progress, divided
 from skulens_training.seeding import seeded
-from skulens_training.settings import Settings
 
 
 def fine_tune(
@@ -32,16 +33,18 @@ def fine_tune(
 ) -> Indices:
     """Each query's best SKUs. The recipe is `cross-entropy`'s default whatever the `run` used, so that runs compare."""
     settings = Settings(
-        **CrossEntropy.defaults,
+        **TRAITS["cross-entropy"].defaults,
         epochs=run.fine_tune_epochs,
         batch_size=min(Settings.batch_size, run.batch_size, len(labels)),
         seed=run.seed,
         precision=run.precision,
+        checkpoint_seconds=run.checkpoint_seconds,
     )
     with seeded(run.seed):
         method = CrossEntropy(copy.deepcopy(backbone), for_backbone(settings, backbone), int(labels.max()) + 1)
     if run.train_blocks:
         method.backbone.freeze_all_but(run.train_blocks)
-    Loop(method, references, labels, Cluster(device)).fit(checkpoint, progress)
-    features = extract(Encoder(method.backbone, nn.Identity()), queries, device, progress)
+    training, embedding = divided(progress, settings.epochs, 0.1)
+    Loop(method, references, labels, Cluster(device)).fit(checkpoint, training)
+    features = extract(Encoder(method.backbone, nn.Identity()), queries, device, embedding)
     return classify(method.head, features.pooled.to(device))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from skulens.recipes.settings import Settings
 from skulens_training.data.crops import Crops, Indices
 from skulens_training.data.sampling import numbered
 from skulens_training.evaluation.features import Encoder, Features, extract
@@ -13,8 +14,7 @@ from skulens_training.evaluation.figures import Figures, figures_of
 from skulens_training.evaluation.fine_tune import fine_tune
 from skulens_training.evaluation.linear_probe import probe
 from skulens_training.evaluation.retrieval import retrieve
-from skulens_training.progress import Progress, prefixed
-from skulens_training.settings import Settings
+from skulens_training.progress import Progress, divided, prefixed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,11 @@ class Outcome:
     truth: Indices  # these three have an entry for each query
     retrieved: Indices
     nearest: Indices
+
+
+def effort_of(settings: Settings) -> float:
+    """Roughly how many epochs of training take as long as the protocols."""
+    return 1 + settings.fine_tune_epochs * ("fine-tune" in settings.protocols)
 
 
 def run_protocols(
@@ -39,8 +44,9 @@ def run_protocols(
 ) -> Outcome:
     numbers = numbered([*references.pictures, *queries.pictures])
     labels, truth = numbers[: len(references.pictures)], numbers[len(references.pictures) :]
-    known = extract(encoder, references, device, prefixed(progress, "References"))
-    asked = extract(encoder, queries, device, prefixed(progress, "Queries"))
+    first, second, probing, tuning = divided(progress, 0.7, 0.2, 0.1, effort_of(settings) - 1)
+    known = extract(encoder, references, device, prefixed(first, "References"))
+    asked = extract(encoder, queries, device, prefixed(second, "Queries"))
     retrieved, nearest = retrieve(known.embeddings, labels, asked.embeddings)
     protocols: dict[str, Callable[[], Indices]] = {
         "retrieval": lambda: retrieved,
@@ -50,7 +56,7 @@ def run_protocols(
             asked.pooled.to(device),
             epochs=settings.probe_epochs,
             seed=settings.seed,
-            progress=progress,
+            progress=probing,
         ),
         "fine-tune": lambda: fine_tune(
             encoder.backbone,
@@ -60,11 +66,12 @@ def run_protocols(
             run=settings,
             checkpoint=checkpoint,
             device=device,
-            progress=prefixed(progress, "Fine-tune"),
+            progress=prefixed(tuning, "Fine-tune"),
         ),
     }
+    figures = {name: figures_of(run(), truth) for name, run in protocols.items() if name in settings.protocols}
     return Outcome(
-        metrics={name: figures_of(protocols[name](), truth) for name in settings.protocols},
+        metrics={name: figures[name] for name in settings.protocols},
         references=known,
         queries=asked,
         truth=truth,

@@ -1,24 +1,19 @@
 """What a method is: heads, a loss, and what happens after a step. Devices and checkpoints are the loop's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.settings import Settings
 
-Defaults = Mapping[str, Any]
 Outputs = Sequence[Tensor]
 
 
 class Method(nn.Module, ABC):
-    needs_labels: ClassVar[bool]
-    # Its own defaults. Of the settings in the group `METHOD`, it reads those named here and no others.
-    defaults: ClassVar[Defaults]
-    least_batch: ClassVar[int] = 2  # pictures in each process
     splits_batch_norm: ClassVar[bool] = False  # or else its statistics are shared across GPUs
 
     head: nn.Module

@@ -1,15 +1,13 @@
 """BYOL (Grill et al., 2020): one view predicts what a slow copy of the network makes of the other. No negatives."""
 
-from typing import ClassVar
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.methods.base import Defaults, Method, Outputs, by_picture
+from skulens_training.methods.base import Method, Outputs, by_picture
 from skulens_training.methods.parts import follow, follower_of, mlp
-from skulens_training.settings import Settings
 
 _HIDDEN = 4096
 
@@ -21,14 +19,6 @@ def byol_loss(predictions: Tensor, targets: Tensor) -> Tensor:
 
 
 class Byol(Method):
-    needs_labels = False
-    defaults: ClassVar[Defaults] = {
-        "projection_size": 256,
-        "embedding": "backbone",
-        "ema_momentum": 0.99,
-        "predictor_layers": 2,
-    }
-
     def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
         super().__init__(backbone, settings, skus)
         size = settings.projection_size

@@ -1,19 +1,14 @@
 """A linear classifier over the SKUs, trained together with the backbone."""
 
-from typing import ClassVar
-
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.methods.base import Defaults, Method, Outputs
-from skulens_training.settings import Settings
+from skulens_training.methods.base import Method, Outputs
 
 
 class CrossEntropy(Method):
-    needs_labels = True
-    defaults: ClassVar[Defaults] = {"pictures_per_sku": 3, "views": 1, "head_rate": 0.01}
-
     def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
         super().__init__(backbone, settings, skus)
         self.head = nn.Linear(backbone.width, skus)

@@ -3,17 +3,14 @@
 The study's equation is not available. This loss is a reconstruction from its text: see docs/methods.md.
 """
 
-from typing import ClassVar
-
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.errors import invalid_setting
-from skulens_training.methods.base import Defaults, Outputs
+from skulens_training.methods.base import Outputs
 from skulens_training.methods.parts import log_probabilities, mean_over_positives
 from skulens_training.methods.supcon import SupCon
-from skulens_training.settings import Settings
 
 _LEAST_SQUARE = 1e-6  # a distance has no gradient at zero, and below this its square is only rounding
 
@@ -29,15 +26,8 @@ def cs_scl_loss(
 
 
 class CsScl(SupCon):
-    defaults: ClassVar[Defaults] = {**SupCon.defaults, "common_size": 192, "alpha": 0.005, "beta": 0.005}
-
     def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
         super().__init__(backbone, settings, skus)
-        if settings.common_size + 2 > settings.projection_size:
-            sizes = (
-                f"common_size ({settings.common_size}) must be less than projection_size ({settings.projection_size})"
-            )
-            raise invalid_setting(f"{sizes} by 2 or more, to leave room for the style field.")
         self.common = slice(None, settings.common_size)
         self.style = slice(settings.common_size, None)
 

@@ -1,15 +1,13 @@
 """MoCo v2 (Chen et al., 2020): a view must pick its own key, made by a slow copy of the encoder, out of a queue."""
 
-from typing import ClassVar
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.methods.base import Defaults, Method, Outputs
+from skulens_training.methods.base import Method, Outputs
 from skulens_training.methods.parts import follow, follower_of, mlp
-from skulens_training.settings import Settings
 
 _MOST_PARTS = 4
 _PICTURES_A_PART = 16  # Fewer make poor batch statistics.
@@ -23,15 +21,6 @@ def info_nce(queries: Tensor, keys: Tensor, queue: Tensor, *, temperature: float
 
 
 class Moco(Method):
-    needs_labels = False
-    defaults: ClassVar[Defaults] = {
-        "temperature": 0.2,
-        "projection_size": 128,
-        "embedding": "backbone",
-        "ema_momentum": 0.99,
-        "queue_size": 1024,
-    }
-    least_batch = 4
     splits_batch_norm = True
 
     queue: Tensor

@@ -1,14 +1,12 @@
 """SimCLR (Chen et al., 2020): the two views of a picture attract, and repel every other view in the batch."""
 
-from typing import ClassVar
-
 import torch
 from torch import Tensor
 
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.methods.base import Defaults, Method, Outputs
+from skulens_training.methods.base import Method, Outputs
 from skulens_training.methods.parts import log_probabilities, mlp
-from skulens_training.settings import Settings
 
 
 def nt_xent(projections: Tensor, *, temperature: float) -> Tensor:
@@ -19,9 +17,6 @@ def nt_xent(projections: Tensor, *, temperature: float) -> Tensor:
 
 
 class SimClr(Method):
-    needs_labels = False
-    defaults: ClassVar[Defaults] = {"temperature": 0.2, "projection_size": 128, "embedding": "backbone"}
-
     def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
         super().__init__(backbone, settings, skus)
         self.head = mlp(backbone.width, backbone.width, settings.projection_size)

@@ -1,13 +1,11 @@
 """Supervised contrastive learning (Khosla et al., 2020): all views of a SKU attract, and repel those of others."""
 
-from typing import ClassVar
-
 from torch import Tensor
 
+from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.methods.base import Defaults, Method, Outputs
+from skulens_training.methods.base import Method, Outputs
 from skulens_training.methods.parts import log_probabilities, mean_over_positives, mlp
-from skulens_training.settings import Settings
 
 
 def supcon_loss(projections: Tensor, labels: Tensor, *, temperature: float) -> Tensor:
@@ -16,15 +14,6 @@ def supcon_loss(projections: Tensor, labels: Tensor, *, temperature: float) -> T
 
 
 class SupCon(Method):
-    needs_labels = True
-    defaults: ClassVar[Defaults] = {
-        "pictures_per_sku": 3,
-        "views": 1,
-        "temperature": 0.1,
-        "projection_size": 256,
-        "embedding": "backbone",
-    }
-
     def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
         super().__init__(backbone, settings, skus)
         self.head = mlp(backbone.width, backbone.width, settings.projection_size)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from skulens.recipes.settings import PROTOCOLS, starting_point
+from skulens.recipes.sweeps import label
 from skulens_training.evaluation.cost import Cost
 from skulens_training.evaluation.figures import Figures
 from skulens_training.results import Result, Trial
-from skulens_training.settings import PROTOCOLS, starting_point
 
 _FIGURES = {"top1": "top-1", "top5": "top-5", "macro_f1": "macro-F1"}
 _COSTS = {  # each with its unit and its decimals
@@ -20,10 +21,6 @@ _COSTS = {  # each with its unit and its decimals
 class Table(NamedTuple):
     headers: list[str]
     rows: list[list[str]]
-
-
-def label(varied: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={','.join(v) if isinstance(v, tuple) else v}" for name, v in varied.items()) or "trained"
 
 
 def run_table(result: Result) -> Table:

@@ -1,9 +1,13 @@
-"""One file a job kind. Each takes a `Context` and the job's parameters by name, and returns the job's result."""
+"""One file a job kind. Its `run` takes a `Context` and the job's parameters by name, and returns an `Outcome`."""
 
-from collections.abc import Callable
-from typing import Any
-
-from skulens.registry.loading import EXPORT
-from skulens_worker.kinds import export
-
-KINDS: dict[str, Callable[..., dict[str, Any]]] = {EXPORT: export.run}
+# Each kind's module, which is imported only for a job of that kind: torch takes seconds.
+KINDS = {
+    "export": "export",
+    "add-dataset": "add_dataset",
+    "train": "train",
+    "sweep": "sweep",
+    "evaluate": "evaluate",
+    "add-model": "add_model",
+    "activate": "activate",
+    "export-index": "export_index",
+}

@@ -1,6 +1,6 @@
-"""Every setting, with its type, its bounds and its help. The command's options are made from this.
+"""Every setting, with its type, its bounds and its help. The command's options and a job's fields are made from this.
 
-A default of None is filled in by `defaults.py`, from the preset, the method or the backbone.
+A default of None is filled in later, from the preset, the method or the backbone.
 """
 
 import difflib
@@ -10,7 +10,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
-from skulens_training.errors import invalid_setting
+from skulens.recipes.errors import invalid_setting
 
 PROTOCOLS = ("retrieval", "linear-probe", "fine-tune")
 
@@ -50,7 +50,7 @@ class Settings:
     queries: str = _setting(DATA, str, "test", "The part to evaluate on.", choices=("val", "test"))
 
     encoder: str = _setting(MODEL, str, "resnet18", "A backbone's name: one of ours, or any of timm's.")
-    weights: str = _setting(MODEL, str, "pretrained", "pretrained, random, a weights file, or an earlier run's folder.")
+    weights: str = _setting(MODEL, str, "pretrained", "pretrained, random, a weights file, a run's folder or a bundle.")
     image_size: int = _setting(MODEL, int, None, "The side of the square input, in pixels.", within=(16, 1024))
 
     preset: str | None = _setting(TRAINING, str, None, "Start from a study's settings.")
@@ -82,6 +82,9 @@ class Settings:
 
     protocols: tuple[str, ...] = _setting(EVALUATION, tuple, PROTOCOLS[:2], "Joined by commas.", choices=PROTOCOLS)
     evaluate_on: str | None = _setting(EVALUATION, str, None, "Run the protocols on this other dataset (transfer).")
+    leave_out: str | None = _setting(
+        EVALUATION, str, None, "Also leave out the queries that this other run trained on."
+    )
     probe_epochs: int = _setting(EVALUATION, int, 100, "Epochs of the linear probe.", within=(1, 100_000))
     fine_tune_epochs: int = _setting(EVALUATION, int, 10, "Epochs of the fine-tune protocol.", within=(1, 100_000))
 
@@ -91,6 +94,7 @@ class Settings:
     )
     compile: bool = _setting(MACHINE, bool, False, "Run the networks through torch.compile.")
     memory_gb: float = _setting(MACHINE, float, 4.0, "Decoded pictures past this are streamed.", within=(0, 10_000))
+    checkpoint_seconds: float = _setting(MACHINE, float, 60.0, "The time between checkpoints.", within=(0, 86_400))
     export: bool = _setting(MACHINE, bool, True, "Write the bundle.")
 
 

@@ -1,0 +1,1 @@
+"""What jobs train and evaluate on: uploaded ZIPs, and the catalogue."""

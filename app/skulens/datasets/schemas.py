@@ -1,0 +1,36 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import UploadFile
+from pydantic import AfterValidator, BaseModel, Field
+
+from skulens import limits
+from skulens.text import Code
+from skulens.web.schemas import Body
+
+CATALOGUE = "catalogue"
+
+
+def _one_name(name: str) -> str:
+    if len(name) > limits.DATASET_NAME_LENGTH or "/" in name or "\\" in name:
+        raise ValueError(f"must have at most {limits.DATASET_NAME_LENGTH} characters, and no slash")
+    return name
+
+
+DatasetName = Annotated[Code, AfterValidator(_one_name)]
+
+
+class DatasetForm(Body):
+    name: DatasetName
+    file: UploadFile = Field(description="A ZIP of `SKU/picture`, of `train`, `val` and `test`, or of loose pictures.")
+
+
+class DatasetSummary(BaseModel):
+    name: str
+    pictures: int
+    skus: int = Field(description="0 if it has no labels.")
+    created_at: datetime | None = Field(description="Null for `catalogue`.")
+
+
+class Dataset(DatasetSummary):
+    audit: dict[str, Any] | None = Field(description="Null for `catalogue`, which each job audits for itself.")

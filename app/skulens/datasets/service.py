@@ -1,0 +1,102 @@
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+from typing import IO
+
+from sqlalchemy import distinct, func, select
+from sqlalchemy.orm import Session
+
+from skulens import limits
+from skulens.archives import require_zip
+from skulens.catalogue.tables import ReferenceRow, SkuRow
+from skulens.database import Database
+from skulens.datasets.schemas import CATALOGUE, Dataset, DatasetSummary
+from skulens.datasets.tables import DatasetRow
+from skulens.jobs.schemas import Job
+from skulens.jobs.submitting import Order, refuse_if_used, submit_with_file
+from skulens.paging import Page, Paging, paginate
+from skulens.problems import Conflict, NotFound
+from skulens.storage import FileStore, content_hash
+
+ADD_DATASET = "add-dataset"  # the job kind
+
+
+def add_dataset(db: Database, files: FileStore, *, name: str, file: IO[bytes], idempotency_key: str | None) -> Job:
+    require_zip(file)
+    order = Order(
+        kind=ADD_DATASET,
+        parameters={"name": name, "sha256": content_hash(file)},
+        subject=name,
+        idempotency_key=idempotency_key,
+        admit=lambda session: check_room(session, name),
+    )
+    return submit_with_file(db, files, order, file)
+
+
+def check_room(session: Session, name: str) -> None:
+    if name == CATALOGUE or _find(session, name):
+        raise Conflict("dataset_exists", f"There is already a dataset {name!r}. Choose another name.")
+    if session.execute(select(func.count(DatasetRow.id))).scalar_one() >= limits.DATASETS:
+        raise Conflict("too_many_datasets", f"There are {limits.DATASETS:,} datasets already. Delete some first.")
+
+
+def list_datasets(db: Database, *, paging: Paging) -> Page[DatasetSummary]:
+    with db.read() as session:
+        return paginate(session, select(DatasetRow), paging, by=DatasetRow.id, show=_summary, first=_catalogue(session))
+
+
+def get_dataset(db: Database, *, name: str) -> Dataset:
+    with db.read() as session:
+        if name == CATALOGUE:
+            return Dataset(**dict(_catalogue(session)), audit=None)
+        row = _require(session, name)
+        return Dataset(**dict(_summary(row)), audit=row.audit)
+
+
+def delete_dataset(db: Database, files: FileStore, *, name: str) -> None:
+    if name == CATALOGUE:
+        raise Conflict("dataset_built_in", "The dataset catalogue is the current references, and cannot be deleted.")
+    with db.write(alone=True) as session:
+        row = _require(session, name)
+        refuse_if_used(session, dataset=name)
+        session.delete(row)
+    files.delete(row.file)
+
+
+def summary_of(session: Session, name: str) -> DatasetSummary:
+    return _catalogue(session) if name == CATALOGUE else _summary(_require(session, name))
+
+
+def file_of(session: Session, name: str) -> str:
+    return _require(session, name).file
+
+
+@contextmanager
+def catalogue_snapshot(db: Database) -> Iterator[IO[bytes]]:
+    """A line for each reference: [its picture's SHA-256, SKU, group]. A picture's file outlives its reference."""
+    references = select(ReferenceRow.sha256, SkuRow.code, ReferenceRow.group).join(SkuRow).order_by(ReferenceRow.id)
+    with TemporaryFile() as file:
+        with db.read() as session:
+            rows = session.execute(references.execution_options(yield_per=10_000))
+            file.writelines(json.dumps(list(row)).encode() + b"\n" for row in rows)
+        yield file
+
+
+def _find(session: Session, name: str) -> DatasetRow | None:
+    return session.scalar(select(DatasetRow).where(DatasetRow.name == name))
+
+
+def _require(session: Session, name: str) -> DatasetRow:
+    if row := _find(session, name):
+        return row
+    raise NotFound("dataset_not_found", f"There is no dataset {name!r}. An upload is one once its job has succeeded.")
+
+
+def _catalogue(session: Session) -> DatasetSummary:
+    pictures, skus = session.execute(select(func.count(), func.count(distinct(ReferenceRow.sku_id)))).one()
+    return DatasetSummary(name=CATALOGUE, pictures=pictures, skus=skus, created_at=None)
+
+
+def _summary(row: DatasetRow) -> DatasetSummary:
+    return DatasetSummary(name=row.name, pictures=row.pictures, skus=row.skus, created_at=row.created_at)

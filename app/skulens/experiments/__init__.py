@@ -1,0 +1,1 @@
+"""Jobs that train, evaluate and sweep, checked when they are submitted."""

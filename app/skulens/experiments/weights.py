@@ -1,0 +1,32 @@
+"""Weights files that users bring, for a job to start from. Each is named by its content."""
+
+import re
+from typing import IO
+
+from skulens.problems import NotFound
+from skulens.storage import FileStore, content_hash
+
+
+def add_weights(files: FileStore, *, file: IO[bytes], filename: str) -> str:
+    weights_id = f"weights_{content_hash(file)}{'.safetensors' if filename.lower().endswith('.safetensors') else '.pt'}"
+    if not files.exists(weights_file(weights_id)):
+        files.put(weights_file(weights_id), file)
+    return weights_id
+
+
+def delete_weights(files: FileStore, *, weights_id: str) -> None:
+    require_weights(files, weights_id)
+    files.delete(weights_file(weights_id))
+
+
+def is_weights_id(text: str) -> bool:
+    return bool(re.fullmatch(r"weights_[0-9a-f]{64}\.(safetensors|pt)", text))
+
+
+def weights_file(weights_id: str) -> str:
+    return f"weights/{weights_id}"
+
+
+def require_weights(files: FileStore, weights_id: str) -> None:
+    if not (is_weights_id(weights_id) and files.exists(weights_file(weights_id))):
+        raise NotFound("weights_not_found", f"There are no weights {weights_id[:90]!r}. POST /v1/weights takes a file.")

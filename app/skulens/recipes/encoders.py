@@ -1,0 +1,16 @@
+"""The encoders that have a name of ours. A new one from timm is a line below."""
+
+from skulens.vision.published import PUBLISHED
+
+TIMM_PREFIX = "timm/"  # may stand before any of timm's own names
+
+IN_TIMM = {
+    "resnet18": "resnet18.a1_in1k",
+    "resnet50": "resnet50.a1_in1k",
+    "resnet152": "resnet152.a1_in1k",
+    "convnext-tiny": "convnext_tiny.fb_in22k_ft_in1k",
+    "tinyvit-5m": "tiny_vit_5m_224.dist_in22k_ft_in1k",
+    "tinyvit-21m": "tiny_vit_21m_224.dist_in22k_ft_in1k",
+}
+
+ENCODERS = sorted({*IN_TIMM, *PUBLISHED})

@@ -1,0 +1,49 @@
+"""The runs of a sweep."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from skulens.recipes.errors import invalid_setting
+from skulens.recipes.rules import unread
+from skulens.recipes.settings import checked
+
+MAX_RUNS = 256
+
+
+def runs_of(vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """For each run, what sets it apart and all that it is given. A method gets only the settings that it reads."""
+    values = {name: list([each] if isinstance(each, str) else each) for name, each in vary.items()}
+    if not values or not all(values.values()):
+        raise invalid_setting("A sweep needs a setting to vary, with its values.")
+    if clash := [name for name in values if name in fixed or name == "device"]:
+        raise invalid_setting(f"{clash[0]} cannot be varied: it is fixed for the whole sweep.")
+    if (count := math.prod(map(len, values.values()))) > MAX_RUNS:
+        raise invalid_setting(f"The sweep has {count:,} runs, and the limit is {MAX_RUNS}.")
+    combinations, named = {}, set(fixed)
+    for chosen in itertools.product(*values.values()):
+        varied = checked(dict(zip(values, chosen, strict=True)))
+        named |= varied.keys()
+        ignored = unread({**fixed, **varied})
+        given = {name: value for name, value in {"queries": "val", **fixed, **varied}.items() if name not in ignored}
+        varied = {name: value for name, value in varied.items() if name in given}
+        combinations[label(varied)] = (varied, given)
+    if idle := named.difference(*(given for _, given in combinations.values())):
+        raise invalid_setting(f"No method in this sweep has a use for {min(idle)}.")
+    return list(combinations.values())
+
+
+def label(varied: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={','.join(v) if isinstance(v, tuple) else v}" for name, v in varied.items()) or "trained"
+
+
+def read_vary(options: list[str]) -> dict[str, list[str]]:
+    """From the `--vary` options of a command."""
+    vary: dict[str, list[str]] = {}
+    for option in options:
+        name, equals, values = option.partition("=")
+        if not equals:
+            raise invalid_setting(f"--vary takes SETTING=A,B,… such as method=supcon,cs-scl, and was given {option!r}.")
+        vary.setdefault(name.strip().replace("-", "_"), []).extend(value.strip() for value in values.split(","))
+    return vary

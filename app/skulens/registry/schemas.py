@@ -1,0 +1,57 @@
+import enum
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from skulens.text import ShortLine
+from skulens.web.schemas import Body, optional_input
+
+ModelId = ShortLine
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Source(enum.StrEnum):
+    BUILT_IN = "built-in"
+    TRAINED = "trained"
+    UPLOADED = "uploaded"
+
+
+class Score(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    dataset: ShortLine
+    exam: ShortLine = Field(description="Two scores can be compared if they have the same `exam` and `protocol`.")
+    protocol: ShortLine
+    queries: int = Field(ge=1, le=10**9)
+    top1: Share
+    top5: Share
+    macro_f1: Share
+
+
+class Comparison(BaseModel):
+    """Retrieval with this model and with the active one, on the same references and queries."""
+
+    dataset: str
+    queries: int
+    top1: float
+    active_model: str
+    active_top1: float
+
+
+class Model(BaseModel):
+    id: str
+    name: str
+    active: bool
+    source: Source
+    origin: dict[str, Any] = Field(description="The weights, dataset, job and settings that it came from.")
+    trainable: bool = Field(description="Whether a job can start from its weights.")
+    scores: list[Score] = Field(description="Newest first.")
+    comparison: Comparison | None = Field(description="The newest that there is.")
+    created_at: datetime
+
+
+class ModelForm(Body):
+    file: UploadFile = Field(description="A ZIP of a bundle, or of a run's folder.")
+    name: ShortLine = optional_input("What to call it in lists.")

@@ -1,0 +1,162 @@
+from collections.abc import Iterable, Iterator
+from functools import partial
+from shutil import rmtree
+from tempfile import TemporaryFile
+from typing import IO
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from skulens import limits
+from skulens.archives import require_zip
+from skulens.catalogue.state import lock_state, read_state
+from skulens.catalogue.tables import EmbeddingRow
+from skulens.database import Database
+from skulens.jobs.schemas import Job
+from skulens.jobs.submitting import Order, refuse_if_used, submit, submit_with_file
+from skulens.paging import Page, Paging, paginate
+from skulens.problems import Conflict, NotFound
+from skulens.registry.archive import pack, place_of
+from skulens.registry.builtin import BUILT_IN
+from skulens.registry.schemas import Comparison, Model, Score, Source
+from skulens.registry.tables import ModelRow, ScoreRow
+from skulens.settings import Settings
+from skulens.storage import FileStore, content_hash
+from skulens.storage.store import CHUNK
+from skulens.vision import Bundle
+
+ACTIVATE, ADD_MODEL, EXPORT_INDEX = "activate", "add-model", "export-index"  # job kinds
+THE_CATALOGUE = "the catalogue"  # the subject of every activation, so that they take turns
+
+
+def register_built_ins(db: Database) -> None:
+    with db.write(alone=True) as session:
+        for name, encoder in BUILT_IN.items():
+            if find_model(session, name) is None:
+                origin = {"encoder": name, "repository": encoder.repository, "revision": encoder.revision}
+                session.add(ModelRow(id=name, name=name, source=Source.BUILT_IN, origin=origin, trainable=True))
+
+
+def list_models(db: Database, *, paging: Paging) -> Page[Model]:
+    with db.read() as session:
+        return paginate(session, select(ModelRow), paging, by=ModelRow.number, show=partial(_show, session))
+
+
+def get_model(db: Database, *, model_id: str) -> Model:
+    with db.read() as session:
+        return _show(session, require_model(session, model_id))
+
+
+def activate_model(db: Database, *, model_id: str, idempotency_key: str | None) -> Job:
+    return submit(db, _order(ACTIVATE, model_id, THE_CATALOGUE, idempotency_key))
+
+
+def export_index(db: Database, *, model_id: str, idempotency_key: str | None) -> Job:
+    return submit(db, _order(EXPORT_INDEX, model_id, None, idempotency_key))
+
+
+def add_model(db: Database, files: FileStore, *, file: IO[bytes], name: str | None, idempotency_key: str | None) -> Job:
+    require_zip(file)
+    parameters = {"name": name, "sha256": content_hash(file)}
+    order = Order(kind=ADD_MODEL, parameters=parameters, idempotency_key=idempotency_key, admit=check_room)
+    return submit_with_file(db, files, order, file)
+
+
+def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id: str) -> None:
+    with db.write(alone=True) as session:
+        row = require_model(session, model_id)
+        if row.file is None:
+            raise Conflict("model_built_in", f"{model_id} is built in, and cannot be deleted.")
+        refuse_if_used(session, model=model_id)
+        if lock_state(session).model == model_id:
+            raise Conflict("model_active", f"{model_id} answers the lookups. Activate another model first.")
+        session.execute(delete(EmbeddingRow).where(EmbeddingRow.model == model_id))
+        session.delete(row)
+    files.delete_folder(model_folder(model_id))
+    rmtree(place_of(row, settings).folder, ignore_errors=True)
+
+
+def stream_packed(bundle: Bundle) -> tuple[int, Iterator[bytes]]:
+    """As `FileStore.stream`, for a model that has no archive in the store."""
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            yield from iter(partial(file.read, CHUNK), b"")
+
+    pack(bundle, file := TemporaryFile())  # noqa: SIM115
+    return file.tell(), chunks()
+
+
+def model_folder(model_id: str) -> str:
+    return f"models/{model_id}"
+
+
+def check_room(session: Session) -> None:
+    if session.execute(select(func.count(ModelRow.number))).scalar_one() >= limits.MODELS:
+        raise Conflict("too_many_models", f"There are {limits.MODELS:,} models already. Delete some first.")
+
+
+def find_model(session: Session, model_id: str) -> ModelRow | None:
+    return session.scalar(select(ModelRow).where(ModelRow.id == model_id))
+
+
+def require_model(session: Session, model_id: str) -> ModelRow:
+    if row := find_model(session, model_id):
+        return row
+    raise NotFound("model_not_found", f"There is no model {model_id!r}. GET /v1/models lists them.")
+
+
+def scores_of(session: Session, model_id: str) -> list[Score]:
+    rows = session.scalars(select(ScoreRow).where(ScoreRow.model == model_id).order_by(ScoreRow.id.desc()))
+    return [Score.model_validate(row) for row in rows]
+
+
+def add_scores(session: Session, model_id: str, scores: Iterable[Score]) -> None:
+    """Each replaces one of the same exam and protocol, and only the newest are kept. A deleted model gets none."""
+    if session.scalar(select(ModelRow.id).where(ModelRow.id == model_id).with_for_update()) is None:
+        return
+    own = ScoreRow.model == model_id
+    for score in scores:
+        session.execute(delete(ScoreRow).where(own, ScoreRow.exam == score.exam, ScoreRow.protocol == score.protocol))
+        session.add(ScoreRow(model=model_id, **dict(score)))
+    kept = select(ScoreRow.id).where(own).order_by(ScoreRow.id.desc()).limit(limits.SCORES_OF_A_MODEL)
+    session.execute(delete(ScoreRow).where(own, ScoreRow.id.not_in(kept)))
+
+
+def compared(scores: Iterable[Score], active: str, of_active: Iterable[Score]) -> Comparison | None:
+    rivals = {score.exam: score.top1 for score in of_active if score.protocol == "retrieval"}
+    for score in scores:
+        if score.protocol == "retrieval" and score.exam in rivals:
+            shared = score.model_dump(include={"dataset", "queries", "top1"})
+            return Comparison(**shared, active_model=active, active_top1=rivals[score.exam])
+    return None
+
+
+def _order(kind: str, model_id: str, subject: str | None, idempotency_key: str | None) -> Order:
+    def admit(session: Session) -> None:
+        require_model(session, model_id)
+
+    return Order(
+        kind=kind,
+        parameters={"model": model_id},
+        subject=subject,
+        idempotency_key=idempotency_key,
+        models=[model_id],
+        admit=admit,
+    )
+
+
+def _show(session: Session, row: ModelRow) -> Model:
+    active, scores = read_state(session).model, scores_of(session, row.id)
+    return Model(
+        id=row.id,
+        name=row.name,
+        active=row.id == active,
+        source=Source(row.source),
+        origin=row.origin,
+        trainable=row.trainable,
+        scores=scores,
+        comparison=None if row.id == active else compared(scores, active, scores_of(session, active)),
+        created_at=row.created_at,
+    )

@@ -1,0 +1,75 @@
+"""From photos to a new live model with the command line, on the embedded worker."""
+
+import json
+import zipfile
+
+import pytest
+
+from tests.support.api import ok
+from tests.support.jobs import linear_bundle, photos, zipped
+from tests.support.service import gone, wait_for
+
+TINY = ["--encoder", "timm/test_resnet", "--weights", "random", "--image-size", "32", "--protocols", "retrieval"]
+
+
+def test_from_photos_to_a_live_model_and_back(skulens, service, tmp_path):
+    zipfile.ZipFile(write(tmp_path / "a.zip", zipped(photos()))).extractall(tmp_path / "bilder ø")
+    skulens("import", "bilder ø")
+    assert "24 files: 20 train, 4 test" in skulens("datasets", "add", "shelf", "bilder ø").stdout
+    trained = skulens("train", "shelf", *TINY, "--epochs", "2", "--name", "first").stdout
+    model = trained.split("skulens models activate ")[1].partition("`")[0]
+    job = json.loads(skulens("models", "show", model, "--json").stdout)["origin"]["job"]
+    assert "with resnet18, the active model" in trained
+    assert "Spread" in skulens("jobs", "show", job).stdout
+    assert "Epoch 2 is done" in skulens("jobs", "log", job).stdout
+    skulens("jobs", "report", job)
+    assert (tmp_path / f"{job}-report.html").read_text().lower().startswith("<!doctype html>")
+
+    # All this goes on while the worker is busy training.
+    endless = skulens("train", "catalogue", *TINY, "--epochs", "10000", "--no-wait").stdout.strip()
+    assert "It embedded 24 references" in skulens("models", "activate", model, "--yes").stdout
+    skulens("models", "download", model)
+    skulens("models", "index", model)
+    assert "index.faiss" in zipfile.ZipFile(tmp_path / f"{model}-index.zip").namelist()
+    assert "It embedded 0 references" in skulens("models", "activate", "resnet18", "-y").stdout
+    wait_for(lambda: ok(service.get(f"/v1/jobs/{endless}"))["epochs"])
+    (training,) = [p for p in service.process.children(recursive=True) if endless[4:] in p.cmdline()[-2:]]
+    assert training.nice() >= 10
+    skulens("jobs", "cancel", endless)
+    assert "was cancelled" in skulens("jobs", "follow", endless, status=1).stderr
+    assert gone(training)
+
+    skulens("models", "delete", model)
+    skulens("models", "upload", f"{model}.zip", "--name", "again")
+    again = json.loads(skulens("models", "--json").stdout)[-1]
+    assert (again["name"], again["trainable"], again["comparison"]["dataset"]) == ("again", True, "shelf")
+
+
+def test_a_model_that_scored_worse_is_not_activated_unawares(skulens, service, tmp_path):
+    skulens("datasets", "add", "wide", write(tmp_path / "a.zip", zipped(photos("abcdefgh", range(10)))))
+    uploaded = skulens("models", "upload", write(tmp_path / "b.zip", zipped(linear_bundle(dimension=1))), "--json")
+    model = json.loads(uploaded.stdout)["result"]["model"]
+    skulens("evaluate", "wide", "--model", model, "--compare")
+    refused = skulens("models", "activate", model, status=1).stderr
+    assert ("scored worse" in refused, "--yes" in refused) == (True, True)
+    assert ok(service.get("/readyz"))["model"] == "resnet18"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train catalogue --epochs many", "epochs must be a whole number"),
+        ("sweep catalogue --vary method=supcon,nonsense", "method cannot be 'nonsense'"),
+        ("models download nothing", "no model 'nothing'"),
+        ("datasets add a .", "no files"),
+        ("worker --queue cpu", "SKULENS_BROKER_URL"),
+    ],
+)
+def test_a_refusal_is_one_line_and_leaves_no_file(skulens, tmp_path, command, cause):
+    (line,) = skulens(*command.split(), status=1).stderr.splitlines()
+    assert (cause in line, list(tmp_path.iterdir())) == (True, [])
+
+
+def write(path, content):
+    path.write_bytes(content)
+    return path

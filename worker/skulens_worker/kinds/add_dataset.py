@@ -1,0 +1,34 @@
+"""Unpack an uploaded ZIP to audit it, and keep it as a dataset."""
+
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from skulens import limits
+from skulens.datasets.service import check_room
+from skulens.datasets.tables import DatasetRow
+from skulens_training import TrainingError, audit
+from skulens_training.data.audit import summarise
+from skulens_worker.context import Context, JobFailed, Outcome, between
+from skulens_worker.inputs import unpack_stored
+
+_EXAMPLES = 1_000  # of each finding; `summary` has the full counts
+
+
+def run(context: Context, *, name: str, sha256: str) -> Outcome:
+    file, folder, auditing = str(context.task.upload), Path("datasets", name), between(context.report, 0.3, 1)
+    unpack_stored(context, file, folder, between(context.report, 0, 0.3), most_bytes=limits.DATASET_UNPACKED_BYTES)
+    try:
+        found = audit(folder, progress=lambda stage, fraction: auditing(fraction, stage))
+    except TrainingError as error:
+        raise JobFailed("unusable_dataset", str(error).replace(str(folder), "The ZIP")) from error
+    result: dict[str, Any] = {key: it[:_EXAMPLES] if isinstance(it, list) else it for key, it in found.items()}
+    result |= {"dataset": name, "summary": [sentence for sentence, _ in summarise(found)]}
+
+    def record(session: Session) -> None:
+        check_room(session, name)
+        pictures, skus = sum(found["parts"].values()), len(found["class_sizes"])
+        session.add(DatasetRow(name=name, file=file, pictures=pictures, skus=skus, audit=result))
+
+    return Outcome(result, record, keeps_upload=True)

@@ -1,0 +1,103 @@
+"""Check an uploaded bundle, and register it. This process takes the blow if the graph crashes the runtime."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError, Message
+from sqlalchemy.orm import Session
+
+from skulens import limits
+from skulens.registry.archive import RUN
+from skulens.registry.schemas import Score, Source
+from skulens.registry.service import add_scores
+from skulens.vision import Bundle, BundleError, Encoder
+from skulens.vision.bundle import GRAPH, MANIFEST
+from skulens_worker.context import Context, JobFailed, Outcome, between
+from skulens_worker.inputs import unpack_stored
+from skulens_worker.models import is_whole_run, scores_in, store_model
+
+_LARGEST_JSON = {MANIFEST: 2**16, "result.json": 2**28}
+
+
+def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
+    folder, unpacking = Path("the upload"), between(context.report, 0, 0.3)
+    unpack_stored(context, str(context.task.upload), folder, unpacking, most_bytes=limits.MODEL_BYTES)
+    context.report(0.3, "Checking the bundle")
+    bundle = _only_bundle(folder)
+    _check_self_contained(bundle)
+    _check_it_embeds(bundle)
+    trained_in = bundle.folder / RUN if (bundle.folder / RUN).is_dir() else folder
+    scores = _scores(trained_in / "result.json") if is_whole_run(trained_in) else []
+    context.report(0.8, "Storing the model")
+    name = name or bundle.origin.get("name") or f"{bundle.origin.get('encoder', 'a model')}, uploaded"
+    row = store_model(context, bundle, trained_in, name=name, source=Source.UPLOADED, origin={})
+
+    def record(session: Session) -> None:
+        session.add(row)
+        add_scores(session, row.id, scores)
+
+    return Outcome({"model": row.id}, record)
+
+
+def _only_bundle(folder: Path) -> Bundle:
+    manifests = list(folder.rglob(MANIFEST))
+    if len(manifests) != 1:
+        raise _broken(f"It must hold one {MANIFEST}, beside {GRAPH}, and holds {len(manifests)}.")
+    _check_size(manifests[0])
+    try:
+        return Bundle.open(manifests[0].parent)
+    except BundleError as error:
+        raise _broken(str(error)) from error
+
+
+def _check_self_contained(bundle: Bundle) -> None:
+    """A tensor may name a file to read its values from, and the runtime would read it."""
+    try:
+        graph = onnx.load(bundle.folder / GRAPH, load_external_data=False)
+    except DecodeError as error:
+        raise _broken(f"{GRAPH} is not an ONNX file.") from error
+    for part in _parts(graph):
+        if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location != part.DEFAULT):
+            raise _broken(f"{GRAPH} names a file outside itself. Export it with its weights inside.")
+
+
+def _parts(message: Message) -> Iterator[Message]:
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in [value] if isinstance(value, Message) else value:
+                yield from _parts(part)
+
+
+def _check_it_embeds(bundle: Bundle) -> None:
+    crops = list(np.random.default_rng(0).integers(0, 256, (3, bundle.input_size, bundle.input_size, 3), np.uint8))
+    try:
+        encoder = Encoder(bundle)
+        together, alone = encoder.embed(crops), encoder.embed(crops[:1])
+    except Exception as error:  # the runtime's own, or NumPy's for an output of another shape
+        cause = str(error).strip().rpartition("\n")[2][:300]
+        raise _broken(f"{GRAPH} does not run as its manifest says: {cause}") from error
+    if together.shape != (3, bundle.dimension) or alone.shape != (1, bundle.dimension):
+        raise _broken(f"{GRAPH} does not give one embedding for each picture.")
+    if not (np.isfinite(together).all() and together[0] @ alone[0] > 0.999):
+        raise _broken(f"{GRAPH} gives embeddings that are zero or NaN, or that depend on the rest of the batch.")
+
+
+def _scores(result: Path) -> list[Score]:
+    _check_size(result)
+    try:
+        return scores_in(json.loads(result.read_bytes()))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise _broken("Its result.json is damaged. Upload the bundle alone.") from error
+
+
+def _check_size(file: Path) -> None:
+    if file.stat().st_size > _LARGEST_JSON[file.name]:
+        raise _broken(f"Its {file.name} is over {_LARGEST_JSON[file.name]:,} bytes.")
+
+
+def _broken(cause: str) -> JobFailed:
+    return JobFailed("broken_bundle", f"The ZIP is not a usable model. {cause}")

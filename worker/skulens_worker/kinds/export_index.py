@@ -1,0 +1,45 @@
+"""Write the catalogue as a plain FAISS index of one model's embeddings, with a table of whose each vector is."""
+
+import json
+from pathlib import Path
+from zipfile import ZipFile
+
+import faiss
+import numpy as np
+from sqlalchemy import select
+
+from skulens.catalogue.skus import REFERENCE_IDS
+from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.jobs.schemas import Output
+from skulens.vision import Encoder
+from skulens.vision.bundle import MANIFEST
+from skulens_worker.bundles import bundle_of
+from skulens_worker.context import Context, Outcome, between
+from skulens_worker.embedding import Embedder
+
+_INDEX, _TABLE = Path("index.faiss"), Path("skus.jsonl")
+
+
+def run(context: Context, *, model: str) -> Outcome:
+    bundle = bundle_of(context, model, between(context.report, 0, 0.05))
+    Embedder(context, model, Encoder(bundle)).fill(between(context.report, 0.05, 0.9))
+    context.report(0.9, "Writing the index")
+    index = faiss.IndexFlatIP(bundle.dimension)
+    references = (
+        select(ReferenceRow.id, SkuRow.code, SkuRow.name, EmbeddingRow.vector)
+        .join_from(SkuRow, ReferenceRow)
+        .join(EmbeddingRow)
+        .where(SkuRow.active, EmbeddingRow.model == model)
+        .order_by(ReferenceRow.id)
+    )
+    with context.db.read() as session, _TABLE.open("w", encoding="ascii") as table:
+        for rows in session.execute(references.execution_options(yield_per=2_000)).partitions():
+            for i, (number, code, name, _) in enumerate(rows, index.ntotal):
+                line = {"id": i, "sku": code, "name": name, "reference": REFERENCE_IDS.show(number)}
+                table.write(json.dumps(line) + "\n")
+            index.add(np.stack([np.frombuffer(row.vector, VECTOR_TYPE) for row in rows]))
+    faiss.write_index(index, str(_INDEX))
+    with ZipFile(packed := Path("index.zip"), "w", strict_timestamps=False) as archive:
+        for path in (_INDEX, _TABLE, bundle.folder / MANIFEST):
+            archive.write(path, path.name)
+    return Outcome({"model": model, "references": index.ntotal}, outputs={Output.INDEX: packed})

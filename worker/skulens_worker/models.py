@@ -1,0 +1,59 @@
+"""From a bundle, and the run that made it, to a model in the registry."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from skulens import limits
+from skulens.jobs.service import JOB_IDS
+from skulens.registry.archive import pack
+from skulens.registry.schemas import Score, Source
+from skulens.registry.service import model_folder
+from skulens.registry.tables import ModelRow
+from skulens.text import printable
+from skulens.vision import Bundle
+from skulens_worker.context import Context
+
+# What further training needs of a run's folder, and its result.
+_RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.safetensors", "result.json")
+
+
+def new_model_id(context: Context) -> str:
+    """A job makes one model at most, and a job's number is never used again."""
+    return f"model_{context.claim.job}"
+
+
+def store_model(
+    context: Context, bundle: Bundle, run: Path, *, name: str, source: Source, origin: Mapping[str, Any]
+) -> ModelRow:
+    """Store its archive. The row is for the job's `record` to add."""
+    files = {each: run / each for each in _RUN_FILES} if is_whole_run(run) else {}
+    model_id = new_model_id(context)
+    with TemporaryFile(dir=".") as packed:
+        pack(bundle, packed, files)
+        context.files.put(file := f"{model_folder(model_id)}/{context.claim.token}.zip", packed)
+    sizes = {"image_size": bundle.input_size, "dimension": bundle.dimension}
+    return ModelRow(
+        id=model_id,
+        name=printable(name)[: limits.CODE_LENGTH],
+        source=source,
+        origin={**bundle.origin, **origin, **sizes, "job": JOB_IDS.show(context.claim.job)},
+        file=file,
+        trainable=bool(files),
+    )
+
+
+def is_whole_run(folder: Path) -> bool:
+    return all((folder / each).is_file() for each in _RUN_FILES)
+
+
+def scores_in(result: Mapping[str, Any]) -> list[Score]:
+    """Of one of the trainer's results."""
+    if not (queries := result["queries"]):
+        return []
+    dataset = printable(Path(result["audits"][-1]["dataset"]).name)[: limits.CODE_LENGTH] or "."
+    return [
+        Score(dataset=dataset, exam=queries["exam"], protocol=protocol, queries=queries["used"], **figures)
+        for protocol, figures in result["metrics"].items()
+    ]
