@@ -9,21 +9,15 @@ speed drifts treats them alike. Exits with 1 if a target is missed.
 import argparse
 import io
 import json
-import os
 import re
-import secrets
-import socket
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from pathlib import Path
 
-import httpx
 import torch
+from installation import jpeg, post, service, views
 from PIL import Image
 from torchvision.transforms import v2
 
@@ -39,49 +33,6 @@ REFERENCES = 120
 ROUNDS = 12
 
 Lookup = Callable[[list[bytes]], object]
-
-
-def jpeg(image: Image.Image) -> bytes:
-    image.save(buffer := io.BytesIO(), "JPEG", quality=90)
-    return buffer.getvalue()
-
-
-def views(seeds: range) -> list[bytes]:
-    return [jpeg(packages.on_shelf(packages.draw(packages.RANGE[seed % len(packages.RANGE)]), seed)) for seed in seeds]
-
-
-@contextmanager
-def service(model: str) -> Iterator[tuple[httpx.Client, int]]:
-    """A client of a new installation, and the id of its API process."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    key = secrets.token_hex(24)
-    client = httpx.Client(
-        base_url=f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {key}"}, timeout=600, trust_env=False
-    )
-    with tempfile.TemporaryDirectory() as data:
-        own = {"DATA_DIR": data, "ADMIN_KEY": key, "MODEL": model, "DATABASE_URL": "", "STORAGE_URL": ""}
-        environment = os.environ | {f"SKULENS_{name}": value for name, value in own.items()}
-        command = [sys.executable, "-m", "skulens", "serve", "--port", str(port)]
-        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
-            try:
-                while process.poll() is None:
-                    with suppress(httpx.TransportError):
-                        if (answer := client.get("/readyz").json()).get("code") != "model_loading":
-                            break
-                    time.sleep(0.5)
-                else:
-                    sys.exit("The service did not start.")
-                if "model" not in answer:
-                    sys.exit(answer["detail"])
-                yield client, process.pid
-            finally:
-                process.terminate()
-
-
-def post(client: httpx.Client, path: str, images: list[bytes], **form: str) -> object:
-    files = [("images", ("crop.jpg", image)) for image in images]
-    return client.post(path, files=files, data=form).raise_for_status().json()
 
 
 def eager(encoder: BuiltIn, references: list[bytes]) -> Lookup:

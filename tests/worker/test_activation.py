@@ -112,7 +112,8 @@ def test_a_failed_activation_leaves_the_old_model_and_a_retry_goes_on(api, worke
 
 def test_a_cancel_at_the_last_moment_leaves_the_old_model(api, worker, model, monkeypatch):
     activation = api.post(f"/v1/models/{model}/activate")
-    assert ok(api.post(f"/v1/models/{model}/activate"), 202)["id"] == (job := activation.json()["id"])
+    job = activation.json()["id"]
+    assert ok(api.post(f"/v1/models/{model}/activate"), 202)["id"] == job
     assert job in problem(api.post("/v1/models/resnet50/activate"), 409, "job_under_way")
     once(monkeypatch, Embedder, "fill", lambda: ok(api.post(f"/v1/jobs/{job}/cancel"), 202))
     assert worker.run(activation)["state"] == "cancelled"

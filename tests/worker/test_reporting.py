@@ -8,7 +8,7 @@ from tests.support.api import ok
 
 
 def test_time_left_follows_the_pace_and_not_the_jump_of_a_resumed_job(api, db, monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: second)
+    clock = SimpleNamespace(monotonic=None)
     monkeypatch.setattr(reporting, "time", clock)
     url, report = f"/v1/jobs/{request_export(db, 'a').id}", reporting.Reporter(claim_next(db, "cpu"))
     told = []
@@ -18,6 +18,7 @@ def test_time_left_follows_the_pace_and_not_the_jump_of_a_resumed_job(api, db, m
         (11, 0.6, "Epoch 6"),
         (11.1, 1, "Epoch 7"),
     ]:
+        clock.monotonic = lambda second=second: second
         report(fraction, message)
         told.append(ok(api.get(url))["progress"]["seconds_left"])
     assert told == [None, None, 40, 40]
