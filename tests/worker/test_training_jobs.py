@@ -84,7 +84,7 @@ def test_a_run_that_diverges_fails_with_the_reason_and_a_lost_checkpoint_is_give
 ):
     monkeypatch.setattr(resuming, "_LOOK_SECONDS", 0)
     worker.add_dataset("a", SPLIT)
-    wild = {"optimizer": "sgd", "learning_rate": 1000, "method": "cross-entropy", "epochs": 30}
+    wild = {"optimizer": "sgd", "learning_rate": 1000, "weight_decay": 1, "method": "cross-entropy", "epochs": 30}
     assert "learning_rate" in worker.failure(submit(api, **wild), "not_finite")
     open_store(settings).delete_folder("jobs/2")
     worker.failure(api.post("/v1/jobs/job_2/retry"), "unusable_checkpoint")
