@@ -126,7 +126,7 @@ def steady_use(api):
 def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(project, new_database, new_bucket, tmp_path):
     def job_when(submitted, condition=lambda job: job["finished_at"]):
         url = f"/v1/jobs/{ok(submitted, 202)['id']}"
-        return wait_for(lambda: (condition(job := ok(api.get(url))) or job["finished_at"]) and job, 300)
+        return wait_for(lambda: (condition(job := ok(api.get(url))) or job["finished_at"]) and job, 150)
 
     def result(submitted):
         job = job_when(submitted)
@@ -168,10 +168,13 @@ def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(project, ne
         job, log = job_when(training), api.get(f"/v1/jobs/{job['id']}/log").text
         assert (job["attempts"], [epoch["epoch"] for epoch in job["epochs"]]) == (2, list(range(1, 301)))
         assert int(re.search(r"Resuming.*?Epoch (\d+) of 300", log, re.S)[1]) > 1
-        assert list((tmp_path / "trainer/DATA/work").iterdir()) == []
+        wait_for(lambda: not any((tmp_path / "trainer/DATA/work").iterdir()), 30)
 
-        # Short jobs do not wait behind a training run.
+        # A running job outlasts Redis, and short jobs do not wait behind it.
         endless = api.post("/v1/jobs", json=body | {"epochs": 10_000})
+        job_when(endless, lambda job: job["state"] == "running")
+        redis.stop()
+        redis.start()
         evaluated = result(api.post("/v1/jobs", json={"kind": "evaluate", "dataset": "a", "model": model}))
         assert evaluated["metrics"] == job["result"]["metrics"]
         for each in (model, "resnet18"):

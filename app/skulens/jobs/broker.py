@@ -25,8 +25,10 @@ def celery_app(url: str) -> Celery:
     app = Celery("skulens", broker=url, set_as_current=False)
     app.conf.update(
         task_ignore_result=True,
-        # Together, these keep a busy worker from holding a job that a free one could run.
-        task_acks_late=True,
+        # A message is acknowledged at once: the lease covers a dead worker. A late acknowledgement would also crash
+        # the worker, if its connection had broken during the job.
+        task_acks_late=False,
+        worker_disable_prefetch=True,  # or a busy worker holds a job that a free one could run
         worker_prefetch_multiplier=1,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
