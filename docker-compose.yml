@@ -15,6 +15,10 @@ x-skulens: &skulens
     AWS_SECRET_ACCESS_KEY:
     AWS_REGION:
     AWS_ENDPOINT_URL:
+    HF_ENDPOINT:
+    HTTPS_PROXY:
+    NO_PROXY:
+    SKULENS_WEIGHTS_DIR:
   volumes: [files:/files, cache:/cache]
   depends_on:
     migrate: { condition: service_completed_successfully }

@@ -19,8 +19,12 @@ _LONGEST_NAME, _LONGEST_PATH = 255, 1_024  # in bytes
 
 def require_zip(file: IO[bytes]) -> None:
     """The check that is quick enough for a request."""
-    if not is_zipfile(file):
-        raise Invalid("broken_zip", "The file is not a ZIP, or its end is cut off. Pack it again, and send all of it.")
+    try:
+        if is_zipfile(file):
+            return
+    except BadZipFile as error:  # one part of a split ZIP
+        raise _broken(str(error)) from error
+    raise Invalid("broken_zip", "The file is not a ZIP, or its end is cut off. Pack it again, and send all of it.")
 
 
 def unpack(archive: Path, folder: Path, *, most_bytes: int, progress: Callable[[float], None]) -> None:

@@ -1,12 +1,13 @@
 import io
 import random
 import stat
+import struct
 import zipfile
 
 import pytest
 
 from skulens import limits
-from skulens.archives import unpack
+from skulens.archives import require_zip, unpack
 from skulens.problems import Problem
 from tests.support.jobs import zipped
 
@@ -100,3 +101,10 @@ def test_any_damage_gives_a_refusal_or_files_that_are_whole(tmp_path, compressio
         except Problem:
             refused += 1
     assert refused > 30
+
+
+def test_one_part_of_a_split_zip_is_refused():
+    locator = struct.pack("<4sLQL", b"PK\x06\x07", 1, 0, 2)  # of a ZIP64 in two parts
+    with pytest.raises(Problem) as caught:
+        require_zip(io.BytesIO(bytes(100) + locator + zipped({})))
+    assert caught.value.code == "broken_zip"

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from skulens.catalogue.state import open_catalogue
+from skulens.jobs.claims import claim_next
 from skulens.server.app import create_app
 from skulens.server.bootstrap import prepare
 from skulens.storage import open_store, picture_name
@@ -62,7 +64,7 @@ def test_the_choice_outlasts_a_restart_even_of_an_empty_catalogue(api, worker, s
 def test_what_is_registered_or_deleted_meanwhile_is_taken_in(api, worker, model, monkeypatch, late):
     once(monkeypatch, Embedder, "_embed", lambda: ok(api.delete(sku_url("a")), 204))
     once(monkeypatch, Embedder, "fill", lambda: [api.register(f"late {i}", png(f"late {i}", 0)) for i in range(late)])
-    worker.activate(model)
+    assert worker.activate(model)["embedded"] == 3 + late
     assert {answer(api, sku) for sku in ["b", "c", *(f"late {i}" for i in range(late))]} == {(model, True)}
     assert answer(api, "a") == (model, False)
 
@@ -118,3 +120,19 @@ def test_a_cancel_at_the_last_moment_leaves_the_old_model(api, worker, model, mo
     once(monkeypatch, Embedder, "fill", lambda: ok(api.post(f"/v1/jobs/{job}/cancel"), 202))
     assert worker.run(activation)["state"] == "cancelled"
     assert answer(api, "a") == ("resnet18", True)
+
+
+def test_a_running_process_follows_a_restart_that_gave_an_empty_catalogue_another_model(api, worker, db):
+    model = worker.add_model(linear_bundle())
+    assert api.best(png("a", 0)) is None
+    open_catalogue(db, wanted=model, default=model)
+    api.register("a", png("a", 0))
+    assert answer(api, "a") == (model, True)
+
+
+def test_a_job_that_is_being_cancelled_or_has_another_key_is_not_given_as_the_one_asked_for(api, db, model):
+    job = ok(api.post(url := f"/v1/models/{model}/activate"), 202)["id"]
+    assert job in problem(api.post(url, headers={"Idempotency-Key": "new"}), 409, "job_under_way")
+    claim_next(db, "cpu")
+    ok(api.post(f"/v1/jobs/{job}/cancel"), 202)
+    assert "being cancelled" in problem(api.post(url), 409, "job_under_way")

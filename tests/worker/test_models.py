@@ -11,9 +11,11 @@ from onnx import TensorProto, helper
 from sqlalchemy import select
 
 from skulens.catalogue.tables import EmbeddingRow
+from skulens.jobs.claims import Claim
+from skulens.storage import StorageError, open_store
 from skulens.vision import Bundle, Encoder, read_crop
 from tests.support.api import ok, problem
-from tests.support.jobs import linear_bundle, png, stored, upload
+from tests.support.jobs import linear_bundle, photos, png, stored, upload
 
 
 def unzipped(response, folder):
@@ -104,3 +106,42 @@ def test_plain_faiss_opens_an_exported_index_and_finds_each_reference(api, worke
     problem(api.get(f"/v1/jobs/{job['id']}/report"), 404, "output_not_found")
     ok(api.delete(f"/v1/jobs/{job['id']}"), 204)
     assert not any(name.startswith("jobs/") for name in stored(settings))
+
+
+def test_a_built_in_model_that_is_uploaded_again_names_its_encoder(api, worker):
+    model = worker.add_model(api.get("/v1/models/resnet18/bundle").content)
+    assert ok(api.get(f"/v1/models/{model}"))["origin"]["encoder"] == "resnet18"
+
+
+def test_a_lost_file_is_named_as_such(api, worker, settings):
+    worker.add_dataset("a", photos())
+    worker.activate(model := worker.add_model(linear_bundle()))  # so that it is in the cache
+    (reference,) = api.register("a", png("a", 0))
+    for name in stored(settings):
+        if not name.startswith("uploads/"):
+            open_store(settings).delete(name)
+    problem(api.get(f"/v1/models/{model}/bundle"), 404, "file_lost")
+    problem(api.get(f"/v1/references/{reference['id']}/image"), 404, "file_lost")
+    worker.failure(api.post("/v1/jobs", json={"kind": "evaluate", "dataset": "a", "model": model}), "model_damaged")
+
+
+def test_a_job_that_was_cancelled_after_storing_its_model_takes_that_with_it(api, worker, settings, monkeypatch):
+    job, succeed = upload(api, "/v1/models", linear_bundle()), Claim.succeed
+    url = f"/v1/jobs/{job.json()['id']}"
+    monkeypatch.setattr(Claim, "succeed", lambda *a, **k: api.post(f"{url}/cancel") and succeed(*a, **k))
+    assert worker.run(job)["state"] == "cancelled"
+    assert any(name.startswith("models/") for name in stored(settings))
+    ok(api.delete(url), 204)
+    assert stored(settings) == []
+
+
+def test_nothing_is_deleted_while_the_store_is_away(api, worker, monkeypatch):
+    def away():
+        raise StorageError("It is away.")
+
+    worker.add_dataset("a", photos())
+    model = worker.add_model(linear_bundle())
+    monkeypatch.setattr(api.app.state.files, "check", away)
+    for url in ("/v1/datasets/a", f"/v1/models/{model}", "/v1/jobs/job_1"):
+        problem(api.delete(url), 503, "storage_unavailable")
+        ok(api.get(url))

@@ -1,10 +1,12 @@
 import io
 import zipfile
+from datetime import timedelta
 
 import pytest
 from safetensors.torch import load
 
 import skulens_training
+from skulens.jobs import claims
 from skulens.storage import StorageError, open_store
 from skulens_training import loop
 from skulens_worker import resuming
@@ -60,6 +62,7 @@ def test_a_job_trains_on_the_catalogue_as_it_was_and_shows_its_figures_log_and_r
 
 def test_a_job_that_dies_in_mid_epoch_goes_on_from_its_checkpoint_to_the_same_model(api, worker, monkeypatch):
     monkeypatch.setattr(loop, "CHECK_EVERY", 1)
+    monkeypatch.setattr(claims, "PAUSE", timedelta(0))
     monkeypatch.setattr(resuming, "_LOOK_SECONDS", 0)
     worker.add_dataset("a", SPLIT)
     take_step, steps = loop.Loop._take_step, []

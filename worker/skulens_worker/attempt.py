@@ -41,7 +41,7 @@ def attempt(claim: Claim, settings: Settings) -> None:
     except (StorageError, OperationalError) as error:
         part = "file store" if isinstance(error, StorageError) else "database"
         log.error("The %s failed: %s", part, error)
-        claim.died(f"the {part} could not be used")
+        claim.died(f"the {part} could not be used", outage=True)
     except Exception as error:
         code, detail = _explained(error, context)
         log.error("Failed. %s", detail)
@@ -62,13 +62,14 @@ def _carry_out(context: Context) -> Outcome | None:
         raise JobFailed("internal_error", f"This worker knows no {context.task.kind} jobs. Upgrade it, and retry.")
     context.report(0.0, "Starting")
     run = resolve_name(f"skulens_worker.kinds.{KINDS[context.task.kind]}:run")
+    outcome: Outcome = run(context, **context.task.parameters)
+    for output, path in outcome.outputs.items():
+        context.files.put_path(f"{job_folder(context.claim.job)}/{output}", path)
     while True:
-        outcome: Outcome = run(context, **context.task.parameters)
-        for output, path in outcome.outputs.items():
-            context.files.put_path(f"{job_folder(context.claim.job)}/{output}", path)
         with suppress(NotYet):
             done = context.claim.succeed(outcome.result, outputs=list(outcome.outputs), record=outcome.record)
             return outcome if done else None
+        outcome.catch_up()
 
 
 def _explained(error: Exception, context: Context) -> tuple[str, str]:

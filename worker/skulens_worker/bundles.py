@@ -68,6 +68,6 @@ def _export(encoder: BuiltIn, folder: Path, settings: Settings, report: Report) 
     module = build_backbone(encoder.name, weights=weights, image_size=encoder.input_size)
     report(0.75, "Exporting the encoder and checking it against the original")
     staging.mkdir()
-    origin = {"name": encoder.name, "repository": encoder.repository, "revision": encoder.revision}
+    origin = {"encoder": encoder.name, "repository": encoder.repository, "revision": encoder.revision}
     export_bundle(module, staging, input_size=encoder.input_size, mean=encoder.mean, std=encoder.std, origin=origin)
     staging.rename(folder)

@@ -37,10 +37,11 @@ class Outcome:
     record: Callable[[Session], None] | None = None  # commits together with the job's success
     outputs: Mapping[Output, Path] = field(default_factory=dict)
     keeps_upload: bool = False
+    catch_up: Callable[[], None] = lambda: None
 
 
 class NotYet(Exception):
-    """Raised by an outcome's `record`, to have the job's kind called again."""
+    """Raised by an outcome's `record`, to be called again after its `catch_up`."""
 
 
 class JobFailed(Exception):

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from skulens import limits
 from skulens.archives import unpack
@@ -51,11 +51,15 @@ def run_folder(context: Context, model: str) -> Path:
     """A stored model as a run's folder. One that came as a bundle alone has only `bundle` in it."""
     folder = Path("models", model)
     if not folder.exists():
-        bundle_of(context, model, lambda *_: None)  # which fails, with the cause, if the archive is lost
         with context.db.read() as session:
-            context.files.lend(str(require_model(session, model).file), packed := Path("models", f"{model}.zip"))
-        with ZipFile(packed) as archive:
-            archive.extractall(unpacked := Path("models", f"{model}.unpacked"))
+            file = str(require_model(session, model).file)
+        try:
+            context.files.lend(file, packed := Path("models", f"{model}.zip"))
+            with ZipFile(packed) as archive:
+                archive.extractall(unpacked := Path("models", f"{model}.unpacked"))
+        except (FileNotFoundError, BadZipFile) as error:
+            detail = f"The archive of {model} is lost or damaged. Restore {file}, or upload or train the model again."
+            raise JobFailed("model_damaged", detail) from error
         (unpacked / RUN).mkdir(exist_ok=True)
         (unpacked / RUN).rename(folder)
         unpacked.rename(folder / "bundle")

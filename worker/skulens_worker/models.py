@@ -6,10 +6,9 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from skulens import limits
-from skulens.jobs.service import JOB_IDS
+from skulens.jobs.service import JOB_IDS, model_folder, model_id_of
 from skulens.registry.archive import pack
 from skulens.registry.schemas import Score, Source
-from skulens.registry.service import model_folder
 from skulens.registry.tables import ModelRow
 from skulens.text import printable
 from skulens.vision import Bundle
@@ -19,17 +18,12 @@ from skulens_worker.context import Context
 _RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.safetensors", "result.json")
 
 
-def new_model_id(context: Context) -> str:
-    """A job makes one model at most, and a job's number is never used again."""
-    return f"model_{context.claim.job}"
-
-
 def store_model(
     context: Context, bundle: Bundle, run: Path, *, name: str, source: Source, origin: Mapping[str, Any]
 ) -> ModelRow:
     """Store its archive. The row is for the job's `record` to add."""
     files = {each: run / each for each in _RUN_FILES} if is_whole_run(run) else {}
-    model_id = new_model_id(context)
+    model_id = model_id_of(context.claim.job)
     with TemporaryFile(dir=".") as packed:
         pack(bundle, packed, files)
         context.files.put(file := f"{model_folder(model_id)}/{context.claim.token}.zip", packed)

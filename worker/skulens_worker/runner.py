@@ -24,7 +24,8 @@ _VARIABLES = {"OMP_WAIT_POLICY": "PASSIVE"}
 def run_job(claim: Claim, queue: Queue, settings: Settings, stopping: threading.Event) -> None:
     """Return when the job has ended, was cancelled or lost, or was put back because `stopping` is set."""
     _clear_leftovers(claim, settings)
-    with suppress(ClaimLost), start_child("skulens_worker.attempt", str(claim.job), claim.token, **_VARIABLES) as child:
+    variables = _VARIABLES | {"SKULENS_WEIGHTS_DIR": str(settings.weights_dir or "")}  # absolute, as an attempt moves
+    with suppress(ClaimLost), start_child("skulens_worker.attempt", str(claim.job), claim.token, **variables) as child:
         try:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS[queue])

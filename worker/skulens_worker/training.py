@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from skulens.jobs.schemas import Output
+from skulens.jobs.service import model_id_of
 from skulens.recipes.rules import combined
 from skulens.recipes.settings import checked
 from skulens.registry.schemas import Source
@@ -15,7 +16,7 @@ from skulens_training.run_folder import RunFolder
 from skulens_worker.comparing import Scorecard
 from skulens_worker.context import Context, Outcome, Report, between
 from skulens_worker.inputs import localised
-from skulens_worker.models import new_model_id, store_model
+from skulens_worker.models import store_model
 
 
 def stages(report: Report, *, epochs: int, compare: bool) -> tuple[Report, Report, Report]:
@@ -37,7 +38,7 @@ def with_new_model(
     context: Context, run: RunFolder, report: Report, *, page: Path, extra: Mapping[str, Any] | None = None
 ) -> Outcome:
     parameters, result = context.task.parameters, run.result()
-    card, settings = Scorecard(new_model_id(context), result), result["settings"]
+    card, settings = Scorecard(model_id_of(context.claim.job), result), result["settings"]
     if parameters["compare"]:
         card.compare(context, run.bundle, report)
     report(1.0, "Storing the model")

@@ -96,7 +96,8 @@ def _temporary_service() -> Iterator[Client]:
         port = probe.getsockname()[1]
     key = secrets.token_hex(24)
     with tempfile.TemporaryDirectory(prefix="skulens-demo-") as data, tempfile.TemporaryFile("w+") as log:
-        own = {"DATA_DIR": data, "ADMIN_KEY": key, "MODEL": _QUICK_MODEL, "DATABASE_URL": "", "STORAGE_URL": ""}
+        own = {"DATA_DIR": data, "ADMIN_KEY": key, "MODEL": _QUICK_MODEL}
+        own |= dict.fromkeys(["DATABASE_URL", "STORAGE_URL", "BROKER_URL"], "")
         environment = os.environ | {f"SKULENS_{name}": value for name, value in own.items()}
         command = [sys.executable, "-P", "-m", "skulens", "serve", "--port", str(port)]
         with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as service:

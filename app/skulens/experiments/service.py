@@ -17,7 +17,7 @@ from skulens.recipes.encoders import ENCODERS, TIMM_PREFIX
 from skulens.recipes.errors import TrainingError, invalid_setting
 from skulens.recipes.jobs import TRAINING
 from skulens.recipes.rules import check_enough, combined
-from skulens.recipes.settings import Settings, checked, require_one_of
+from skulens.recipes.settings import PROTOCOLS, Settings, checked, require_one_of
 from skulens.recipes.sweeps import runs_of
 from skulens.registry.builtin import BUILT_IN
 from skulens.registry.service import check_room, require_model
@@ -58,6 +58,7 @@ def submit_experiment(db: Database, files: FileStore, body: Train | Sweep | Eval
 def _runs(body: Train | Sweep | Evaluate, parameters: Mapping[str, Any]) -> list[Settings]:
     given = checked({name: value for name, value in parameters.items() if name in TRAINING})
     if isinstance(body, Evaluate):
+        require_one_of("protocol", body.protocol, PROTOCOLS)
         given |= checked({"protocols": body.protocol, "weights": body.model, "epochs": 0})
         if body.model in ("pretrained", "random") or is_weights_id(body.model):
             raise invalid_setting(f"model is the id of a model, such as resnet18, and cannot be {body.model!r}.")

@@ -12,12 +12,13 @@ from sqlalchemy.orm import Session
 
 from skulens import limits
 from skulens.database import Database, now
-from skulens.jobs.schemas import Queue, State
+from skulens.jobs.schemas import UNFINISHED, Queue, State
 from skulens.jobs.tables import JobRow, LogRow
 from skulens.text import printable
 
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
+PAUSE = timedelta(seconds=15)  # after an outage, times the square of the attempts so far
 
 _LONGEST_LINE = 2_000
 
@@ -134,9 +135,12 @@ class Claim:
             row.attempts -= 1
             _put_back(session, row, "it was stopped")
 
-    def died(self, cause: str) -> None:
+    def died(self, cause: str, *, outage: bool = False) -> None:
+        """After an `outage` the job pauses, or a short one would use up all its attempts."""
         with self._held() as (session, row):
             _put_back(session, row, printable(cause))
+            if outage and row.state == State.QUEUED:
+                row.lease_ends_at = now() + PAUSE * row.attempts**2
 
     @contextmanager
     def _held(self) -> Iterator[tuple[Session, JobRow]]:
@@ -148,7 +152,7 @@ class Claim:
 
 
 def _claimable() -> ColumnElement[bool]:
-    return (JobRow.state == State.QUEUED) | ((JobRow.state == State.RUNNING) & (JobRow.lease_ends_at < now()))
+    return JobRow.state.in_(UNFINISHED) & (JobRow.lease_ends_at.is_(None) | (JobRow.lease_ends_at < now()))
 
 
 def _put_back(session: Session, row: JobRow, cause: str) -> None:

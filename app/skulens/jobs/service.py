@@ -29,6 +29,15 @@ def job_folder(number: int) -> str:
     return f"jobs/{number}"
 
 
+def model_id_of(number: int) -> str:
+    """A job makes one model at most, and a job's number is never used again."""
+    return f"model_{number}"
+
+
+def model_folder(model_id: str) -> str:
+    return f"models/{model_id}"
+
+
 def latest_job(db: Database, *, kind: str, subject: str) -> JobSummary | None:
     with db.read() as session:
         row = latest_row(session, kind, subject)
@@ -84,17 +93,20 @@ def retry_job(db: Database, *, job_id: str) -> Job:
             raise Conflict("job_not_retryable", f"{JOB_IDS.show(latest.id)} has taken this job's place. See that one.")
         row.state, row.attempts, row.cancel_requested = State.QUEUED, 0, False
         row.fraction, row.message = 0.0, "Waiting for the worker"
-        row.error = row.started_at = row.finished_at = None
+        row.error = row.started_at = row.finished_at = row.lease_ends_at = None
         return show_job(row)
 
 
 def delete_job(db: Database, files: FileStore, *, job_id: str) -> None:
+    files.check()  # or its files would stay, with no row to name them
     with db.write() as session:
         row = _find(session, job_id, lock=True)
         if row.state in UNFINISHED:
             raise Conflict("job_under_way", f"{job_id} is {row.state}. Cancel it first.", job=job_id)
         session.delete(row)
     files.delete_folder(job_folder(row.id))
+    if row.state != State.SUCCEEDED:  # it may have stored a model that it never came to register
+        files.delete_folder(model_folder(model_id_of(row.id)))
     if row.upload:
         files.delete(row.upload)
 

@@ -70,8 +70,9 @@ def _repeated(session: Session, order: Order) -> JobRow | None:
     row = latest_row(session, order.kind, order.subject) if order.subject else None
     if row is None or row.state not in UNFINISHED:
         return None
-    if row.parameters != order.parameters:
-        detail = f"{JOB_IDS.show(row.id)} ({row.kind}) is at work on {row.subject}. Wait for it to end, or cancel it."
+    if key or row.cancel_requested or row.parameters != order.parameters:  # a new key asks for a job of its own
+        way_out = "It is being cancelled; try again shortly" if row.cancel_requested else "Wait for it, or cancel it"
+        detail = f"{JOB_IDS.show(row.id)} ({row.kind}) is at work on {row.subject}. {way_out}."
         raise Conflict("job_under_way", detail, job=JOB_IDS.show(row.id))
     return row
 

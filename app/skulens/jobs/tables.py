@@ -35,7 +35,7 @@ class JobRow(Table):
     cancel_requested: Mapped[bool] = mapped_column(default=False)
     attempts: Mapped[int] = mapped_column(default=0)
     claim: Mapped[str | None]  # a token of the running attempt: only its holder may write to the row
-    lease_ends_at: Mapped[datetime | None]
+    lease_ends_at: Mapped[datetime | None]  # nobody may claim the job until then
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]

@@ -66,7 +66,7 @@ class Replica:
     def _catch_up(self) -> None:
         with self._db.read() as session:
             state = read_state(session)
-            if state.switches != self.switches:
+            if (state.model, state.switches) != (self.model, self.switches):
                 raise Switched
             version = state.version
             if version == self._version:

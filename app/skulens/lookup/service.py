@@ -68,11 +68,11 @@ class Recogniser:
             state = read_state(session)
         model = self._models.get(state.model)
         with self._lock:
-            if self._replica is None or self._replica.switches < state.switches:
+            if self._replica and self._replica.switches > state.switches:
+                raise Switched
+            if not self._replica or (self._replica.model, self._replica.switches) != (model.id, state.switches):
                 dimension = model.encoder.bundle.dimension
                 self._replica = Replica(self._db, model=model.id, dimension=dimension, switches=state.switches)
-            if self._replica.switches != state.switches:
-                raise Switched
             return model, self._replica
 
 

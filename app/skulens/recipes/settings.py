@@ -130,7 +130,7 @@ def _value(name: str, given: Any) -> Any:
     about = FIELDS[name].metadata
     try:
         value = _convert(about["kind"], given)
-    except (TypeError, ValueError, KeyError):
+    except (TypeError, ValueError, KeyError, OverflowError):
         expected = {int: "a whole number", float: "a number", bool: "true or false", str: "text", tuple: "a list"}
         raise invalid_setting(f"{name} must be {expected[about['kind']]}, and is {given!r}.") from None
     if value in ("", ()):

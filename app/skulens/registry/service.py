@@ -13,6 +13,7 @@ from skulens.catalogue.state import lock_state, read_state
 from skulens.catalogue.tables import EmbeddingRow
 from skulens.database import Database
 from skulens.jobs.schemas import Job
+from skulens.jobs.service import model_folder
 from skulens.jobs.submitting import Order, refuse_if_used, submit, submit_with_file
 from skulens.paging import Page, Paging, paginate
 from skulens.problems import Conflict, NotFound
@@ -63,6 +64,7 @@ def add_model(db: Database, files: FileStore, *, file: IO[bytes], name: str | No
 
 
 def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id: str) -> None:
+    files.check()  # or its archive would stay, with no row to name it
     with db.write(alone=True) as session:
         row = require_model(session, model_id)
         if row.file is None:
@@ -86,10 +88,6 @@ def stream_packed(bundle: Bundle) -> tuple[int, Iterator[bytes]]:
 
     pack(bundle, file := TemporaryFile())  # noqa: SIM115
     return file.tell(), chunks()
-
-
-def model_folder(model_id: str) -> str:
-    return f"models/{model_id}"
 
 
 def check_room(session: Session) -> None:

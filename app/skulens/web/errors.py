@@ -75,6 +75,11 @@ def answer_with_problems(app: FastAPI) -> None:
         log.error("The file store failed: %s", error)
         return _response(503, "storage_unavailable", "The file store cannot be used just now; the log says why.")
 
+    @app.exception_handler(FileNotFoundError)
+    async def lost(request: Request, error: FileNotFoundError) -> Response:
+        log.error("A file is missing: %s", error)
+        return _response(404, "file_lost", "Its file is not in the file store. Restore it from a backup.")
+
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> Response:
         return _response(500, "internal_error", "The service failed on this request; its log has the cause.")

@@ -42,6 +42,8 @@ def test_what_cannot_work_is_refused_with_the_cause(api, worker, settings):
         (JOB | {"kind": "sweep", "vary": {"temperature": [0.1, 99]}}, 422, "invalid_setting", "99"),
         (JOB | {"kind": "sweep", "vary": {"evaluate_on": ["loose"]}}, 422, "no_queries", "loose has 0"),
         (EVALUATE | {"protocol": "vibes"}, 422, "invalid_setting", "linear-probe"),
+        (EVALUATE | {"protocol": "fine-tune,"}, 422, "invalid_setting", "protocol cannot be"),
+        (JOB | {"kind": "sweep", "vary": {"temperature": [10**400]}}, 422, "invalid_setting", "must be a number"),
         (EVALUATE | {"model": "random"}, 422, "invalid_setting", "id of a model"),
         (EVALUATE | {"model": bare, "protocol": "fine-tune"}, 422, "model_not_trainable", bare),
     ]:

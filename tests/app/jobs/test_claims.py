@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from skulens.database import now
 from skulens.jobs import claims
 from skulens.jobs.claims import ClaimLost, claim_next
 from skulens.registry.loading import request_export
@@ -81,3 +82,10 @@ def test_cancelling_a_queued_and_a_running_job(api, db, url):
     assert not claim.renew()
     claim.release()
     assert ok(api.get(url))["state"] == "cancelled"
+
+
+def test_after_an_outage_a_job_pauses_before_its_next_attempt(db, url, monkeypatch):
+    claim_next(db, "cpu").died("the store was away", outage=True)
+    assert claim_next(db, "cpu") is None
+    monkeypatch.setattr(claims, "now", lambda: now() + claims.PAUSE)
+    assert claim_next(db, "cpu")

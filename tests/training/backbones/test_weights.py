@@ -8,7 +8,9 @@ import timm
 import torch
 import torchvision
 
+from skulens_training import TrainingError
 from skulens_training.backbones import build_backbone
+from skulens_training.backbones.weights import published_weights
 from tests.support.training import refused
 
 
@@ -91,3 +93,12 @@ def test_with_no_hub_the_way_out_is_named(data, tmp_path):
     ended = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True)
     assert ended.returncode == 1
     assert ended.stderr.strip().endswith("set weights to that file.")
+
+
+def test_published_weights_come_from_the_weights_folder_when_one_is_set(tmp_path, monkeypatch):
+    real = published_weights("resnet18")
+    monkeypatch.setenv("SKULENS_WEIGHTS_DIR", str(tmp_path))
+    with pytest.raises(TrainingError, match="SKULENS_WEIGHTS_DIR is set"):
+        build_backbone("resnet18", weights="pretrained")
+    (tmp_path / "resnet18").symlink_to(real.parent)
+    assert published_weights("resnet18") == tmp_path / "resnet18/model.safetensors"

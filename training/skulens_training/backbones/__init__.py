@@ -8,7 +8,7 @@ from skulens.vision.published import PUBLISHED, WEIGHTS
 from skulens_training.backbones.backbone import Architecture, Backbone
 from skulens_training.backbones.from_timm import FromTimm
 from skulens_training.backbones.from_transformers import FromTransformers
-from skulens_training.backbones.weights import download, read_weights
+from skulens_training.backbones.weights import published_weights, read_weights
 
 __all__ = ["ARCHITECTURES", "Backbone", "build_backbone", "is_bundle"]
 
@@ -27,7 +27,7 @@ def build_backbone(name: str, *, weights: str | Path, image_size: int | None = N
     """In evaluation mode, on the CPU. `weights` is "random", "pretrained", a file, or a folder that holds `WEIGHTS`."""
     architecture = ARCHITECTURES.get(name) or FromTimm.named(name.removeprefix(TIMM_PREFIX), others=ARCHITECTURES)
     if weights == "pretrained" and name in PUBLISHED:
-        weights = download(PUBLISHED[name])
+        weights = published_weights(name)
     if weights in ("random", "pretrained"):
         return architecture.build(image_size, pretrained=weights == "pretrained")
     file = Path(weights, WEIGHTS) if Path(weights).is_dir() else Path(weights)

@@ -11,7 +11,7 @@ from torch import Tensor
 from skulens.recipes.errors import invalid_setting
 from skulens.vision.published import Published
 from skulens_training.backbones.backbone import Backbone
-from skulens_training.backbones.weights import Weights, download, read_weights
+from skulens_training.backbones.weights import Weights
 
 
 class _TransformersBackbone(Backbone):
@@ -38,8 +38,7 @@ class FromTransformers:
     config: Mapping[str, int]  # where it differs from the class's defaults
 
     def build(self, image_size: int | None, *, pretrained: bool) -> Backbone:
-        if pretrained:
-            return self.load(image_size, read_weights(download(self.published)))
+        assert not pretrained, "its published weights are pinned, and come through `load`"
         network_class, config = self._class_and_config()
         return self._backbone(network_class(config), image_size)
 

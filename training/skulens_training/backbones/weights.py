@@ -1,6 +1,7 @@
 """Weights from the hub or from a user's file, which is read as data and never run."""
 
 import argparse
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -14,7 +15,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from skulens.recipes.errors import TrainingError
-from skulens.vision.published import WEIGHTS, Published
+from skulens.vision.bundle import file_sha256
+from skulens.vision.published import PUBLISHED, WEIGHTS
 
 # How training code names the slow copy that it keeps beside the encoder.
 _FOLLOWER = re.compile(r"encoder_k|key|momentum|target|teacher|ema")
@@ -65,9 +67,17 @@ def read_weights(file: Path) -> Weights:
         ) from error
 
 
-def download(published: Published) -> Path:
-    with downloading(published.repository):
-        return Path(hf_hub_download(published.repository, WEIGHTS, revision=published.revision))
+def published_weights(name: str) -> Path:
+    """From the hub, or from the folder that the service reads them from when it has no way to the hub."""
+    published = PUBLISHED[name]
+    if not (folder := os.environ.get("SKULENS_WEIGHTS_DIR")):
+        with downloading(published.repository):
+            return Path(hf_hub_download(published.repository, WEIGHTS, revision=published.revision))
+    file = Path(folder, name, WEIGHTS).expanduser()
+    if not file.is_file() or file_sha256(file) != published.sha256:
+        source = f"{WEIGHTS} of {published.repository}, revision {published.revision}"
+        raise TrainingError("unusable_weights", f"SKULENS_WEIGHTS_DIR is set, so {file} must be the {source}.")
+    return file
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Embed the catalogue with a model, and make it the active one."""
 
+from typing import Any
+
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.state import active_model, lock_state
+from skulens.catalogue.state import lock_state
 from skulens.vision import Encoder
 from skulens_worker.bundles import bundle_of
 from skulens_worker.context import Context, NotYet, Outcome, between
@@ -14,13 +16,15 @@ _STRAGGLERS = 8  # so few are embedded with catalogue writes held off; or a stea
 def run(context: Context, *, model: str) -> Outcome:
     embedder = Embedder(context, model, Encoder(bundle_of(context, model, between(context.report, 0, 0.05))))
     embedder.fill(between(context.report, 0.05, 1))
+    result: dict[str, Any] = {"model": model}
 
     def switch(session: Session) -> None:
         state = lock_state(session)
         if len(late := embedder.missing(session, most=_STRAGGLERS + 1)) > _STRAGGLERS:
             raise NotYet
         embedder.fill_in(session, late)
+        result.update(previous=state.model, embedded=embedder.done)
         if state.model != model:
             state.model, state.switches = model, state.switches + 1
 
-    return Outcome({"model": model, "previous": active_model(context.db), "embedded": embedder.done}, switch)
+    return Outcome(result, switch, catch_up=lambda: embedder.fill(between(context.report, 1, 1)))
