@@ -16,7 +16,7 @@ up: .env  ## Serve in Docker, on PostgreSQL, Redis and Celery. With GPUs: make u
 	done > $@
 
 test: .venv/installed-dev  ## For example: make test ARGS="tests/app -x"
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -20,9 +20,8 @@ from skulens.matching.index import Index
 from skulens.matching.rule import RIVALS, Rule, Status
 from skulens.registry.builtin import BUILT_IN
 from skulens.settings import read_settings
-from skulens.vision import Bundle, Encoder, read_crop
-from skulens_worker.context import Context
-from skulens_worker.kinds import export
+from skulens.vision import Encoder, read_crop
+from skulens_worker.bundles import export_built_in
 
 FOLDS = 5
 SMALL = 6  # the SKUs of a small catalogue
@@ -108,8 +107,7 @@ def main() -> None:
     arguments.cache.mkdir(parents=True, exist_ok=True)
 
     settings, built_in = read_settings(), BUILT_IN[arguments.model]
-    export.run(Context(settings, lambda _fraction, message: print(message)), model=built_in.name)
-    encoder = Encoder(Bundle.open(built_in.bundle_folder(settings.cache_dir)), threads=settings.threads)
+    encoder = Encoder(export_built_in(built_in.name, settings, lambda *_: None), threads=settings.threads)
     trials = {}
     for folder in arguments.sets:
         photos = embed(encoder, folder / "train", arguments.cache)

@@ -10,10 +10,9 @@ from torchvision.transforms import v2
 
 from skulens.registry.builtin import BUILT_IN
 from skulens.settings import Settings
-from skulens.vision import Bundle, Encoder, read_crop
+from skulens.vision import Encoder, read_crop
 from skulens_training.export import ExportError, export_bundle
-from skulens_worker.context import Context
-from skulens_worker.kinds import export
+from skulens_worker.bundles import export_built_in
 from tests.support.pictures import crop
 
 IMAGES = [crop(i) for i in range(5)]
@@ -33,9 +32,8 @@ def original(encoder):
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[] if n == "resnet18" else pytest.mark.large) for n in BUILT_IN]
 )
-def test_the_served_encoder_agrees_with_its_torch_original(name, cache_dir):
-    export.run(Context(Settings(), lambda *_: None), model=name)
-    encoder = Encoder(Bundle.open(BUILT_IN[name].bundle_folder(cache_dir)))
+def test_the_served_encoder_agrees_with_its_torch_original(name):
+    encoder = Encoder(export_built_in(name, Settings(), lambda *_: None))
     served = encoder.embed(read_crop(image, 224) for image in IMAGES)
 
     network, mean, std = original(BUILT_IN[name])

@@ -52,7 +52,7 @@ def test_a_missing_gpu_is_named(data, tmp_path):
     ("skus", "views", "settings", "code", "cause"),
     [
         ([""], 9, {}, "no_labels", "Without labels, use simclr, moco, byol"),
-        ("a", 9, {"method": "cross-entropy"}, "too_few_skus", "has only 'a'"),
+        ("a", 9, {"method": "cross-entropy"}, "too_few_skus", "has only one"),
         ([""], 1, {"method": "simclr"}, "too_few_images", "needs 2 different pictures"),
         ([""], 3, {"method": "moco"}, "too_few_images", "needs 4 different pictures"),
         ("abc", 1, {"views": 1}, "too_few_images", "has no pair"),

@@ -52,6 +52,9 @@ class ModelLoader:
         with suppress(BundleError, NotFound):  # its job may still be exporting it
             self._get(coming, asking=False)
 
+    def close(self) -> None:
+        self._keep_only(())
+
     def stream(self, model_id: str) -> tuple[int, Iterator[bytes]]:
         """A model's archive, as `FileStore.stream`."""
         row = self._row(model_id)

@@ -103,6 +103,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     finally:
         stopping.set()
         await run_in_threadpool(watch.join)
+        app.state.models.close()
         app.state.database.close()
 
 

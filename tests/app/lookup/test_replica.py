@@ -2,8 +2,10 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 from sqlalchemy import select
 
+from skulens.catalogue.state import Switched, lock_state
 from skulens.catalogue.tables import EmbeddingRow
 from skulens.lookup import replica
 from skulens.lookup.replica import Replica
@@ -51,8 +53,13 @@ def test_embeddings_of_two_models_never_meet(api, db):
     with db.write() as session:
         first = session.scalars(select(EmbeddingRow).order_by(EmbeddingRow.reference_id)).first()
         session.add(EmbeddingRow(reference_id=first.reference_id, model="other", vector=QUERIES[0].tobytes()))
+    old = fresh(db)
+    assert max(hit.score for hit in old.search(QUERIES[:1], 5)[0].hits) < 0.5
+    with db.write() as session:
+        lock_state(session).model = "other"
     assert [(hit.code, round(hit.score, 4)) for hit in fresh(db, "other").search(QUERIES[:1], 5)[0].hits] == [("a", 1)]
-    assert max(hit.score for hit in fresh(db).search(QUERIES[:1], 5)[0].hits) < 0.5
+    with pytest.raises(Switched):
+        old.search(QUERIES[:1], 5)
 
 
 def test_lookups_stay_right_while_the_catalogue_changes(api):

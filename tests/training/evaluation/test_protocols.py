@@ -43,7 +43,8 @@ def test_leaked_queries_are_left_out_and_counted(tmp_path):
     save(picture("b", 21), data / "test/b/photo__2.png")
     write(data / "test", ["new"], [0])
     queries = evaluate(data, tmp_path / "out", group_by="__", **TINY)["queries"]
-    assert queries == {"part": "test", "used": 16, "left_out": {"duplicate": 2, "same_photo": 1, "no_reference": 1}}
+    assert (queries["part"], queries["used"]) == ("test", 16)
+    assert queries["left_out"] == {"duplicate": 2, "same_photo": 1, "no_reference": 1}
 
 
 def test_a_query_that_any_earlier_run_trained_on_is_left_out(data, tmp_path):
