@@ -17,6 +17,8 @@ SKUS = 2_000_000
 ASSORTMENTS = 100_000
 ASSORTMENT_SKUS = 200_000
 KEYS = 10_000
+REVIEW_CROPS = 5_000
+REVIEW_DAYS = 365
 
 # Requests that carry pictures, in each API process.
 WORKING_REQUESTS = 8
@@ -36,4 +38,5 @@ SCORES_OF_A_MODEL = 100
 QUEUED_JOBS = 1_000  # in each queue
 EPOCHS = 10_000
 PROCESSES = 16
+IMPROVE_MINUTES = 7 * 24 * 60
 LOG_LINES = 10_000  # of a job; older ones are dropped

@@ -103,7 +103,8 @@ class Loop:
         method, precision, recipe = self.method, self.settings.precision, RECIPES[self.settings.augmentation]
         images = augment(to_unit(batch.pixels).repeat(method.views, 1, 1, 1), recipe)
         views = normalise(images, method.backbone.mean, method.backbone.std).unflatten(0, (method.views, -1))
-        labels = torch.from_numpy(self.labels[batch.indices]).to(self.device, non_blocking=True)
+        labels = method.targets(torch.from_numpy(batch.indices), torch.from_numpy(self.labels[batch.indices]))
+        labels = labels.to(self.device, non_blocking=True)
         with torch.autocast(self.device.type, getattr(torch, precision), enabled=precision != "float32"):
             outputs = self.network(views)
         outputs = [self.cluster.gather(output.float()) for output in outputs]

@@ -1,4 +1,4 @@
-"""A model against the active one, by retrieval on the same references and queries."""
+"""A model against the active one, on the same references and queries."""
 
 import logging
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from skulens.catalogue.state import active_model
 from skulens.problems import NotFound
 from skulens.recipes.settings import DATA, names_in
 from skulens.registry.schemas import Score
-from skulens.registry.service import add_scores, compared, scores_of
+from skulens.registry.service import COMPARED_BY, add_scores, compared, scores_of
 from skulens_training import TrainingError, evaluate
 from skulens_training.results import Result
 from skulens_worker.context import Context, JobFailed, Report, between
@@ -82,7 +82,7 @@ class Scorecard:
             progress=lambda stage, fraction: report(fraction, f"Comparing, {model}: {stage}"),
             weights=bundle,
             leave_out=other.parent if is_whole_run(other.parent) else None,
-            protocols="retrieval",
+            protocols=COMPARED_BY,
             **{name: settings[name] for name in (*names_in(DATA), "memory_gb")} | {"labels": True},
         )
         return scores_in(result)

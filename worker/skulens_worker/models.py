@@ -6,7 +6,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from skulens import limits
-from skulens.jobs.service import JOB_IDS, model_folder, model_id_of
+from skulens.jobs.service import JOB_IDS, model_folder, model_ids_of
 from skulens.registry.archive import pack
 from skulens.registry.schemas import Score, Source
 from skulens.registry.tables import ModelRow
@@ -19,11 +19,11 @@ _RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.s
 
 
 def store_model(
-    context: Context, bundle: Bundle, run: Path, *, name: str, source: Source, origin: Mapping[str, Any]
+    context: Context, bundle: Bundle, run: Path, *, name: str, source: Source, origin: Mapping[str, Any], nth: int = 0
 ) -> ModelRow:
     """Store its archive. The row is for the job's `record` to add."""
     files = {each: run / each for each in _RUN_FILES} if is_whole_run(run) else {}
-    model_id = model_id_of(context.claim.job)
+    model_id = model_ids_of(context.claim.job)[nth]
     with TemporaryFile(dir=".") as packed:
         pack(bundle, packed, files)
         context.files.put(file := f"{model_folder(model_id)}/{context.claim.token}.zip", packed)

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from skulens.jobs.schemas import Output
-from skulens.jobs.service import model_id_of
+from skulens.jobs.service import model_ids_of
 from skulens.recipes.rules import combined
 from skulens.recipes.settings import checked
 from skulens.registry.schemas import Source
@@ -38,7 +38,7 @@ def with_new_model(
     context: Context, run: RunFolder, report: Report, *, page: Path, extra: Mapping[str, Any] | None = None
 ) -> Outcome:
     parameters, result = context.task.parameters, run.result()
-    card, settings = Scorecard(model_id_of(context.claim.job), result), result["settings"]
+    card, settings = Scorecard(model_ids_of(context.claim.job)[0], result), result["settings"]
     if parameters["compare"]:
         card.compare(context, run.bundle, report)
     report(1.0, "Storing the model")

@@ -1,6 +1,7 @@
 """References: the pictures by which SKUs are recognised."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -17,7 +18,13 @@ from skulens.storage import FileStore, content_hash, picture_name
 from skulens.text import printable
 from skulens.vision import Encoder, ImageError, read_crop
 from skulens.vision.decode import TOO_LARGE, media_type
+from skulens.vision.preprocess import looks_like_packshot
 from skulens.web.uploads import Upload
+
+
+class _Embedded(NamedTuple):
+    vector: bytes
+    studio: bool
 
 
 def add_references(
@@ -60,9 +67,10 @@ def add_references(
                 if row is None:
                     filename = printable(image.filename)[: limits.NAME_LENGTH]
                     row = ReferenceRow(sku_id=sku.id, sha256=sha256, media_type=media_types[sha256], filename=filename)
+                    row.studio = vectors[sha256].studio
                     session.add(row)
                     session.flush()
-                    session.add(EmbeddingRow(reference_id=row.id, model=model, vector=vectors[sha256]))
+                    session.add(EmbeddingRow(reference_id=row.id, model=model, vector=vectors[sha256].vector))
                 row.kind, row.group = kind or row.kind, group or row.group
                 added.append(AddedReference(**dict(skus.show_reference(row, code)), created=created))
             return added
@@ -124,14 +132,14 @@ def _check_room(session: Session, sku: SkuRow, hashes: Collection[str]) -> None:
         raise Conflict("too_many_references", detail)
 
 
-def _stored_vectors(session: Session, model: str, hashes: Collection[str]) -> dict[str, bytes]:
+def _stored_vectors(session: Session, model: str, hashes: Collection[str]) -> dict[str, _Embedded]:
     """Embeddings of these very files, under any SKU: this is what makes a repeated import quick."""
-    query = select(ReferenceRow.sha256, EmbeddingRow.vector).join(EmbeddingRow)
+    query = select(ReferenceRow.sha256, EmbeddingRow.vector, ReferenceRow.studio).join(EmbeddingRow)
     rows = session.execute(query.where(EmbeddingRow.model == model, ReferenceRow.sha256.in_(list(hashes))))
-    return dict(rows.all())
+    return {sha256: _Embedded(vector, studio) for sha256, vector, studio in rows}
 
 
-def _embed(encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, bytes]:
+def _embed(encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, _Embedded]:
     crops = []
     for image in images.values():  # all are decoded before any is encoded, so a refusal is quick
         try:
@@ -140,7 +148,10 @@ def _embed(encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, bytes]:
             refusal = TooLarge if error.code in TOO_LARGE else Invalid
             raise refusal(error.code, f"{printable(image.filename)}: {error}", filename=image.filename) from error
     vectors = encoder.embed(crops).astype(VECTOR_TYPE)
-    return {sha256: vector.tobytes() for sha256, vector in zip(images, vectors, strict=True)}
+    return {
+        sha256: _Embedded(vector.tobytes(), looks_like_packshot(crop))
+        for sha256, vector, crop in zip(images, vectors, crops, strict=True)
+    }
 
 
 def _with_picture(session: Session, sku: SkuRow, sha256: str) -> ReferenceRow | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, ReferenceRow, SkuRow
@@ -44,6 +44,11 @@ def read_state(session: Session) -> CatalogueRow:
 def lock_state(session: Session) -> CatalogueRow:
     """Hold off every edit until this transaction ends."""
     return session.get_one(CatalogueRow, _ONLY_ROW, with_for_update=True)
+
+
+def last_change(session: Session) -> int:
+    """The version at which a SKU or a reference last changed."""
+    return session.scalar(select(func.max(ChangeRow.version))) or 0
 
 
 def active_model(db: Database) -> str:

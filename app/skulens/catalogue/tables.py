@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, false, true
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.database import NEVER_REUSE_IDS, Table, now
@@ -15,6 +15,14 @@ class CatalogueRow(Table):
     version: Mapped[int]  # goes up by one in each write's own transaction
     model: Mapped[str]  # the active one: every reference has its embedding
     switches: Mapped[int] = mapped_column(server_default="0")  # how often another model was activated
+    fits: Mapped[int] = mapped_column(server_default="0")  # how often a calibration was stored
+
+    # The operator's choices are here, so that a lookup learns of them with the read that it makes anyway.
+    precision: Mapped[float] = mapped_column(server_default="0.95")
+    automatic: Mapped[bool] = mapped_column(server_default=true())
+    store_photos: Mapped[str | None]
+    review_limit: Mapped[int] = mapped_column(server_default="0")
+    review_days: Mapped[int] = mapped_column(server_default="14")
 
 
 class ChangeRow(Table):
@@ -51,6 +59,7 @@ class ReferenceRow(Table):
     media_type: Mapped[str]
     filename: Mapped[str]
     kind: Mapped[str | None]
+    studio: Mapped[bool] = mapped_column(server_default=false())  # it looks like a packshot, whatever its kind
     group: Mapped[str | None] = mapped_column("photo_group")
     created_at: Mapped[datetime] = mapped_column(default=now)
 

@@ -1,4 +1,4 @@
-"""`skulens train`, `sweep` and `evaluate`. Their options are the trainer's settings."""
+"""`skulens improve`; and `train`, `sweep` and `evaluate`, whose options are the trainer's settings."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -83,7 +83,7 @@ def sweep(
 def evaluate(
     dataset: Dataset,
     model: Annotated[str | None, typer.Option(metavar="ID", show_default="the active one")] = None,
-    protocol: Annotated[str, typer.Option(help=f"One of {', '.join(PROTOCOLS)}.")] = "retrieval",
+    protocol: Annotated[str, typer.Option(help=f"One of {', '.join(PROTOCOLS)}.")] = "lookup",
     compare: Compare = False,
     wait: Wait = True,
     as_json: AsJson = False,
@@ -96,6 +96,24 @@ def evaluate(
     model = model or client.wait_until_ready()
     fields = {"kind": "evaluate", "dataset": dataset, "model": model, "protocol": protocol, "compare": compare}
     _submit(client, fields, settings, wait=wait, as_json=as_json)
+
+
+def improve(
+    dataset: Dataset = "catalogue",
+    minutes: Annotated[float | None, typer.Option(help="The time budget.", show_default="30")] = None,
+    teacher: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="The model that a small one learns from.", show_default="siglip2-base"),
+    ] = None,
+    wait: Wait = True,
+    as_json: AsJson = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Have a worker train and compare candidates, and recommend the most accurate and the fastest good one."""
+    fields = {"kind": "improve", "dataset": dataset, "minutes": minutes, "teacher": teacher}
+    given = {name: value for name, value in fields.items() if value is not None}
+    _submit(Client(url, key), given, {}, wait=wait, as_json=as_json)
 
 
 def _submit(client: Client, fields: dict[str, Any], settings: dict[str, Any], *, wait: bool, as_json: bool) -> None:

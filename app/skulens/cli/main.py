@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli import catalogue, datasets, demo, experiments, importing, jobs, keys, lookup, models, running
+from skulens.cli import (
+    calibration,
+    catalogue,
+    datasets,
+    demo,
+    experiments,
+    importing,
+    jobs,
+    keys,
+    lookup,
+    models,
+    review,
+    running,
+)
 from skulens.cli.client import Failure
 from skulens.cli.output import say, warn
 from skulens.problems import SetupError
@@ -40,12 +53,18 @@ app.command()(demo.demo)
 app.command()(catalogue.add)
 app.command("import")(importing.import_folder)
 app.command()(lookup.lookup)
+app.command()(review.feedback)
+app.command()(calibration.health)
+app.command()(calibration.calibration)
+app.command()(calibration.calibrate)
+app.command()(experiments.improve)
 app.command()(experiments.train)
 app.command()(experiments.sweep)
 app.command()(experiments.evaluate)
 app.command()(running.worker)
 app.command()(running.migrate)
 app.add_typer(catalogue.skus, name="skus")
+app.add_typer(review.review, name="review")
 app.add_typer(datasets.datasets, name="datasets")
 app.add_typer(models.models, name="models")
 app.add_typer(keys.keys, name="keys")

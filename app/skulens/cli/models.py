@@ -20,7 +20,7 @@ models = listing_group("Compare, activate, move and delete models.")
 
 @models.command("list")
 def list_models(as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
-    """List models, each with its newest retrieval score."""
+    """List models, each with its newest score."""
     found = list(Client(url, key).items("/v1/models"))
     if as_json:
         print_json(found)
@@ -107,7 +107,7 @@ def _url(model_id: str) -> str:
 
 
 def _row(model: dict[str, Any]) -> list[str]:
-    score = model["comparison"] or next((s for s in model["scores"] if s["protocol"] == "retrieval"), None)
+    score = model["comparison"] or next((s for s in model["scores"] if s["protocol"] in ("lookup", "retrieval")), None)
     figures = [f"{score['top1']:.1%}", score["dataset"]] if score else ["", ""]
     rival = f"{model['comparison']['active_top1']:.1%}" if model["comparison"] else ""
     return [model["id"], "yes" * model["active"], model["name"], model["source"], *figures, rival]

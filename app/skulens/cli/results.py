@@ -19,6 +19,10 @@ def show_result(job: Mapping[str, Any]) -> None:
         say(f"{result['model']} is active. It embedded {counted(result['embedded'], 'reference')} for that.")
         if result["previous"] != result["model"]:
             say(f"To go back, run `skulens models activate {result['previous']}`.")
+    elif kind == "calibrate":
+        say(f"{result['model']} is at the level `{result['level']}`. See `skulens calibration` and `skulens health`.")
+    elif kind == "improve":
+        _show_advice(result)
     elif kind in ("train", "sweep", "evaluate"):
         _show_figures(result)
         say(f"For the report, run `skulens jobs report {job['id']}`.")
@@ -54,3 +58,27 @@ def _show_figures(result: Mapping[str, Any]) -> None:
         say(comparison_line(result["model"], result["comparison"]))
     for warning in result["warnings"]:
         say(warning)
+
+
+def _show_advice(result: Mapping[str, Any]) -> None:
+    def share(value: float | None) -> str:
+        return "" if value is None else f"{value:.1%}"
+
+    rows = (
+        (
+            each["name"],
+            each["model"] or "",
+            share(each["top1"]),
+            share(each["top1_unseen_skus"]),
+            each["crops_per_second"],
+        )
+        for each in result["candidates"]
+    )
+    print_table(("Candidate", "Model", "Top-1", "Of SKUs left out of training", "Crops a second"), rows)
+    queries = result["queries"]
+    say(f"That is on {counted(queries['used'], 'held-out picture')}, {queries['of_unseen_skus']:,} of such SKUs.")
+    for warning in result["warnings"]:
+        say(warning)
+    for aim, model in (("accuracy", result["model"]), ("speed", result["fastest"])):
+        advice = "keep what you have" if model == result["active"] else f"run `skulens models activate {model}`"
+        say(f"For {aim}, {advice}.")

@@ -35,7 +35,7 @@ def add_dataset(db: Database, files: FileStore, *, name: str, file: IO[bytes], i
 
 
 def check_room(session: Session, name: str) -> None:
-    if name == CATALOGUE or _find(session, name):
+    if name == CATALOGUE or find_dataset(session, name):
         raise Conflict("dataset_exists", f"There is already a dataset {name!r}. Choose another name.")
     if session.execute(select(func.count(DatasetRow.id))).scalar_one() >= limits.DATASETS:
         raise Conflict("too_many_datasets", f"There are {limits.DATASETS:,} datasets already. Delete some first.")
@@ -84,12 +84,12 @@ def catalogue_snapshot(db: Database) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _find(session: Session, name: str) -> DatasetRow | None:
+def find_dataset(session: Session, name: str) -> DatasetRow | None:
     return session.scalar(select(DatasetRow).where(DatasetRow.name == name))
 
 
 def _require(session: Session, name: str) -> DatasetRow:
-    if row := _find(session, name):
+    if row := find_dataset(session, name):
         return row
     raise NotFound("dataset_not_found", f"There is no dataset {name!r}. An upload is one once its job has succeeded.")
 

@@ -1,1 +1,1 @@
-"""Jobs that train, evaluate and sweep, checked when they are submitted."""
+"""The jobs of `POST /v1/jobs`, checked when they are submitted."""

@@ -15,7 +15,7 @@ uploaders = guarded_router(Role.ADMIN, tag="jobs", max_bytes=limits.MODEL_BYTES)
 
 @router.post("/jobs", status_code=202)
 def submit_job(body: Experiment, db: Db, files: Files, key: IdempotencyKey = None) -> Job:
-    """Trains, evaluates or sweeps. A setting that is left out has the trainer's default."""
+    """Trains, evaluates, sweeps, improves or calibrates. A setting that is left out has the trainer's default."""
     return service.submit_experiment(db, files, body, key=key)
 
 

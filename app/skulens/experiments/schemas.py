@@ -7,10 +7,11 @@ from fastapi import UploadFile
 from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, create_model
 
 from skulens import limits
-from skulens.datasets.schemas import DatasetName
+from skulens.datasets.schemas import CATALOGUE, DatasetName
 from skulens.recipes.jobs import EVALUATING, TRAINING, help_for
 from skulens.recipes.settings import FIELDS, PROTOCOLS
 from skulens.recipes.sweeps import MAX_RUNS
+from skulens.registry.builtin import DEFAULT
 from skulens.registry.schemas import ModelId
 from skulens.text import ShortLine
 from skulens.web.schemas import Body
@@ -64,7 +65,24 @@ class Evaluate(_settings("EvaluationSettings", EVALUATING)):  # type: ignore[mis
     compare: StrictBool = Field(False, description="Score the active model on the same queries.")
 
 
-Experiment = Annotated[Train | Sweep | Evaluate, Field(discriminator="kind")]
+class Improve(Body):
+    """Trains and compares candidates, with no settings to give."""
+
+    kind: Literal["improve"]
+    dataset: DatasetName = CATALOGUE
+    minutes: Annotated[StrictInt | StrictFloat, Field(ge=1, le=limits.IMPROVE_MINUTES)] = Field(
+        30, description="The time budget."
+    )
+    teacher: ModelId = Field(DEFAULT, description="The large model that a small one learns from.")
+
+
+class Calibrate(Body):
+    """Refits the active model's metric and confidence now."""
+
+    kind: Literal["calibrate"]
+
+
+Experiment = Annotated[Train | Sweep | Evaluate | Improve | Calibrate, Field(discriminator="kind")]
 
 
 class WeightsForm(Body):

@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -8,10 +9,11 @@ from skulens import limits
 from skulens.database import Database
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import catalogue_snapshot, file_of, summary_of
-from skulens.experiments.schemas import Evaluate, Sweep, Train
+from skulens.experiments.schemas import Calibrate, Evaluate, Experiment, Improve, Sweep, Train
 from skulens.experiments.weights import is_weights_id, require_weights
 from skulens.jobs.schemas import Job, Queue
 from skulens.jobs.submitting import Order, submit, submit_with_file
+from skulens.matching.matcher import LEAST_SKUS, LEAST_TRIALS
 from skulens.problems import Invalid
 from skulens.recipes.encoders import ENCODERS, TIMM_PREFIX
 from skulens.recipes.errors import TrainingError, invalid_setting
@@ -24,8 +26,36 @@ from skulens.registry.service import check_room, require_model
 from skulens.storage import FileStore
 
 
-def submit_experiment(db: Database, files: FileStore, body: Train | Sweep | Evaluate, *, key: str | None) -> Job:
+def submit_experiment(db: Database, files: FileStore, body: Experiment, *, key: str | None) -> Job:
     """Refuses all that can be known to fail without opening a picture or a network."""
+    if isinstance(body, Calibrate):
+        return submit(db, Order(kind=body.kind, parameters={}, idempotency_key=key))
+    order, datasets = _improvement(body) if isinstance(body, Improve) else _experiment(files, body)
+    if CATALOGUE not in datasets:
+        return submit(db, replace(order, idempotency_key=key))
+    with catalogue_snapshot(db) as snapshot:
+        return submit_with_file(db, files, replace(order, idempotency_key=key), snapshot)
+
+
+def _improvement(body: Improve) -> tuple[Order, set[str]]:
+    def admit(session: Session) -> dict[str, str]:
+        check_room(session)
+        require_model(session, body.teacher)
+        size = summary_of(session, body.dataset)
+        if size.skus < LEAST_SKUS or size.pictures < LEAST_TRIALS:
+            has = f"{size.name} has {size.pictures:,} pictures of {size.skus:,} SKUs"
+            detail = f"Improving needs {LEAST_TRIALS} labelled pictures of {LEAST_SKUS} SKUs or more, and {has}."
+            raise Invalid("too_few_skus" if size.skus < LEAST_SKUS else "too_few_images", detail)
+        return {} if body.dataset == CATALOGUE else {body.dataset: file_of(session, body.dataset)}
+
+    parameters = body.model_dump(exclude={"kind"})
+    return Order(kind=body.kind, parameters=parameters, queue=Queue.GPU, models=[body.teacher], admit=admit), {
+        body.dataset
+    }
+
+
+def _experiment(files: FileStore, body: Train | Sweep | Evaluate) -> tuple[Order, set[str]]:
+    """The order, and the datasets that it reads."""
     parameters = body.model_dump(exclude={"kind"}, exclude_none=True)
     with _refusals():
         runs = _runs(body, parameters)
@@ -48,11 +78,7 @@ def submit_experiment(db: Database, files: FileStore, body: Train | Sweep | Eval
         return {name: file_of(session, name) for name in datasets - {CATALOGUE}}
 
     queue = Queue.GPU if trains else Queue.CPU
-    order = Order(kind=body.kind, parameters=parameters, queue=queue, idempotency_key=key, models=models, admit=admit)
-    if CATALOGUE not in datasets:
-        return submit(db, order)
-    with catalogue_snapshot(db) as snapshot:
-        return submit_with_file(db, files, order, snapshot)
+    return Order(kind=body.kind, parameters=parameters, queue=queue, models=models, admit=admit), datasets
 
 
 def _runs(body: Train | Sweep | Evaluate, parameters: Mapping[str, Any]) -> list[Settings]:

@@ -29,9 +29,9 @@ def job_folder(number: int) -> str:
     return f"jobs/{number}"
 
 
-def model_id_of(number: int) -> str:
-    """A job makes one model at most, and a job's number is never used again."""
-    return f"model_{number}"
+def model_ids_of(number: int) -> tuple[str, str]:
+    """A job makes two models at most, and a job's number is never used again."""
+    return f"model_{number}", f"model_{number}b"
 
 
 def model_folder(model_id: str) -> str:
@@ -106,7 +106,8 @@ def delete_job(db: Database, files: FileStore, *, job_id: str) -> None:
         session.delete(row)
     files.delete_folder(job_folder(row.id))
     if row.state != State.SUCCEEDED:  # it may have stored a model that it never came to register
-        files.delete_folder(model_folder(model_id_of(row.id)))
+        for model in model_ids_of(row.id):
+            files.delete_folder(model_folder(model))
     if row.upload:
         files.delete(row.upload)
 

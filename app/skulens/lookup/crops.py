@@ -54,10 +54,17 @@ def parse_boxes(text: str, *, images: int) -> list[list[int | float] | None]:
         raise Invalid("invalid_boxes", "`boxes` is empty. Leave it out to look up the whole image.")
     if len(boxes) > limits.BOXES:
         raise TooLarge("too_many_boxes", f"There are {len(boxes):,} boxes; the limit is {limits.BOXES:,} a request.")
-    return [_parse_box(box) for box in boxes]
+    return [_box_or_none(box) for box in boxes]
 
 
-def _parse_box(box: JsonValue) -> list[int | float] | None:
+def parse_box(text: str) -> list[int | float]:
+    try:
+        return _box.validate_json(text)
+    except ValidationError:
+        raise Invalid("invalid_box", "`box` is JSON such as [x, y, width, height], in pixels.") from None
+
+
+def _box_or_none(box: JsonValue) -> list[int | float] | None:
     try:
         return _box.validate_python(box)
     except ValidationError:

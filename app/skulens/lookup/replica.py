@@ -5,33 +5,32 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skulens.calibration.service import matcher_of
+from skulens.catalogue.embedded import read_embedded
+from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.state import Switched, read_state
-from skulens.catalogue.tables import VECTOR_TYPE, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import ChangeRow, SkuRow
 from skulens.database import Database
+from skulens.lookup.schemas import Match
+from skulens.matching.confidence import RIVALS
 from skulens.matching.index import Index
-from skulens.matching.ranking import Vector
+from skulens.matching.matcher import Found, Status
+from skulens.matching.ranking import as_score
+from skulens.matching.references import Floats, by_sku
 
 _SKUS_AT_A_TIME = 2_000
 
 
-class Hit(NamedTuple):
-    code: str
-    name: str
-    score: float
-    reference: int
-
-
-class Found(NamedTuple):
-    hits: list[Hit]
-    outsider: float | None  # the score of the closest SKU of all, if the search left that one out
+class Judged(NamedTuple):
+    status: Status
+    matches: list[Match]
 
 
 class Replica:
-    """The active SKUs, with one model's embeddings and no other's. Threads may share it.
+    """The active SKUs, with one model's embeddings and one fit of its matcher. Threads may share it.
 
     It raises `Switched` once the catalogue's count of switches is another: its model's embeddings may then have gaps.
     """
@@ -39,56 +38,59 @@ class Replica:
     def __init__(self, db: Database, *, model: str, dimension: int, switches: int = 0) -> None:
         self.model = model
         self.switches = switches
+        with db.read() as session:
+            self.fits = read_state(session).fits
+            self.matcher = matcher_of(session, model)
         self._db = db
-        self._index = Index(dimension)
+        self._index = Index(dimension, self.matcher.ranker)
         self._skus: dict[int, tuple[str, str]] = {}  # code and name
         self._version = 0
         self._lock = threading.Lock()
 
-    def search(self, queries: NDArray[np.float32], k: int, among: Collection[int] | None = None) -> list[Found]:
-        """As `Index.search`, over every write that was acknowledged before the call."""
+    def search(self, vectors: Floats, k: int, among: Collection[int] | None = None) -> list[Judged]:
+        """Over every write that was acknowledged before the call."""
         with self._lock:
-            self._catch_up()
-            inside = self._index.search(queries, k, among)
-            anywhere = inside if among is None else self._index.search(queries, 1)
-            return [
-                Found(
-                    [Hit(*self._skus[sku], score, reference) for sku, score, reference in candidates],
-                    closest[0].score if closest[:1] != candidates[:1] else None,
-                )
-                for candidates, closest in zip(inside, anywhere, strict=True)
-            ]
+            precision = self._catch_up()
+            return [self._judge(found, k, precision) for found in self._index.search(vectors, max(k, RIVALS), among)]
 
     def refresh(self) -> None:
         with self._lock:
             self._catch_up()
 
-    def _catch_up(self) -> None:
+    def _judge(self, found: Found, k: int, precision: float) -> Judged:
+        status, confidences = self.matcher.judge(found, precision)
+        matches = [
+            Match(
+                sku=self._skus[sku][0],
+                name=self._skus[sku][1],
+                score=round(as_score(strength), 4),
+                confidence=round(confidence, 4),
+                reference=REFERENCE_IDS.show(reference),
+            )
+            for (sku, strength, reference), confidence in zip(found.candidates[:k], confidences, strict=False)
+        ]
+        return Judged(status, matches)
+
+    def _catch_up(self) -> float:
+        """Returns the precision that matches must have."""
         with self._db.read() as session:
             state = read_state(session)
             if (state.model, state.switches) != (self.model, self.switches):
                 raise Switched
-            version = state.version
-            if version == self._version:
-                return
-            changed = session.scalars(select(ChangeRow.sku_id).where(ChangeRow.version > self._version)).all()
-            for start in range(0, len(changed), _SKUS_AT_A_TIME):
-                self._reload(session, changed[start : start + _SKUS_AT_A_TIME])
-        self._version = version  # last: if reading fails halfway, the next search reloads the same SKUs
+            if state.version != self._version:
+                changed = session.scalars(select(ChangeRow.sku_id).where(ChangeRow.version > self._version)).all()
+                for start in range(0, len(changed), _SKUS_AT_A_TIME):
+                    self._reload(session, changed[start : start + _SKUS_AT_A_TIME])
+            self._version = state.version  # last: if reading fails halfway, the next search reloads the same SKUs
+            return state.precision
 
     def _reload(self, session: Session, sku_ids: Collection[int]) -> None:
-        active = SkuRow.id.in_(sku_ids) & SkuRow.active
-        skus = session.execute(select(SkuRow.id, SkuRow.code, SkuRow.name).where(active)).all()
-        embeddings = session.execute(
-            select(SkuRow.id, ReferenceRow.id, EmbeddingRow.vector)
-            .join_from(SkuRow, ReferenceRow)
-            .join(EmbeddingRow)
-            .where(active, EmbeddingRow.model == self.model)
-        )
-        references: dict[int, dict[int, Vector]] = {sku_id: {} for sku_id in sku_ids}
-        for sku_id, reference_id, vector in embeddings:
-            references[sku_id][reference_id] = np.frombuffer(vector, VECTOR_TYPE)
-        self._index.update(references)
+        these = SkuRow.id.in_(sku_ids)
+        skus = session.execute(select(SkuRow.id, SkuRow.code, SkuRow.name).where(these, SkuRow.active)).all()
+        ids, references = read_embedded(session, self.model, these)
+        rows = dict.fromkeys(sku_ids, ids[:0])
+        rows |= {int(references.skus[own[0]]): own for own in by_sku(references.skus, np.arange(len(ids)))}
+        self._index.update({sku: (ids[own], references[own]) for sku, own in rows.items()})
         for sku_id in sku_ids:
             self._skus.pop(sku_id, None)
         self._skus |= {sku_id: (code, name) for sku_id, code, name in skus}

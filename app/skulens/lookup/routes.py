@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from skulens import limits
+from skulens.lookup.live import Live
 from skulens.lookup.schemas import Answer, LookupForm
 from skulens.lookup.service import Recogniser
 from skulens.web.guard import Role, guarded_router
@@ -9,14 +10,17 @@ from skulens.web.uploads import MULTIPART, uploads
 
 router = guarded_router(Role.LOOKUP, tag="lookup", max_bytes=limits.UPLOAD_BYTES)
 
-Live = Annotated[Recogniser, part("recogniser")]
+Current = Annotated[Live, part("live")]
+Lookups = Annotated[Recogniser, part("recogniser")]
 
 
 @router.post("/lookup")
-async def look_up(form: Annotated[LookupForm, MULTIPART], live: Live, threads: Threads, metrics: Counters) -> Answer:
+async def look_up(
+    form: Annotated[LookupForm, MULTIPART], lookups: Lookups, threads: Threads, metrics: Counters
+) -> Answer:
     """Names the SKU of each crop, or of each box on one photo."""
     answer = await threads.run(
-        live.look_up, uploads(form.images), k=form.k, assortment=form.assortment, boxes=form.boxes
+        lookups.look_up, uploads(form.images), k=form.k, assortment=form.assortment, boxes=form.boxes
     )
     for result in answer.results:
         metrics.crops.labels(result.status.value).inc()

@@ -2,7 +2,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
 from skulens import limits
-from skulens.matching.rule import Status
+from skulens.matching.matcher import Status
 from skulens.text import Code
 from skulens.web.errors import Cause
 from skulens.web.schemas import Body, optional_input
@@ -18,8 +18,8 @@ class LookupForm(Body):
 class Match(BaseModel):
     sku: str
     name: str
-    score: float = Field(description="The cosine similarity to `reference`.")
-    confidence: float = Field(description="An estimate, not calibrated, of the probability that this SKU is right.")
+    score: float = Field(description="How alike they are, up to 1. SKUs are ranked by it; decide by `confidence`.")
+    confidence: float = Field(description="An estimate of the probability that this SKU is right.")
     reference: str = Field(description="The id of the SKU's closest picture.")
 
 
@@ -29,8 +29,12 @@ class Result(BaseModel):
     status: Status
     matches: list[Match] = Field(description="Different SKUs, best first, whatever the status.")
     error: Cause | None = Field(None, exclude_if=lambda error: error is None)
+    review: str | None = Field(
+        None, exclude_if=lambda review: review is None, description="Its id, if it is kept for review."
+    )
 
 
 class Answer(BaseModel):
     model: str
+    calibrated: bool = Field(description="Whether `confidence` is fitted to this catalogue, or a rule of thumb.")
     results: list[Result] = Field(description="One for each image or box, in order.")

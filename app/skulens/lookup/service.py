@@ -1,39 +1,36 @@
-import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from skulens.catalogue.assortments import member_ids
-from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import Switched, read_state
+from skulens.catalogue.state import Switched
 from skulens.database import Database
 from skulens.lookup.crops import Cut, cut_boxes, cut_images, parse_boxes
-from skulens.lookup.replica import Found, Replica
-from skulens.lookup.schemas import Answer, Match, Result
-from skulens.matching.rule import RIVALS, Rule, Status
+from skulens.lookup.live import Live
+from skulens.lookup.schemas import Answer, Result
+from skulens.matching.confidence import Calibrated
+from skulens.matching.matcher import Status
+from skulens.matching.references import Floats
 from skulens.problems import Invalid
-from skulens.registry.loading import Loaded, ModelLoader
 from skulens.vision.decode import ImageError
 from skulens.vision.preprocess import Crop
 from skulens.web.errors import Cause
 from skulens.web.uploads import Upload
 
 
+class Unsure(NamedTuple):
+    image: Upload
+    result: Result
+    vector: Floats
+
+
 class Recogniser:
-    """The active model, always paired with a replica of its own embeddings."""
+    """`keep` is given the model's id and a request's unsure crops, while the operator wants them kept."""
 
-    def __init__(self, db: Database, models: ModelLoader) -> None:
+    def __init__(self, db: Database, live: Live, keep: Callable[[str, list[Unsure]], None]) -> None:
         self._db = db
-        self._models = models
-        self._replica: Replica | None = None
-        self._lock = threading.Lock()
-
-    def get_ready(self) -> str:
-        """Load all that a lookup needs, and return the model's id. Raises `Unavailable` until that can be done."""
-        while True:
-            with suppress(Switched):
-                model, replica = self._current()
-                replica.refresh()
-                return model.id
+        self._live = live
+        self._keep = keep
 
     def look_up(
         self, images: Sequence[Upload], *, k: int, assortment: str | None = None, boxes: str | None = None
@@ -51,29 +48,24 @@ class Recogniser:
         k: int,
         among: Collection[int] | None,
     ) -> Answer:
-        model, replica = self._current()
-        size = model.encoder.bundle.input_size
+        encoder, replica, keeps_crops = self._live.current()
+        size = encoder.bundle.input_size
         results: list[Result] = []
-        cuts = cut_boxes(images[0], boxes, size) if boxes else cut_images(images, size)
-        vectors = model.encoder.embed(_usable(cuts, results))
-        usable = [result for result in results if result.error is None]
+        vectors = encoder.embed(
+            _usable(cut_boxes(images[0], boxes, size) if boxes else cut_images(images, size), results)
+        )
+        usable = [(images[0 if boxes else i], result) for i, result in enumerate(results) if result.error is None]
         if not usable:
             raise _nothing_usable(results)
-        for result, found in zip(usable, replica.search(vectors, max(k, RIVALS), among), strict=True):
-            result.status, result.matches = _judge(model.rule, found, k)
-        return Answer(model=model.id, results=results)
-
-    def _current(self) -> tuple[Loaded, Replica]:
-        with self._db.read() as session:
-            state = read_state(session)
-        model = self._models.get(state.model)
-        with self._lock:
-            if self._replica and self._replica.switches > state.switches:
-                raise Switched
-            if not self._replica or (self._replica.model, self._replica.switches) != (model.id, state.switches):
-                dimension = model.encoder.bundle.dimension
-                self._replica = Replica(self._db, model=model.id, dimension=dimension, switches=state.switches)
-            return model, self._replica
+        unsure = []
+        for (image, result), vector, judged in zip(usable, vectors, replica.search(vectors, k, among), strict=True):
+            result.status, result.matches = judged
+            if result.status != Status.MATCH:
+                unsure.append(Unsure(image, result, vector))
+        if keeps_crops and unsure:
+            self._keep(replica.model, unsure)
+        calibrated = isinstance(replica.matcher.confidence, Calibrated)
+        return Answer(model=replica.model, calibrated=calibrated, results=results)
 
 
 def _usable(cuts: Iterator[Cut], results: list[Result]) -> Iterator[Crop]:
@@ -84,20 +76,6 @@ def _usable(cuts: Iterator[Cut], results: list[Result]) -> Iterator[Crop]:
             result.error = Cause(code=crop.code, detail=str(crop))
         else:
             yield crop
-
-
-def _judge(rule: Rule, found: Found, k: int) -> tuple[Status, list[Match]]:
-    status, confidences = rule.judge([hit.score for hit in found.hits], outsider=found.outsider)
-    return status, [
-        Match(
-            sku=hit.code,
-            name=hit.name,
-            score=round(hit.score, 4),
-            confidence=round(confidence, 4),
-            reference=REFERENCE_IDS.show(hit.reference),
-        )
-        for hit, confidence in zip(found.hits[:k], confidences, strict=False)
-    ]
 
 
 def _nothing_usable(results: list[Result]) -> Invalid:

@@ -23,14 +23,15 @@ class GpuCopy:
     def forget(self) -> None:
         self._copy = None
 
-    def search(self, queries: NDArray[np.float32], depth: int) -> NDArray[np.int64]:
+    def search(self, queries: NDArray[np.floating], depth: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         flat = self._original.index
         if self._copy is None:
             self._copy, self._ids = self._to_gpu(flat), faiss.vector_to_array(self._original.id_map)
         elif (held := self._copy.ntotal) < flat.ntotal:
             self._copy.add(flat.reconstruct_n(held, flat.ntotal - held))
             self._ids = faiss.vector_to_array(self._original.id_map)
-        return np.asarray(self._ids[self._copy.search(queries, depth)[1]])
+        cosines, places = self._copy.search(queries, depth)
+        return cosines, self._ids[places]
 
 
 def copy_on_gpu(original: Any) -> GpuCopy | None:

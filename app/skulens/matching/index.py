@@ -1,80 +1,151 @@
-"""The nearest SKUs of an embedding: a FAISS shortlist of references, rescored exactly."""
+"""The best SKUs for an embedding. FAISS shortlists references, which bounds every SKU's strength; the few SKUs that
+are then still in the running are scored exactly.
+"""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
-from numpy.typing import NDArray
 
 from skulens.matching import gpu
-from skulens.matching.ranking import ROUNDING, Candidate, Vector, best_skus, exact_scores
+from skulens.matching.confidence import RIVALS, Evidence
+from skulens.matching.matcher import Candidate, Found
+from skulens.matching.ranking import Ranker, agreement, closeness
+from skulens.matching.references import Flags, Floats, Ids, References, unit
 
 _FIRST_DEPTH = 16  # references shortlisted for each SKU wanted
+_MOST_RESCORED = 4  # SKUs for each one wanted; past that, a deeper shortlist is cheaper
+_ROUNDING = 1e-5  # how far a cosine from a matrix product may lie from the exact one
+
+
+class _Sku(NamedTuple):
+    number: int
+    references: Ids  # rising
+    agreement: float
 
 
 class Index:
     """Not thread-safe: FAISS must not be searched while it is changed."""
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, dimension: int, ranker: Ranker) -> None:
+        self._ranker = ranker
         self._faiss = faiss.IndexIDMap2(faiss.IndexFlatIP(dimension))
         self._gpu = gpu.copy_on_gpu(self._faiss)
-        self._references: dict[int, list[int]] = {}  # by SKU
         self._owner: dict[int, int] = {}  # by reference
+        self._row: dict[int, int] = {}  # by SKU, its place in the three below, which have no gaps
+        self._skus: list[_Sku] = []
+        self._centroids = np.empty((0, dimension), np.float32)  # these two have room to grow
+        self._head_starts = np.empty(0)
 
-    def update(self, skus: Mapping[int, Mapping[int, Vector]]) -> None:
-        """Make each of `skus` hold exactly the references given. A reference's unit vector never changes."""
-        owners = {reference: sku for sku, references in skus.items() for reference in references}
-        gone = [
-            reference
-            for sku in skus
-            for reference in self._references.pop(sku, ())
-            if reference not in owners and self._owner.get(reference) == sku
-        ]
+    def update(self, skus: Mapping[int, tuple[Ids, References]]) -> None:
+        """Make each of `skus` hold exactly the references given, with their rising ids. A vector never changes."""
+        owners = {reference: sku for sku, (ids, _) in skus.items() for reference in ids.tolist()}
+        gone = [r for sku in skus for r in self._drop(sku) if r not in owners and self._owner.get(r) == sku]
         if gone:
             self._faiss.remove_ids(np.array(gone, np.int64))
             if self._gpu:
                 self._gpu.forget()
             for reference in gone:
                 del self._owner[reference]
-        if new := [reference for reference in owners if reference not in self._owner]:
-            vectors = np.stack([skus[owners[reference]][reference] for reference in new])
-            self._faiss.add_with_ids(vectors, np.array(new, np.int64))
+        for sku, (ids, references) in skus.items():
+            if len(ids):
+                self._add(sku, ids, references)
         self._owner |= owners
-        self._references |= {sku: list(references) for sku, references in skus.items() if references}
 
-    def search(self, queries: NDArray[np.float32], k: int, among: Iterable[int] | None = None) -> list[list[Candidate]]:
-        """For each query its `k` best SKUs, or as many as there are, best first. Ties go to the older SKU.
+    def search(self, crops: Floats, k: int, among: Iterable[int] | None = None) -> list[Found]:
+        """For each crop its `k` best SKUs, or as many as there are. Ties go to the older SKU.
 
-        The answer depends neither on the other queries nor on the order in which references came and went.
+        The answer depends neither on the other crops nor on the order in which references came and went.
         """
+        everyone, inside = np.ones(len(self._skus), bool), np.zeros(len(self._skus), bool)
+        inside[slice(None) if among is None else [self._row[sku] for sku in among if sku in self._row]] = True
+        crops = self._place(crops)
+        rivals = self._best(crops, max(k, RIVALS), everyone)
+        candidates = rivals if inside.all() else self._best(crops, k, inside)
+        share = float(inside.sum() / max(len(inside), 1))
+        return [
+            Found(own[:k], [rival.sku for rival in best[:RIVALS]], self._evidence(best[:RIVALS]), share)
+            for own, best in zip(candidates, rivals, strict=True)
+        ]
+
+    def _place(self, vectors: Floats) -> Floats:
+        """In float64, so that the rounding of a batch's product does not reach the result."""
+        return self._ranker.metric.apply(vectors.astype(np.float64)).astype(np.float32)
+
+    def _add(self, sku: int, ids: Ids, references: References) -> None:
+        vectors, row = self._place(references.vectors), len(self._skus)
+        if (new := np.array([reference not in self._owner for reference in ids.tolist()])).any():
+            self._faiss.add_with_ids(vectors[new], ids[new])
+        if row == len(self._head_starts):
+            self._centroids = np.pad(self._centroids, ((0, row // 2 + 64), (0, 0)))
+            self._head_starts = np.pad(self._head_starts, (0, row // 2 + 64))
+        self._centroids[row] = unit(vectors.sum(axis=0))
+        self._head_starts[row] = self._ranker.head_start(len(ids), self._ranker.metric.packshots(references).all())
+        self._skus.append(_Sku(sku, ids, agreement(references.vectors)))
+        self._row[sku] = row
+
+    def _drop(self, sku: int) -> list[int]:
+        """The last SKU takes its row. Returns its references, which are still in FAISS."""
+        if (row := self._row.pop(sku, None)) is None:
+            return []
+        dropped, last = self._skus[row], self._skus.pop()
+        if last is not dropped:
+            self._skus[row], self._row[last.number] = last, row
+            for array in (self._centroids, self._head_starts):
+                array[row] = array[len(self._skus)]
+        return list(dropped.references.tolist())
+
+    def _best(self, crops: Floats, k: int, allowed: Flags) -> list[list[Candidate]]:
+        if not allowed.any():
+            return [[] for _ in crops]
         size, parameters = len(self._owner), None
-        if among is not None:
-            allowed = [reference for sku in among for reference in self._references.get(sku, ())]
-            selector = faiss.IDSelectorBatch(np.array(allowed, np.int64))
-            size, parameters = len(allowed), faiss.SearchParameters(sel=selector)
-        if not size:
-            return [[] for _ in queries]
-        depth = min(k * _FIRST_DEPTH, size)
-        shortlists = self._shortlist(queries, depth, parameters)
+        if not allowed.all():
+            ids = np.concatenate([self._skus[row].references for row in np.flatnonzero(allowed)])
+            selector = faiss.IDSelectorBatch(ids)
+            size, parameters = len(ids), faiss.SearchParameters(sel=selector)
         answers = []
-        for query, shortlist in zip(queries, shortlists, strict=True):
-            best, sure = self._rescore(query, shortlist, k)
-            # A SKU with many references can fill the shortlist alone, so deepen it until nothing outside can matter.
-            while not sure and len(shortlist) < size:
-                shortlist = self._shortlist(query[None], min(4 * len(shortlist), size), parameters)[0]
-                best, sure = self._rescore(query, shortlist, k)
-            answers.append(best)
+        for crop, cosines, listed in zip(
+            crops, *self._shortlist(crops, min(k * _FIRST_DEPTH, size), parameters), strict=True
+        ):
+            lifts = self._lifts(slice(len(allowed)), self._centroids[: len(allowed)] @ crop)
+            while len(rows := self._contenders(lifts, cosines, listed, k, allowed)) > _MOST_RESCORED * k:
+                if len(listed) == size:
+                    break
+                (cosines,), (listed,) = self._shortlist(crop[None], min(4 * len(listed), size), parameters)
+            scored = (self._exactly(crop.astype(np.float64), row) for row in rows.tolist())
+            answers.append(sorted(scored, key=lambda candidate: (-candidate.strength, candidate.sku))[:k])
         return answers
 
-    def _shortlist(self, queries: NDArray[np.float32], depth: int, parameters: Any) -> NDArray[np.int64]:
-        """`depth` never exceeds the references on offer, so FAISS has no rows to pad with -1."""
+    def _shortlist(self, crops: Floats, depth: int, parameters: Any) -> tuple[Any, Any]:
+        """Cosines and ids. `depth` never exceeds the references on offer, so FAISS has no rows to pad with -1."""
         if self._gpu and parameters is None and depth <= gpu.MAX_DEPTH:
-            return self._gpu.search(queries, depth)
-        return np.asarray(self._faiss.search(queries, depth, params=parameters)[1])
+            return self._gpu.search(crops, depth)
+        cosines, ids = self._faiss.search(crops, depth, params=parameters)
+        return cosines, ids
 
-    def _rescore(self, query: Vector, shortlist: NDArray[np.int64], k: int) -> tuple[list[Candidate], bool]:
-        """The best SKUs in a shortlist, and whether a deeper one would give the same."""
-        scores = exact_scores(query, self._faiss.reconstruct_batch(shortlist))
-        best = best_skus(scores, np.array([self._owner[reference] for reference in shortlist.tolist()]), shortlist, k)
-        return best, len(best) == k and bool(best[-1].score > scores.min() + ROUNDING)
+    def _contenders(self, lifts: Floats, cosines: Floats, ids: Ids, k: int, allowed: Flags) -> Ids:
+        """A SKU that is not in the shortlist has no reference nearer than the last one in it."""
+        listed, first = np.unique([self._row[self._owner[reference]] for reference in ids.tolist()], return_index=True)
+        nearest, slack = cosines[first].astype(np.float64), self._ranker.centroid * _ROUNDING
+        at_least = np.sort(lifts[listed] + closeness(nearest - _ROUNDING)) - slack
+        at_most = lifts + closeness(float(cosines[-1]) + _ROUNDING)
+        at_most[listed] = lifts[listed] + closeness(nearest + _ROUNDING)
+        return np.flatnonzero(allowed & (at_most + slack >= (at_least[-k] if len(listed) >= k else -np.inf)))
+
+    def _lifts(self, rows: slice | int, cosines: Any) -> Floats:
+        """All of a strength that does not come from the nearest reference."""
+        return np.asarray(self._ranker.centroid * cosines + self._head_starts[rows])
+
+    def _exactly(self, crop: Floats, row: int) -> Candidate:
+        sku = self._skus[row]
+        cosines = (self._faiss.reconstruct_batch(sku.references) * crop).sum(axis=1)
+        strength = closeness(cosines.max()) + self._lifts(row, (self._centroids[row] * crop).sum())
+        return Candidate(sku.number, float(strength), int(sku.references[cosines.argmax()]))
+
+    def _evidence(self, best: list[Candidate]) -> Evidence:
+        strengths, rows = np.full((1, RIVALS), np.nan), [self._row[candidate.sku] for candidate in best[:2]]
+        strengths[0, : len(best)] = [candidate.strength for candidate in best]
+        of_first = self._skus[rows[0]].agreement if rows else np.nan
+        likeness = self._centroids[rows].prod(axis=0).sum(dtype=np.float64) if len(rows) == 2 else np.nan
+        return Evidence(strengths, np.array([of_first]), np.array([likeness]))

@@ -1,49 +1,93 @@
-"""SKUs ranked by their closest reference. The service's index and the trainer's evaluation both end here."""
+"""How strongly a crop points to each SKU. The service's index, the calibration and the trainer all rank by this."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-Vector = NDArray[np.float32]
-Ids = NDArray[np.int64]
+from skulens.matching.metric import Metric
+from skulens.matching.references import Flags, Floats, Ids, References, by_sku, unit
 
-ROUNDING = 1e-5  # how far a matrix product's score may lie from the exact one
-
-_QUERIES_AT_A_TIME = 256
-
-
-class Candidate(NamedTuple):
-    sku: int
-    score: float  # cosine to `reference`
-    reference: int  # the SKU's closest
+_NEAREST = 1e-5  # added to each distance, so that two copies of one picture tie whatever their rounding
+_REFERENCES_AT_A_TIME = 4_096
 
 
-def exact_scores(query: Vector, vectors: NDArray[np.float32]) -> NDArray[np.float64]:
-    """A matrix product rounds differently for a batch than for one query. This sum does not."""
-    return np.asarray((vectors * query.astype(np.float64)).sum(axis=1))
+@dataclass(frozen=True, kw_only=True)
+class Ranker:
+    """A SKU's strength is `closeness` to its nearest reference, plus `centroid` times the cosine to their mean, plus
+    its `head_start`. `Ranker()` ranks by the nearest reference in the encoder's own space.
+    """
+
+    metric: Metric = field(default_factory=Metric)
+    centroid: float = 0.0
+    few: float = 0.0  # for a SKU of one picture, whose mean is a poor one; for one of n pictures, an nth of it
+    packshots_only: float = 0.0
+
+    def head_start(self, pictures: ArrayLike, packshots_only: ArrayLike) -> Floats:
+        return np.asarray(np.divide(self.few, pictures) + np.multiply(self.packshots_only, packshots_only))
 
 
-def best_skus(scores: NDArray[np.float64], skus: Ids, references: Ids, k: int) -> list[Candidate]:
-    """The `k` best SKUs among some scored references, or as many as there are. Ties go to the lower number."""
-    best: dict[int, Candidate] = {}
-    for i in np.lexsort((references, skus, -scores)):
-        best.setdefault(int(skus[i]), Candidate(int(skus[i]), float(scores[i]), int(references[i])))
-        if len(best) == k:
-            break
-    return list(best.values())
+def closeness(cosines: ArrayLike) -> Floats:
+    """It grows without much bound near 1, so a registered picture finds its SKU, however unlike the others it is."""
+    return np.asarray(-np.log(1 - np.minimum(cosines, 1) + _NEAREST))
 
 
-def search_exactly(
-    queries: NDArray[np.float32], vectors: NDArray[np.float32], skus: Ids, k: int
-) -> list[list[Candidate]]:
-    """What an `Index` of `vectors` would answer, without FAISS. A reference's number is its row."""
-    order = np.argsort(skus)
-    starts = np.unique(skus[order], return_index=True)[1]
-    answers = []
-    for some in np.split(queries, range(_QUERIES_AT_A_TIME, len(queries), _QUERIES_AT_A_TIME)):
-        for query, rough in zip(some, some @ vectors.T, strict=True):
-            bar = np.sort(np.maximum.reduceat(rough[order], starts))[-k:][0]
-            shortlist = np.flatnonzero(rough >= bar - 2 * ROUNDING)
-            answers.append(best_skus(exact_scores(query, vectors[shortlist]), skus[shortlist], shortlist, k))
-    return answers
+def as_score(strength: float) -> float:
+    """From -1 to 1. For `Ranker()` it is the cosine again."""
+    return float(np.clip(1 + _NEAREST - np.exp(-strength), -1, 1))
+
+
+def agreement(vectors: Floats) -> float:
+    """The mean cosine between one SKU's references, in the encoder's space: a metric flatters those it has seen."""
+    total, count = vectors.sum(axis=0, dtype=np.float64), len(vectors)
+    return (float(total @ total) - count) / (count * (count - 1)) if count > 1 else np.nan
+
+
+class Ranked(NamedTuple):
+    """Both are (crops, SKUs), best first."""
+
+    skus: Ids
+    strengths: Floats
+
+    def reordered(self, order: Ids) -> "Ranked":
+        return Ranked(np.take_along_axis(self.skus, order, 1), np.take_along_axis(self.strengths, order, 1))
+
+
+def rank(
+    ranker: Ranker, references: References, rows: Ids, crops: Floats, k: int, *, pictures: Floats | None = None
+) -> Ranked:
+    """What an `Index` of these `rows` would answer, without FAISS and for many crops at once.
+
+    `pictures`, by a SKU's number, stands in for the count of its references.
+    """
+    crops = ranker.metric.apply(crops)
+    best = Ranked(np.empty((len(crops), 0), np.int64), np.empty((len(crops), 0), np.float32))
+    for block in _blocks(by_sku(references.skus, rows)):
+        some, counts = references[np.concatenate(block)], np.array([len(own) for own in block])
+        starts, vectors = counts.cumsum() - counts, ranker.metric.apply(some.vectors)
+        skus, packshots_only = some.skus[starts], _all(ranker.metric.packshots(some), starts)
+        strengths = closeness(_best(vectors @ crops.T, starts))
+        strengths += ranker.centroid * unit(np.add.reduceat(vectors, starts)) @ crops.T
+        strengths += ranker.head_start(counts if pictures is None else pictures[skus], packshots_only)[:, None]
+        best = _merged(best, Ranked(np.broadcast_to(skus, strengths.T.shape), strengths.T), k)
+    return best
+
+
+def _blocks(skus: list[Ids]) -> list[list[Ids]]:
+    ends = np.cumsum([len(own) for own in skus]) // _REFERENCES_AT_A_TIME
+    return [[skus[i] for i in block] for block in by_sku(ends, np.arange(len(skus)))]
+
+
+def _all(flags: Flags, starts: Ids) -> Flags:
+    return np.asarray(np.logical_and.reduceat(flags, starts))
+
+
+def _best(cosines: Floats, starts: Ids) -> Floats:
+    return np.stack([own.max(axis=0) for own in np.split(cosines, starts[1:])])  # many times as fast as `reduceat`
+
+
+def _merged(earlier: Ranked, later: Ranked, k: int) -> Ranked:
+    """Ties go to the lower number."""
+    both = Ranked(np.hstack([earlier.skus, later.skus]), np.hstack([earlier.strengths, later.strengths]))
+    return both.reordered(np.argsort(-both.strengths, axis=1, kind="stable")[:, :k])

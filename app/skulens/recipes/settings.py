@@ -12,7 +12,7 @@ from typing import Any
 
 from skulens.recipes.errors import invalid_setting
 
-PROTOCOLS = ("retrieval", "linear-probe", "fine-tune")
+PROTOCOLS = ("retrieval", "linear-probe", "lookup", "fine-tune")
 
 DATA, MODEL, TRAINING, METHOD, EVALUATION, MACHINE = GROUPS = (
     "dataset",
@@ -80,7 +80,7 @@ class Settings:
     alpha: float = _setting(METHOD, float, None, "The weight of its contrastive style term.", within=(0, 10))
     beta: float = _setting(METHOD, float, None, "The weight of its style distance term.", within=(0, 10))
 
-    protocols: tuple[str, ...] = _setting(EVALUATION, tuple, PROTOCOLS[:2], "Joined by commas.", choices=PROTOCOLS)
+    protocols: tuple[str, ...] = _setting(EVALUATION, tuple, PROTOCOLS[:3], "Joined by commas.", choices=PROTOCOLS)
     evaluate_on: str | None = _setting(EVALUATION, str, None, "Run the protocols on this other dataset (transfer).")
     leave_out: str | None = _setting(
         EVALUATION, str, None, "Also leave out the queries that this other run trained on."

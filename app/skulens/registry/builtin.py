@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from skulens.matching.rule import Rule
+from skulens.matching.confidence import Rule
 from skulens.vision.bundle import FORMAT
 from skulens.vision.published import PUBLISHED, Published
 
@@ -29,5 +29,5 @@ DEFAULT = "siglip2-base"
 
 
 def rule_for(encoder: object) -> Rule:
-    """A trained or uploaded model has no rule of its own. It borrows that of the encoder that it came from."""
+    """A trained or uploaded model borrows the rule of the encoder that it came from, until it is calibrated."""
     return _RULES.get(str(encoder), _RULES["resnet50"])

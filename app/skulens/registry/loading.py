@@ -4,16 +4,13 @@ import threading
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from skulens.database import Database
 from skulens.jobs import service as jobs
 from skulens.jobs.schemas import UNFINISHED, JobSummary, State
 from skulens.jobs.submitting import Order, submit
-from skulens.matching.rule import Rule
 from skulens.problems import NotFound, Unavailable
 from skulens.registry.archive import fetch_bundle, place_of
-from skulens.registry.builtin import rule_for
 from skulens.registry.service import ACTIVATE, THE_CATALOGUE, require_model, stream_packed
 from skulens.registry.tables import ModelRow
 from skulens.settings import Settings
@@ -23,26 +20,17 @@ from skulens.vision import Bundle, BundleError, Encoder
 EXPORT = "export"  # the job kind
 
 
-class Loaded(NamedTuple):
-    id: str
-    encoder: Encoder
-    rule: Rule
-
-
 class ModelLoader:
     def __init__(self, db: Database, files: FileStore, settings: Settings) -> None:
         self._db = db
         self._files = files
         self._settings = settings
         self._locks = defaultdict[str, threading.Lock](threading.Lock)  # loading one model holds up no other's lookups
-        self._loaded: dict[str, Loaded] = {}
-
-    def get(self, model_id: str) -> Loaded:
-        """Waits while a bundle is being loaded. Raises `Unavailable`, with the reason, while there is no bundle."""
-        return self._get(model_id, asking=True)
+        self._loaded: dict[str, Encoder] = {}
 
     def encoder(self, model_id: str) -> Encoder:
-        return self.get(model_id).encoder
+        """Waits while a bundle is being loaded. Raises `Unavailable`, with the reason, while there is no bundle."""
+        return self._get(model_id, asking=True)
 
     def look_ahead(self, active: str) -> None:
         """Load the model that is being activated, so that the switch is quick, and forget any other."""
@@ -60,14 +48,13 @@ class ModelLoader:
         row = self._row(model_id)
         return self._files.stream(row.file) if row.file else stream_packed(self._bundle(row))
 
-    def _get(self, model_id: str, *, asking: bool) -> Loaded:
+    def _get(self, model_id: str, *, asking: bool) -> Encoder:
         with self._locks[model_id]:
             if loaded := self._loaded.get(model_id):
                 return loaded
             row = self._row(model_id)
             bundle = self._bundle(row) if asking else fetch_bundle(place_of(row, self._settings), self._files)
-            encoder = Encoder(bundle, threads=self._settings.threads)
-            self._loaded[model_id] = loaded = Loaded(model_id, encoder, rule_for(row.origin.get("encoder")))
+            self._loaded[model_id] = loaded = Encoder(bundle, threads=self._settings.threads)
             return loaded
 
     def _keep_only(self, wanted: Container[str]) -> None:

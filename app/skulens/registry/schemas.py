@@ -31,9 +31,10 @@ class Score(BaseModel):
 
 
 class Comparison(BaseModel):
-    """Retrieval with this model and with the active one, on the same references and queries."""
+    """This model and the active one, on the same references and queries."""
 
     dataset: str
+    protocol: str
     queries: int
     top1: float
     active_model: str

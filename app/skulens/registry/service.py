@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import product
 from shutil import rmtree
 from tempfile import TemporaryFile
 from typing import IO
@@ -27,6 +28,7 @@ from skulens.storage.store import CHUNK
 from skulens.vision import Bundle
 
 ACTIVATE, ADD_MODEL, EXPORT_INDEX = "activate", "add-model", "export-index"  # job kinds
+COMPARED_BY = ("lookup", "retrieval")
 THE_CATALOGUE = "the catalogue"  # the subject of every activation, so that they take turns
 
 
@@ -123,11 +125,12 @@ def add_scores(session: Session, model_id: str, scores: Iterable[Score]) -> None
 
 
 def compared(scores: Iterable[Score], active: str, of_active: Iterable[Score]) -> Comparison | None:
-    rivals = {score.exam: score.top1 for score in of_active if score.protocol == "retrieval"}
-    for score in scores:
-        if score.protocol == "retrieval" and score.exam in rivals:
-            shared = score.model_dump(include={"dataset", "queries", "top1"})
-            return Comparison(**shared, active_model=active, active_top1=rivals[score.exam])
+    """The newest by `lookup`, which is what users get; or else the newest by `retrieval`."""
+    rivals = {(score.exam, score.protocol): score.top1 for score in of_active}
+    for protocol, score in product(COMPARED_BY, scores):
+        if score.protocol == protocol and (score.exam, protocol) in rivals:
+            shared = score.model_dump(include={"dataset", "protocol", "queries", "top1"})
+            return Comparison(**shared, active_model=active, active_top1=rivals[score.exam, protocol])
     return None
 
 

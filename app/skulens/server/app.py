@@ -14,6 +14,7 @@ from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 
+from skulens.calibration import routes as calibration
 from skulens.catalogue import routes as catalogue
 from skulens.database import Database
 from skulens.datasets import routes as datasets
@@ -22,12 +23,16 @@ from skulens.jobs import routes as jobs
 from skulens.keys import routes as keys
 from skulens.keys.service import role_of
 from skulens.lookup import routes as lookup
+from skulens.lookup.live import Live
 from skulens.lookup.service import Recogniser
 from skulens.metrics import Metrics
 from skulens.problems import Unavailable
 from skulens.processes import log_to_stderr
 from skulens.registry import routes as registry
 from skulens.registry.loading import ModelLoader
+from skulens.review import routes as review
+from skulens.review.feedback import Feedback
+from skulens.review.keeping import keep_unsure
 from skulens.server import probes
 from skulens.settings import Settings, read_settings
 from skulens.storage import open_store
@@ -41,6 +46,9 @@ _ROUTERS = [
     catalogue.uploaders,
     catalogue.readers,
     catalogue.writers,
+    review.uploaders,
+    review.router,
+    calibration.router,
     keys.router,
     datasets.router,
     experiments.router,
@@ -70,7 +78,9 @@ def create_app(settings: Settings) -> FastAPI:
     state.files = open_store(settings)
     state.models = ModelLoader(db, state.files, settings)
     state.encoder_of = state.models.encoder
-    state.recogniser = Recogniser(db, state.models)
+    state.live = Live(db, state.models)
+    state.recogniser = Recogniser(db, state.live, partial(keep_unsure, db))
+    state.feedback = Feedback(db, state.files, state.encoder_of)
     state.picture_threads = PictureThreads()
     state.metrics = Metrics()
     for router in _ROUTERS:
@@ -96,7 +106,7 @@ def from_environment() -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     stopping = threading.Event()
-    watch = threading.Thread(target=_stay_ready, args=(app.state.recogniser, app.state.models, stopping), name="watch")
+    watch = threading.Thread(target=_stay_ready, args=(app.state.live, app.state.models, stopping), name="watch")
     watch.start()
     try:
         yield
@@ -107,12 +117,12 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.database.close()
 
 
-def _stay_ready(recogniser: Recogniser, models: ModelLoader, stopping: threading.Event) -> None:
+def _stay_ready(live: Live, models: ModelLoader, stopping: threading.Event) -> None:
     """Load each model as soon as it can be had, so that a request does not have to."""
     told = None
     while not stopping.is_set():
         try:
-            active = recogniser.get_ready()
+            active = live.get_ready()
             models.look_ahead(active)
             level, news = logging.INFO, f"Ready for lookups, with {active}."
         except Unavailable:  # /readyz has the reason

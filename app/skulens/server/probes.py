@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skulens.lookup.routes import Live
+from skulens.lookup.routes import Current
 from skulens.metrics import Metrics
 from skulens.web.errors import ERROR_RESPONSES
 from skulens.web.state import Counters
@@ -37,7 +37,7 @@ async def health() -> Health:
 
 
 @router.get("/readyz")
-def readiness(live: Live) -> Readiness:
+def readiness(live: Current) -> Readiness:
     """503, with the reason, until lookups work."""
     return Readiness(status="ready", model=live.get_ready())
 

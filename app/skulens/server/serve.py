@@ -20,6 +20,7 @@ from skulens.metrics import SHARED_FOLDER_VARIABLE
 from skulens.problems import SetupError
 from skulens.processes import log_to_stderr, start_child
 from skulens.server.bootstrap import prepare
+from skulens.server.upkeep import Upkeep
 from skulens.settings import Settings, read_settings
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ def serve(*, host: str, port: int, workers: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has shut down
     with ExitStack() as stack:
         stack.enter_context(_in_a_thread(partial(_dispatch, settings) if settings.broker_url else _keep_a_worker))
+        stack.enter_context(_in_a_thread(Upkeep(Database(settings.database)).run))
         if workers > 1:
             os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory(prefix="skulens-"))
         uvicorn.run(

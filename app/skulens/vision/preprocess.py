@@ -25,10 +25,31 @@ def read_boxes(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Crop |
     """Decode a photo once and cut out each box. A box that cannot be cut gives its error in its place."""
     # At full scale: a scale chosen from the boxes would make one box's pixels depend on the others.
     with decoded(image) as picture:
-        return [_cut(picture, box, size) for box in boxes]
+        cuts = (_cut(picture, box) for box in boxes)
+        return [cut if isinstance(cut, ImageError) else _resize(cut, size) for cut in cuts]
 
 
-def _cut(picture: Image.Image, box: Box, size: int) -> Crop | ImageError:
+def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, longest: int, lossless: bool) -> list[bytes]:
+    """Each box as a file of its own, in its own proportions and with no metadata. None is the whole picture."""
+    files = []
+    with decoded(image, at_least=None if any(boxes) else longest) as picture:
+        for box in boxes:
+            if isinstance(cut := _cut(picture, box or (0, 0, *picture.size)), ImageError):
+                raise cut
+            cut.thumbnail((longest, longest))
+            cut.info = {}
+            cut.save(file := io.BytesIO(), "PNG" if lossless else "JPEG", quality=92, subsampling=0)
+            files.append(file.getvalue())
+    return files
+
+
+def looks_like_packshot(crop: Crop) -> bool:
+    """A studio leaves a white or transparent edge, as a shelf seldom does."""
+    edge = np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]])
+    return bool((edge.min(axis=1) >= 240).mean() >= 0.25)
+
+
+def _cut(picture: Image.Image, box: Box) -> Image.Image | ImageError:
     x, y, width, height = box
     if width < 1 or height < 1:
         return ImageError(
@@ -41,7 +62,7 @@ def _cut(picture: Image.Image, box: Box, size: int) -> Crop | ImageError:
             "box_outside_image",
             f"The box lies wholly outside the picture, which is {picture.width} x {picture.height} pixels upright.",
         )
-    return _resize(picture.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))), size)
+    return picture.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
 
 
 def _resize(picture: Image.Image, size: int) -> Crop:

@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from skulens.matching.references import Flags
 from skulens.recipes.errors import TrainingError
+from skulens.vision.preprocess import looks_like_packshot
 from skulens_training.augmentation import normalise, to_unit
 from skulens_training.backbones import Backbone
 from skulens_training.data.crops import Crops
@@ -34,6 +36,7 @@ class Features(NamedTuple):
     pooled: Tensor  # the backbone's
     embeddings: Tensor  # the encoder's, as unit vectors
     seconds: list[float]  # the network's for one picture, in each batch
+    studio: Flags  # whether each looks like a packshot
 
 
 @torch.no_grad()
@@ -41,7 +44,7 @@ def extract(encoder: Encoder, crops: Crops, device: torch.device, progress: Prog
     backbone, size = encoder.backbone, _BATCH_SIZES[device.type]
     encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
     plan = np.split(np.arange(len(crops.pictures)), range(size, len(crops.pictures), size))
-    pooled, embeddings, seconds = [], [], []
+    pooled, embeddings, seconds, studio = [], [], [], []
     for i, batch in enumerate(crops.batches(plan, device)):
         progress("Embedding", i / len(plan))
         if not np.array_equal(batch.indices, plan[i]):
@@ -52,6 +55,7 @@ def extract(encoder: Encoder, crops: Crops, device: torch.device, progress: Prog
         embeddings.append(F.normalize(encoder.projection(features), dim=1).cpu())
         seconds.append((time.perf_counter() - start) / len(features))
         pooled.append(features.cpu())
+        studio += [looks_like_packshot(crop) for crop in batch.pixels.cpu().numpy()]
     if not all(some.isfinite().all() for some in embeddings):
         raise TrainingError("not_finite", "The encoder gives embeddings that are NaN or infinite. Check its weights.")
-    return Features(torch.cat(pooled), torch.cat(embeddings), seconds)
+    return Features(torch.cat(pooled), torch.cat(embeddings), seconds, np.array(studio))

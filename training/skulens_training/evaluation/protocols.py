@@ -13,7 +13,7 @@ from skulens_training.evaluation.features import Encoder, Features, extract
 from skulens_training.evaluation.figures import Figures, figures_of
 from skulens_training.evaluation.fine_tune import fine_tune
 from skulens_training.evaluation.linear_probe import probe
-from skulens_training.evaluation.retrieval import retrieve
+from skulens_training.evaluation.retrieval import as_references, look_up, retrieve
 from skulens_training.progress import Progress, divided, prefixed
 
 
@@ -47,9 +47,11 @@ def run_protocols(
     first, second, probing, tuning = divided(progress, 0.7, 0.2, 0.1, effort_of(settings) - 1)
     known = extract(encoder, references, device, prefixed(first, "References"))
     asked = extract(encoder, queries, device, prefixed(second, "Queries"))
-    retrieved, nearest = retrieve(known.embeddings, labels, asked.embeddings)
+    catalogue = as_references(references.pictures, labels, known.embeddings.numpy(), known.studio)
+    retrieved, nearest = retrieve(catalogue, asked.embeddings.numpy())
     protocols: dict[str, Callable[[], Indices]] = {
         "retrieval": lambda: retrieved,
+        "lookup": lambda: look_up(catalogue, asked.embeddings.numpy()),
         "linear-probe": lambda: probe(
             known.pooled.to(device),
             labels,

@@ -34,6 +34,10 @@ class Method(nn.Module, ABC):
         """
         return [by_picture(self.head(self.backbone(views.flatten(0, 1))), views)]
 
+    def targets(self, pictures: Tensor, skus: Tensor) -> Tensor:
+        """What `loss` gets as `labels`, from a batch's places among the training pictures, and its SKUs."""
+        return skus
+
     @abstractmethod
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
         """`outputs` are in float32, and hold the pictures of every process."""

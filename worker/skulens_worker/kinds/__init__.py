@@ -7,6 +7,8 @@ KINDS = {
     "train": "train",
     "sweep": "sweep",
     "evaluate": "evaluate",
+    "improve": "improve",
+    "calibrate": "calibrate",
     "add-model": "add_model",
     "activate": "activate",
     "export-index": "export_index",

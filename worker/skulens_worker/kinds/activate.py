@@ -1,12 +1,14 @@
-"""Embed the catalogue with a model, and make it the active one."""
+"""Embed the catalogue with a model, calibrate it, and make it the active one."""
 
 from typing import Any
 
 from sqlalchemy.orm import Session
 
+from skulens.calibration.service import is_up_to_date, store_calibration
 from skulens.catalogue.state import lock_state
 from skulens.vision import Encoder
 from skulens_worker.bundles import bundle_of
+from skulens_worker.calibrating import calibration_of
 from skulens_worker.context import Context, NotYet, Outcome, between
 from skulens_worker.embedding import Embedder
 
@@ -14,8 +16,11 @@ _STRAGGLERS = 8  # so few are embedded with catalogue writes held off; or a stea
 
 
 def run(context: Context, *, model: str) -> Outcome:
-    embedder = Embedder(context, model, Encoder(bundle_of(context, model, between(context.report, 0, 0.05))))
-    embedder.fill(between(context.report, 0.05, 1))
+    encoder = Encoder(bundle_of(context, model, between(context.report, 0, 0.05)))
+    (embedder := Embedder(context, model, encoder)).fill(between(context.report, 0.05, 0.95))
+    with context.db.read() as session:
+        fitted = is_up_to_date(session, model)
+    calibration = None if fitted else calibration_of(context, model, lambda: encoder, between(context.report, 0.95, 1))
     result: dict[str, Any] = {"model": model}
 
     def switch(session: Session) -> None:
@@ -24,6 +29,8 @@ def run(context: Context, *, model: str) -> Outcome:
             raise NotYet
         embedder.fill_in(session, late)
         result.update(previous=state.model, embedded=embedder.done)
+        if calibration:
+            store_calibration(session, calibration)
         if state.model != model:
             state.model, state.switches = model, state.switches + 1
 

@@ -1,0 +1,73 @@
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field, StrictBool
+
+from skulens.datasets.schemas import DatasetName
+from skulens.matching.matcher import Level
+from skulens.web.schemas import Body, omittable
+
+
+class CalibrationUpdate(Body):
+    precision: float = Field(None, ge=0.5, le=0.999, description="The share of matches that must be right.")  # type: ignore[assignment]
+    automatic: StrictBool = omittable("Whether to refit as the catalogue changes.")
+    store_photos: DatasetName | None = Field(
+        None, description="A dataset of store photos, for a catalogue of packshots."
+    )
+
+
+class Coverage(BaseModel):
+    """What a precision costs, on held-out references."""
+
+    precision: float
+    threshold: float = Field(description="The least confidence of a match.")
+    known_matched: float = Field(description="The share of registered products' crops that are rightly matched.")
+    strangers_matched: float = Field(description="The share of other products' crops that are matched all the same.")
+
+
+class _OfAFit(BaseModel):
+    model: str
+    level: Level
+    note: str = Field(description="What the level means, and how to reach the next.")
+    fitted_at: datetime | None
+    up_to_date: bool = Field(description="Whether the fit has seen every change. Lookups always have.")
+
+
+class Calibration(_OfAFit):
+    precision: float
+    threshold: float = Field(description="The least confidence of a match.")
+    automatic: bool
+    store_photos: str | None
+    coverage: list[Coverage] = Field(description="For `precision` and some others. Empty unless the level is `fitted`.")
+
+
+class Named(BaseModel):
+    sku: str
+    name: str
+
+
+class Needy(Named):
+    reason: Literal["no_pictures", "packshots_only", "few_photos", "often_missed"]
+    store_photos: int
+    found: float | None = Field(description="The share of its held-out photos that found it.")
+
+
+class Confused(BaseModel):
+    skus: list[Named]
+    count: int = Field(description="Held-out photos of either that were taken for the other.")
+
+
+class Mislabelled(Named):
+    reference: str
+    looks_like: Named
+    confidence: float
+
+
+class CatalogueHealth(_OfAFit):
+    top1: float | None = Field(description="How often the first SKU is right, for SKUs that have store photos.")
+    top5: float | None
+    trials: int = Field(description="The held-out photos that those two rest on.")
+    need_photos: list[Needy]
+    need_photos_count: int
+    confused: list[Confused]
+    mislabelled: list[Mislabelled]

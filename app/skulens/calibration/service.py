@@ -1,0 +1,109 @@
+"""Reading, choosing and storing. The fitting itself is a job's."""
+
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from skulens.calibration.schemas import Calibration, CalibrationUpdate, Coverage
+from skulens.calibration.tables import CalibrationRow
+from skulens.catalogue.state import last_change, lock_state, read_state
+from skulens.database import Database
+from skulens.datasets.schemas import CATALOGUE
+from skulens.datasets.service import file_of, find_dataset
+from skulens.matching.confidence import Calibrated
+from skulens.matching.matcher import LEAST_SKUS, LEAST_TRIALS, Level, Matcher
+from skulens.matching.metric import LEAST_STORE_PHOTOS
+from skulens.problems import Invalid
+from skulens.registry.builtin import rule_for
+from skulens.registry.service import find_model, require_model
+
+CALIBRATE = "calibrate"  # the job kind
+
+_SHOWN = (0.8, 0.9, 0.95, 0.98, 0.99)
+_NEEDED = f"{LEAST_TRIALS} store photos of at least {LEAST_SKUS} SKUs, each SKU with pictures from two photos or more"
+_NOTES = {
+    Level.DEFAULTS: (
+        f"The catalogue is too small to fit, so confidence is the encoder's rule of thumb. A fit needs {_NEEDED}. With "
+        f"packshots alone, {LEAST_STORE_PHOTOS} unlabelled store photos help: "
+        "set store_photos, or keep crops for review."
+    ),
+    Level.CENTRED: (
+        "Packshots are compared as store photos would be, but confidence is still a rule of thumb. "
+        f"Calibrating it needs {_NEEDED}."
+    ),
+    Level.FITTED: "The metric and the confidence are fitted to this catalogue, and checked on held-out references.",
+}
+_NOT_YET = "Nothing has been fitted for this model yet, so confidence is the encoder's rule of thumb."
+
+
+def matcher_of(session: Session, model: str) -> Matcher:
+    row = session.get(CalibrationRow, model)
+    if row and row.level != Level.DEFAULTS:
+        return Matcher.from_bytes(row.matcher)
+    return Matcher.unfitted(rule_for(require_model(session, model).origin.get("encoder")))
+
+
+def get_calibration(db: Database) -> Calibration:
+    with db.read() as session:
+        state = read_state(session)
+        confidence, coverage = matcher_of(session, state.model).confidence, []
+        if isinstance(confidence, Calibrated):
+            for precision in sorted({*_SHOWN, state.precision}):
+                threshold, _, known, strangers = confidence.at(precision).round(4).tolist()
+                coverage += [
+                    Coverage(precision=precision, threshold=threshold, known_matched=known, strangers_matched=strangers)
+                ]
+        return Calibration(
+            **describe(session, state.model),
+            precision=state.precision,
+            threshold=round(confidence.threshold(state.precision), 4),
+            automatic=state.automatic,
+            store_photos=state.store_photos,
+            coverage=coverage,
+        )
+
+
+def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
+    if body.store_photos == CATALOGUE:
+        raise Invalid("invalid_request", "store_photos: the catalogue's own are always used. Name an uploaded dataset.")
+    with db.write() as session:
+        state = lock_state(session)
+        if body.store_photos:
+            file_of(session, body.store_photos)
+        for name, value in body.model_dump(exclude_unset=True).items():
+            setattr(state, name, value)
+    return get_calibration(db)
+
+
+def describe(session: Session, model: str) -> dict[str, Any]:
+    row = session.get(CalibrationRow, model)
+    level = Level(row.level) if row else Level.DEFAULTS
+    return {
+        "model": model,
+        "level": level,
+        "note": _NOTES[level] if row else _NOT_YET,
+        "fitted_at": row and row.created_at,
+        "up_to_date": is_up_to_date(session, model),
+    }
+
+
+def is_up_to_date(session: Session, model: str) -> bool:
+    if (row := session.get(CalibrationRow, model)) is None:
+        return not last_change(session)
+    return row.version == last_change(session) and store_photos_file(session) in (None, row.sample_of)
+
+
+def store_photos_file(session: Session) -> str | None:
+    """None if no dataset is named, or it has been deleted since."""
+    dataset = find_dataset(session, read_state(session).store_photos or "")
+    return dataset.file if dataset else None
+
+
+def store_calibration(session: Session, row: CalibrationRow) -> None:
+    """Every process takes it up with its next lookup. It gives way to one that has seen more."""
+    state = lock_state(session)
+    old = session.get(CalibrationRow, row.model)
+    if find_model(session, row.model) and (old is None or old.version <= row.version):
+        if state.model == row.model:
+            state.fits += 1
+        session.merge(row)

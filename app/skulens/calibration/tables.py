@@ -1,0 +1,24 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from skulens.database import Table, now
+from skulens.registry.tables import ModelRow
+
+
+class CalibrationRow(Table):
+    """A model's latest fit."""
+
+    __tablename__ = "calibrations"
+
+    model: Mapped[str] = mapped_column(ForeignKey(ModelRow.id, ondelete="CASCADE"), primary_key=True)
+    version: Mapped[int]  # the catalogue's last change that it has seen
+    level: Mapped[str]
+    matcher: Mapped[bytes] = mapped_column(deferred=True)
+    findings: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    sample: Mapped[bytes] = mapped_column(deferred=True)  # embeddings of unlabelled store photos, for the next fit too
+    sample_size: Mapped[int]
+    sample_of: Mapped[str | None]  # the dataset's file; or none, for the review queue
+    created_at: Mapped[datetime] = mapped_column(default=now)

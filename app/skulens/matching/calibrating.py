@@ -1,0 +1,58 @@
+"""Fitting the confidence to trials, in which each photo counts once as a known product and once as a stranger."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from skulens.matching.confidence import Calibrated, features, logistic, softmax
+from skulens.matching.references import Flags, Floats, Ids
+from skulens.matching.trials import Trials, joined
+
+STRANGERS = 0.2  # the share of crops that are taken to show no registered product
+
+_THRESHOLDS = np.arange(995, 499, -5) / 1000
+_USUAL_FIRST = np.array([1.0, 1.0, 0.0, 0.0, 0.0, 0.0])  # a strong SKU that is well ahead, for want of evidence
+_USUAL_SHARPNESS = 4.0
+
+
+def calibrate(trials: Trials, truth: Ids) -> Calibrated:
+    evidence, listed = joined(trials.known, trials.stranger), trials.ranked == truth[:, None]
+    stranger = np.arange(2 * len(truth)) >= len(truth)
+    right = np.pad(listed[:, 0], (0, len(truth)))
+    weights = np.where(stranger, STRANGERS, 1 - STRANGERS)
+    values = np.ma.masked_invalid(features(evidence))
+    model = Calibrated(
+        sharpness=_sharpness(trials.known.strengths, listed),
+        mean=values.mean(axis=0).filled(0),
+        spread=values.std(axis=0).filled(1).clip(min=0.01),
+        **dict.fromkeys(("first", "none", "curve"), np.empty(0)),
+    )
+    inputs = model.inputs(evidence)
+    model = replace(
+        model,
+        first=_regress(inputs, right, weights, _USUAL_FIRST),
+        none=_regress(inputs[~right], stranger[~right], weights[~right], 0 * _USUAL_FIRST),
+    )
+    matched = model.shares(evidence)[:, 0] >= _THRESHOLDS[:, None]
+    precision = (matched & right) @ weights / (matched @ weights + 1)  # one more mistake, so that luck proves nothing
+    shares = [(matched & these).sum(axis=1) / len(truth) for these in (right, stranger)]
+    return replace(model, curve=np.stack([_THRESHOLDS, precision, *shares], axis=1))
+
+
+def _sharpness(strengths: Floats, listed: Flags) -> float:
+    def surprise(value: Floats) -> float:
+        return float((value[0] - _USUAL_SHARPNESS) ** 2 / 8 - np.log(softmax(value * strengths)[listed] + 0.003).sum())
+
+    return float(minimize(surprise, [_USUAL_SHARPNESS], bounds=[(1, 20)]).x[0])
+
+
+def _regress(inputs: Floats, outcomes: Flags, weights: Floats, usual: Floats) -> Floats:
+    """Logistic regression, drawn towards `usual`."""
+
+    def surprise(values: Floats) -> tuple[float, Floats]:
+        logits, away = inputs @ values, values - usual
+        loss = weights @ (np.logaddexp(0, logits) - outcomes * logits) + away @ away / 2
+        return float(loss), inputs.T @ (weights * (logistic(logits) - outcomes)) + away
+
+    return np.asarray(minimize(surprise, usual, jac=True).x)

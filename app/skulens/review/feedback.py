@@ -1,0 +1,72 @@
+"""A person has said what a crop shows, so it becomes a reference."""
+
+import io
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import delete, select, tuple_
+
+from skulens.catalogue.references import add_references
+from skulens.catalogue.schemas import AddedReference, Kind
+from skulens.catalogue.state import editing
+from skulens.catalogue.tables import ReferenceRow, SkuRow
+from skulens.database import Database
+from skulens.lookup.crops import parse_box
+from skulens.problems import Invalid, TooLarge
+from skulens.review.keeping import group_of, key_of
+from skulens.review.queue import read_crops
+from skulens.review.schemas import Resolution
+from skulens.review.tables import CropRow
+from skulens.storage import FileStore, content_hash
+from skulens.text import printable
+from skulens.vision import Encoder, ImageError
+from skulens.vision.decode import TOO_LARGE
+from skulens.vision.preprocess import save_boxes
+from skulens.web.uploads import Upload
+
+_LONGEST = 1_024  # pixels
+
+
+class _Crop(NamedTuple):
+    image: Upload
+    group: str
+    key: str
+
+
+class Feedback:
+    def __init__(self, db: Database, files: FileStore, encoder_of: Callable[[str], Encoder]) -> None:
+        self._db = db
+        self._files = files
+        self._encoder_of = encoder_of
+
+    def on_image(self, image: Upload, *, box: str | None, code: str, name: str | None) -> list[AddedReference]:
+        photo, parsed = content_hash(image.file), parse_box(box) if box else None
+        if parsed:
+            try:
+                (content,) = save_boxes(image.file, [parsed], longest=_LONGEST, lossless=True)
+            except ImageError as error:
+                refusal = TooLarge if error.code in TOO_LARGE else Invalid
+                raise refusal(error.code, f"{printable(image.filename)}: {error}") from error
+            image = Upload(image.filename, io.BytesIO(content))
+        return self._learn([_Crop(image, group_of(photo), key_of(photo, parsed))], code, name)
+
+    def on_kept(self, body: Resolution) -> list[AddedReference]:
+        rows = read_crops(self._db, body.crops)
+        crops = [_Crop(Upload(row.filename, io.BytesIO(row.image)), row.group, row.sha256) for row in rows]
+        return self._learn(crops, body.sku, body.name)
+
+    def _learn(self, crops: Sequence[_Crop], code: str, name: str | None) -> list[AddedReference]:
+        """The crops leave the queue, and earlier feedback that gave them to another SKU is withdrawn."""
+        images, groups, keys = zip(*crops, strict=True)
+        added = add_references(
+            self._db, self._files, self._encoder_of, code=code, images=images, name=name, kind=Kind.STORE, groups=groups
+        )
+        same = tuple_(ReferenceRow.sha256, ReferenceRow.group).in_([(each.sha256, each.group) for each in added])
+        with editing(self._db) as edit:
+            for reference, sku in edit.session.execute(
+                select(ReferenceRow, SkuRow).join(SkuRow).where(same, SkuRow.code != code)
+            ).all():
+                edit.changed(sku)
+                edit.session.delete(reference)
+            edit.session.execute(delete(CropRow).where(CropRow.sha256.in_(keys)))
+        return added

@@ -1,0 +1,72 @@
+from typing import Annotated
+
+from fastapi import Response
+
+from skulens import limits
+from skulens.catalogue.schemas import AddedReferences
+from skulens.lookup.routes import Current
+from skulens.paging import Page
+from skulens.review import keeping, queue
+from skulens.review.feedback import Feedback
+from skulens.review.schemas import Crops, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
+from skulens.web.downloads import answers_with
+from skulens.web.guard import Role, guarded_router
+from skulens.web.state import Db, PageQuery, Threads, part
+from skulens.web.uploads import MULTIPART, uploads
+
+router = guarded_router(Role.OPERATOR, tag="review")
+uploaders = guarded_router(Role.OPERATOR, tag="review", max_bytes=limits.UPLOAD_BYTES)
+
+Learner = Annotated[Feedback, part("feedback")]
+
+
+@uploaders.post("/feedback", status_code=201)
+async def give_feedback(
+    form: Annotated[FeedbackForm, MULTIPART], feedback: Learner, threads: Threads
+) -> AddedReferences:
+    """Confirms or corrects a lookup: its crop becomes a reference of `sku`."""
+    (image,) = uploads([form.image])
+    return AddedReferences(
+        references=await threads.run(feedback.on_image, image, box=form.box, code=form.sku, name=form.name)
+    )
+
+
+@router.get("/review")
+def get_review_queue(db: Db) -> Queue:
+    return keeping.get_queue(db)
+
+
+@router.patch("/review")
+def update_review_queue(body: QueueUpdate, db: Db) -> Queue:
+    """With a `limit` above 0, crops that are not a `match` are kept for review."""
+    return keeping.update_queue(db, body=body)
+
+
+@router.get("/review/crops")
+def list_review_crops(paging: PageQuery, db: Db, live: Current) -> Page[KeptCrop]:
+    """Oldest first."""
+    return queue.list_crops(db, live, paging=paging)
+
+
+@router.get("/review/crops/{id}/image", response_class=Response, responses=answers_with("image/jpeg"))
+def get_review_image(id: str, db: Db) -> Response:
+    (crop,) = queue.read_crops(db, [id])
+    return Response(crop.image, media_type="image/jpeg", headers={"X-Content-Type-Options": "nosniff"})
+
+
+@router.get("/review/groups")
+async def list_review_groups(db: Db, live: Current, threads: Threads) -> Page[Group]:
+    """Unknown crops that look alike, the largest group first, all on one page."""
+    return await threads.run(queue.list_groups, db, live)
+
+
+@router.post("/review/resolve", status_code=201)
+async def resolve_crops(body: Resolution, feedback: Learner, threads: Threads) -> AddedReferences:
+    """Makes kept crops references of one SKU, all or none. With `name`, that can be a new SKU."""
+    return AddedReferences(references=await threads.run(feedback.on_kept, body))
+
+
+@router.post("/review/dismiss", status_code=204)
+def dismiss_crops(body: Crops, db: Db) -> None:
+    """Deletes kept crops."""
+    queue.dismiss(db, body.crops)

@@ -1,0 +1,56 @@
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import UploadFile
+from pydantic import BaseModel, Field, StrictInt
+
+from skulens import limits
+from skulens.lookup.schemas import Match
+from skulens.matching.matcher import Status
+from skulens.text import Code, Name, ShortLine
+from skulens.web.schemas import Body, omittable, optional_input
+
+_CREATES = "Creates the SKU if it is missing."
+
+
+class FeedbackForm(Body):
+    image: UploadFile = Field(description="The crop that was looked up, or its photo with `box`.")
+    sku: Code = Field(description="What it really shows.")
+    box: str = optional_input("JSON `[x, y, width, height]`, as in the lookup.")
+    name: Name = optional_input(_CREATES)
+
+
+class QueueUpdate(Body):
+    limit: Annotated[StrictInt, Field(ge=0, le=limits.REVIEW_CROPS)] = omittable(
+        "How many crops to keep. 0 keeps none."
+    )
+    days: Annotated[StrictInt, Field(ge=1, le=limits.REVIEW_DAYS)] = omittable("How long to keep each.")
+
+
+class Queue(BaseModel):
+    limit: int
+    days: int
+    crops: int = Field(description="How many are waiting.")
+
+
+class KeptCrop(BaseModel):
+    id: str
+    filename: str
+    status: Status = Field(description="As its lookup answered.")
+    matches: list[Match] = Field(description="By the catalogue as it is now. Empty for a while after a model switch.")
+    created_at: datetime
+    expires_at: datetime
+
+
+class Group(BaseModel):
+    crops: list[str] = Field(description="Their ids.")
+    matches: list[Match] = Field(description="The SKUs nearest to the most typical of them.")
+
+
+class Crops(Body):
+    crops: list[ShortLine] = Field(min_length=1, max_length=limits.IMAGES, description="Their ids.")
+
+
+class Resolution(Crops):
+    sku: Code = Field(description="What they all show.")
+    name: Name = omittable(_CREATES)

@@ -1,0 +1,22 @@
+from datetime import datetime
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from skulens.database import NEVER_REUSE_IDS, Table, now
+
+
+class CropRow(Table):
+    """The picture is in the row, not in the file store, so that it is gone when the row is."""
+
+    __tablename__ = "review_crops"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(unique=True)  # of its photo and its box
+    filename: Mapped[str]
+    group: Mapped[str] = mapped_column("photo_group")
+    status: Mapped[str]  # as its lookup answered
+    model: Mapped[str]  # that `vector` is from
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    vector: Mapped[bytes]
+    image: Mapped[bytes] = mapped_column(deferred=True)  # a JPEG

@@ -1,0 +1,1 @@
+"""Training with no settings: candidates under a time budget, scored as the service would serve them."""

@@ -1,0 +1,151 @@
+"""The whole of `improve`: hold pictures and SKUs out, score what there is, try the recipes, and finish the best."""
+
+import random
+import time
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from skulens.matching.references import Flags
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.settings import Settings
+from skulens.vision import Bundle, Encoder
+from skulens_training.cluster import Cluster
+from skulens_training.data.dataset import open_dataset
+from skulens_training.data.folders import Picture
+from skulens_training.evaluation.exam import set_exam
+from skulens_training.improving.candidates import RECIPES, Coach, Recipe
+from skulens_training.improving.scoring import Marker, Marks, Vectors, embed, speed_of
+from skulens_training.progress import Progress, divided, prefixed
+from skulens_training.run_folder import RunFolder
+
+_HELD_OUT = 0.2  # of the pictures
+_UNSEEN = 0.15  # of the SKUs
+_LEAST_QUERIES = 50  # that a trained model must not have seen, to be scored
+_FOR_EMBEDDING = 0.4  # of the time that is left, at most, for each existing model
+_FOR_FINISHING = 1.5  # times as long as a trial
+_AROUND_A_RUN = 30  # seconds to time, export and load it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Existing:
+    """A model that is there already."""
+
+    bundle: Bundle
+    known: Vectors  # embeddings that need not be made again
+    seen: Container[str]  # the pictures that it was trained on
+
+
+@dataclass
+class Entry:
+    marks: Marks
+    recipe: Recipe | None = None
+    epochs: int = 0  # in its trial
+    run: RunFolder | None = None  # once it is a finalist
+    last_epochs: int = 0  # after its trial, on all the pictures
+
+
+@dataclass
+class Contest:
+    """Its runs are folders in `out`. Repeated, it goes on with them."""
+
+    data: Path
+    out: Path
+    cluster: Cluster
+    deadline: float  # by `time.monotonic`
+    entries: dict[str, Entry] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def run(self, existing: Mapping[str, Existing], *, teacher: str, progress: Progress) -> None:
+        """Scores `existing` in their order, for as long as there is time."""
+        opening, scoring, trying, finishing = divided(progress, 0.1, 0.5, 2, _FOR_FINISHING)
+        self._set_exam(existing, opening)
+        embedded = {
+            name: self._score_existing(name, model, prefixed(step, name))
+            for (name, model), step in zip(existing.items(), divided(scoring, *[1] * len(existing)), strict=True)
+        }
+        coach = Coach(
+            dataset=self._dataset,
+            cluster=self.cluster,
+            taught=lambda pictures: self.marker.references(pictures, embedded[teacher]),
+        )
+        on_gpu = self.cluster.device.type == "cuda"
+        recipes = [
+            each for each in RECIPES if (on_gpu or not each.needs_gpu) and (embedded[teacher] or not each.distils)
+        ]
+        for i, (recipe, step) in enumerate(zip(recipes, divided(trying, *[1] * len(recipes)), strict=True)):
+            self._try(coach, recipe, 1 / (len(recipes) - i + _FOR_FINISHING), prefixed(step, f"Trying {recipe.name}"))
+        self._finish(coach, finishing)
+
+    @property
+    def unseen(self) -> Flags:
+        """For each query, whether no trial trained on its SKU."""
+        return np.array([query.sku in self._unseen_skus for query in self.marker.exam.queries])
+
+    def _set_exam(self, existing: Mapping[str, Existing], progress: Progress) -> None:
+        """A dataset's own `test` is left alone."""
+        self._dataset = dataset = open_dataset(self.data, Settings(test_share=0, val_share=_HELD_OUT), progress)
+        self._pictures = dataset.part("train", labelled=True) + dataset.part("val", labelled=True)
+        exam = set_exam(dataset, part="val", seen=())
+        seen = {
+            query.sha256 for query in exam.queries if any(query.sha256 in model.seen for model in existing.values())
+        }
+        if seen and len(exam.queries) - len(seen) >= _LEAST_QUERIES:
+            exam = set_exam(dataset, part="val", seen=seen)
+        skus = sorted({str(query.sku) for query in exam.queries})
+        self._unseen_skus = set(random.Random(0).sample(skus, round(_UNSEEN * len(skus))))
+        self.marker = Marker(exam, self._pictures)
+
+    def _score_existing(self, name: str, model: Existing, progress: Progress) -> Vectors:
+        """Its embeddings; or none, if they would take too long."""
+        speed = speed_of(encoder := Encoder(model.bundle), self._pictures[0])
+        seconds = sum(picture.sha256 not in model.known for picture in self._pictures) / speed
+        if seconds > max(_FOR_EMBEDDING * self._left(), _AROUND_A_RUN):
+            needed = f"{seconds / _FOR_EMBEDDING / 60 + 2:.0f} minutes"
+            self.warnings.append(f"{name} was left out: embedding the pictures with it needs a budget of {needed}.")
+            return {}
+        vectors = embed(encoder, self._pictures, model.known, progress)
+        if any(query.sha256 in model.seen for query in self.marker.exam.queries):
+            self.warnings.append(f"{name} could not be scored: it was trained on nearly all these pictures.")
+        else:
+            self.entries[name] = Entry(self.marker.mark(vectors, speed))
+        return vectors
+
+    def _try(self, coach: Coach, recipe: Recipe, share: float, progress: Progress) -> None:
+        exam, folder = self.marker.exam, RunFolder(self.out / recipe.name)
+        pictures: list[Picture] = [picture for picture in exam.references if picture.sku not in self._unseen_skus]
+        training, scoring = divided(progress, 9, 1)
+        try:
+            epochs = coach.train(recipe, pictures, folder, seconds=self._to_train(share), progress=training)
+        except TrainingError as error:
+            if error.code not in ("collapsed", "not_finite", "out_of_memory", "download_failed"):
+                raise
+            self.warnings.append(f"The candidate {recipe.name} failed. {error}")
+            return
+        if not epochs:
+            self.warnings.append(
+                f"The candidate {recipe.name} was left out: not one epoch fits into its share of the time."
+            )
+            return
+        encoder = Encoder(Bundle.open(folder.bundle))
+        vectors = embed(encoder, exam.references + exam.queries, {}, scoring)
+        self.entries[recipe.name] = Entry(self.marker.mark(vectors, speed_of(encoder, pictures[0])), recipe, epochs)
+
+    def _finish(self, coach: Coach, progress: Progress) -> None:
+        """The best trial of each encoder goes on, with the pictures and SKUs that were held out."""
+        ranked = sorted(self.entries.values(), key=lambda entry: entry.marks.figures["top1"])
+        finalists = {entry.recipe.settings["encoder"]: (entry.recipe, entry) for entry in ranked if entry.recipe}
+        steps = divided(progress, *[1] * len(finalists))
+        for i, ((recipe, entry), step) in enumerate(zip(finalists.values(), steps, strict=True)):
+            trial, final = RunFolder(self.out / recipe.name), RunFolder(self.out / f"{recipe.name}-final")
+            seconds, step = self._to_train(1 / (len(finalists) - i)), prefixed(step, f"Finishing {recipe.name}")
+            entry.last_epochs = coach.train(recipe, self._pictures, final, seconds=seconds, progress=step, start=trial)
+            entry.run = final if entry.last_epochs else trial
+
+    def _left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def _to_train(self, share: float) -> float:
+        return 0.9 * share * self._left() - _AROUND_A_RUN

@@ -1,0 +1,20 @@
+"""Refit the active model's metric and confidence."""
+
+from functools import cache
+
+from skulens.calibration.service import store_calibration
+from skulens.catalogue.state import active_model
+from skulens.vision import Encoder
+from skulens_worker.bundles import bundle_of
+from skulens_worker.calibrating import calibration_of
+from skulens_worker.context import Context, Outcome, between
+from skulens_worker.store_photos import embed_review_crops
+
+
+def run(context: Context) -> Outcome:
+    model = active_model(context.db)
+    encoder = cache(lambda: Encoder(bundle_of(context, model, between(context.report, 0, 0))))
+    embed_review_crops(context, model, encoder, between(context.report, 0, 0.1))
+    row = calibration_of(context, model, encoder, between(context.report, 0.1, 1))
+    result = {"model": model, "level": row.level, **{name: row.findings[name] for name in ("top1", "top5", "trials")}}
+    return Outcome(result, lambda session: store_calibration(session, row))

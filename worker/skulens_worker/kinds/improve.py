@@ -1,0 +1,106 @@
+"""Train and compare candidates with no settings given, and register the best."""
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.state import active_model
+from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow
+from skulens.matching.references import Flags
+from skulens.registry.schemas import Score, Source
+from skulens.registry.service import add_scores
+from skulens.registry.tables import ModelRow
+from skulens.vision import Bundle
+from skulens_training.cluster import joined
+from skulens_training.improving.advice import recommend
+from skulens_training.improving.contest import Contest, Entry, Existing
+from skulens_training.run_folder import RunFolder
+from skulens_worker.context import Context, JobFailed, Outcome, Report, between
+from skulens_worker.inputs import bundle_folder, dataset_folder
+from skulens_worker.models import is_whole_run, store_model
+from skulens_worker.resuming import Mirror
+
+
+def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outcome:
+    preparing, mirror, active = between(context.report, 0, 0.03), Mirror(context), active_model(context.db)
+    existing = {model: _existing(context, model, preparing) for model in dict.fromkeys([active, teacher])}
+    deadline = time.monotonic() + 60 * minutes  # after any download
+    data = dataset_folder(context, dataset, between(preparing, 1, 1))
+    with joined("auto") as cluster, mirror.following(between(context.report, 0.03, 0.99)) as progress:
+        contest = Contest(data, mirror.folder, cluster, deadline)
+        contest.run(existing, teacher=teacher, progress=progress)
+    if not contest.entries:
+        raise JobFailed("all_runs_failed", " ".join(["Nothing could be scored.", *contest.warnings]))
+
+    context.report(0.99, "Storing the models")
+    finalists = {name: entry for name, entry in contest.entries.items() if entry.run}
+    rows = {name: _stored(context, entry, nth) for nth, (name, entry) in enumerate(finalists.items())}
+    ids = {name: name for name in existing} | {name: row.id for name, row in rows.items()}
+    marks = {ids[name]: entry.marks for name, entry in contest.entries.items() if name in ids}
+    best, fastest = recommend(marks, active)
+    queries = contest.marker.exam.summary
+
+    def record(session: Session) -> None:
+        session.add_all(rows.values())
+        for model in sorted(marks):
+            score = Score(
+                dataset=dataset,
+                exam=queries["exam"],
+                protocol="lookup",
+                queries=queries["used"],
+                **marks[model].figures,
+            )
+            add_scores(session, model, [score])
+
+    result = {
+        "model": best,
+        "fastest": fastest,
+        "active": active,
+        "candidates": [_shown(name, ids.get(name), entry, contest.unseen) for name, entry in contest.entries.items()],
+        "queries": {**queries, "of_unseen_skus": int(contest.unseen.sum())},
+        "warnings": contest.warnings,
+    }
+    return Outcome(result, record)
+
+
+def _existing(context: Context, model: str, report: Report) -> Existing:
+    folder = bundle_folder(context, model, report)
+    stored = select(ReferenceRow.sha256, EmbeddingRow.vector).join(EmbeddingRow).where(EmbeddingRow.model == model)
+    with context.db.read() as session:
+        rows = session.execute(stored.execution_options(yield_per=2_000))
+        known = {sha256: np.frombuffer(vector, VECTOR_TYPE) for sha256, vector in rows}
+    seen = RunFolder(folder.parent).seen() if is_whole_run(folder.parent) else set()
+    return Existing(bundle=Bundle.open(folder), known=known, seen=seen)
+
+
+def _stored(context: Context, entry: Entry, nth: int) -> ModelRow:
+    assert entry.run
+    assert entry.recipe
+    settings, parameters = entry.run.settings(), context.task.parameters
+    origin = {
+        "dataset": parameters["dataset"],
+        "epochs": entry.epochs + entry.last_epochs,
+        "settings": asdict(settings),
+    }
+    if entry.recipe.distils:
+        origin |= {"method": "distilled", "teacher": parameters["teacher"]}
+    name = f"{settings.encoder}, {entry.recipe.name} on {parameters['dataset']}"
+    bundle = Bundle.open(entry.run.bundle)
+    return store_model(context, bundle, entry.run.path, name=name, source=Source.TRAINED, origin=origin, nth=nth)
+
+
+def _shown(name: str, model: str | None, entry: Entry, unseen: Flags) -> dict[str, Any]:
+    right = entry.marks.right
+    return {
+        "name": name,
+        "model": model,
+        "top1": entry.marks.figures["top1"],
+        "top1_unseen_skus": float(right[unseen].mean()) if unseen.any() else None,
+        "crops_per_second": round(entry.marks.crops_per_second, 1),
+        "epochs": entry.epochs,
+        "last_epochs": entry.last_epochs,
+    }

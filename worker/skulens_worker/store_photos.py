@@ -1,0 +1,68 @@
+"""Embeddings of unlabelled store photos, from a dataset or from the review queue."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.tables import VECTOR_TYPE
+from skulens.matching.references import Floats
+from skulens.review.keeping import count_crops, unexpired
+from skulens.review.tables import CropRow
+from skulens.vision import Encoder, ImageError, read_crop
+from skulens.vision.decode import MAX_BYTES
+from skulens.vision.preprocess import Crop
+from skulens_worker.context import Context, JobFailed, Report
+
+_SAMPLE = 300  # more gain nothing
+_AT_A_TIME = 32
+
+
+def from_review(session: Session, model: str) -> list[Floats]:
+    newest = select(CropRow.vector).where(CropRow.model == model, unexpired(session)).order_by(CropRow.id.desc())
+    return [np.frombuffer(vector, VECTOR_TYPE) for vector in session.scalars(newest.limit(_SAMPLE))]
+
+
+def from_dataset(context: Context, file: str, encoder: Encoder, report: Report) -> list[Floats]:
+    """The ZIP passed its checks when it was uploaded. Only the sample is read."""
+
+    def crops(archive: ZipFile) -> Iterator[Crop]:
+        entries = [entry for entry in archive.infolist() if entry.file_size <= MAX_BYTES]
+        for i, entry in enumerate(random.Random(0).sample(entries, len(entries))):
+            report(min(i / min(len(entries), _SAMPLE), 1), "Embedding store photos")
+            with suppress(ImageError):
+                yield read_crop(archive.read(entry), encoder.bundle.input_size)
+
+    try:
+        context.files.lend(file, packed := Path("store-photos.zip"))
+    except FileNotFoundError:
+        detail = "The ZIP of the dataset that store_photos names is lost. Upload it again, or name another."
+        raise JobFailed("upload_lost", detail) from None
+    with ZipFile(packed) as archive:
+        return list(encoder.embed(islice(crops(archive), _SAMPLE)))
+
+
+def embed_review_crops(context: Context, model: str, encoder: Callable[[], Encoder], report: Report) -> None:
+    """Those that were kept under another model."""
+    with context.db.read() as session:
+        total = count_crops(session, stale := CropRow.model != model)
+    for done in range(0, total, _AT_A_TIME):
+        report(done / total, "Embedding the crops that wait for review")
+        with context.db.read() as session:
+            rows = session.execute(
+                select(CropRow.id, CropRow.image).where(stale, unexpired(session)).limit(_AT_A_TIME)
+            ).all()
+        vectors = (
+            encoder().embed(read_crop(image, encoder().bundle.input_size) for _, image in rows).astype(VECTOR_TYPE)
+        )
+        with context.claim.writing() as session:
+            for (number, _), vector in zip(rows, vectors, strict=True):
+                session.execute(
+                    update(CropRow).where(CropRow.id == number).values(model=model, vector=vector.tobytes())
+                )
