@@ -6,24 +6,23 @@ import numpy as np
 import pytest
 import torch
 
-from skulens.matching.index import Index
+from skulens.matching.fitting import fit_ranker
+from skulens.matching.ranking import Ranker
 from skulens.vision import Bundle, Encoder, read_crop
 from skulens_training import evaluate, train
 from skulens_training.run_folder import locked
+from tests.support.embeddings import index_of, plain
 from tests.support.training import QUICK, TINY, refused, weights_of, write, write_split
 
 
-def served_top1(bundle, data):
+def served_top1(bundle, data, fitted=False):
     """By the service's decoder, runtime and index."""
-    encoder, index = Encoder(bundle), Index(bundle.dimension)
-    references, queries = (sorted(data.glob(f"{part}/*/*")) for part in ("train", "test"))
-    known, asked = (
-        encoder.embed(read_crop(f.read_bytes(), bundle.input_size) for f in fs) for fs in (references, queries)
-    )
-    skus = [ord(file.parent.name) for file in references]
-    index.update({sku: {i: known[i] for i, other in enumerate(skus) if other == sku} for sku in skus})
-    found = index.search(asked, 1)
-    return np.mean([best.sku == ord(file.parent.name) for (best,), file in zip(found, queries, strict=True)])
+    encoder, files = Encoder(bundle), [sorted(data.glob(f"{part}/*/*")) for part in ("train", "test")]
+    known, asked = (encoder.embed(read_crop(f.read_bytes(), bundle.input_size) for f in some) for some in files)
+    skus, truth = (np.array([ord(file.parent.name) for file in some]) for some in files)
+    references = plain(known, skus)
+    index = index_of(references, fit_ranker(references, unlabelled=known[:0]).ranker if fitted else Ranker())
+    return np.mean([found.candidates[0].sku for found in index.search(asked, 1)] == truth)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +37,7 @@ def test_training_helps_and_the_bundle_scores_what_the_report_says(tmp_path, set
     assert result["untrained"]["retrieval"]["top1"] + 0.1 < top1 < 1
     bundle = Bundle.open(tmp_path / "run/bundle")
     assert (bundle.dimension, served_top1(bundle, data)) == (dimension, top1)
+    assert served_top1(bundle, data, fitted=True) == result["metrics"]["lookup"]["top1"]
     assert evaluate(data, tmp_path / "again", weights=tmp_path / "run")["metrics"] == result["metrics"]
     served = evaluate(data, tmp_path / "served", weights=bundle.folder)
     assert (served["metrics"]["retrieval"], served["queries"]) == (result["metrics"]["retrieval"], result["queries"])

@@ -51,7 +51,7 @@ def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worke
     # It has seen every picture, so it cannot be scored again. And with no time, nothing is trained.
     monkeypatch.setattr(contest, "_AROUND_A_RUN", 1000)
     again = worker.result(improve(api, teacher=teacher, minutes=1))
-    assert ([each["name"] for each in again["candidates"]], again["model"]) == ([teacher], teacher)
+    assert ([each["name"] for each in again["candidates"]], again["model"]) == ([teacher], model["id"])
     assert "trained on nearly all" in json.dumps(again["warnings"])
     assert "not one epoch" in json.dumps(again["warnings"])
 

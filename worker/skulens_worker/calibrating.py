@@ -5,14 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skulens.calibration.service import store_photos_file
+from skulens.calibration.service import sample_holds, store_photos_file
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.embedded import read_embedded
-from skulens.catalogue.state import last_change
+from skulens.catalogue.state import last_change, read_state
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.database import now
 from skulens.matching.fitting import fit
 from skulens.matching.health import examine
+from skulens.matching.matcher import Level
+from skulens.matching.references import Floats
 from skulens.registry.builtin import rule_for
 from skulens.registry.service import require_model
 from skulens.vision import Encoder
@@ -29,15 +31,16 @@ def calibration_of(context: Context, model: str, encoder: Callable[[], Encoder],
         version, dataset = last_change(session), store_photos_file(session)
         rule = rule_for(require_model(session, model).origin.get("encoder"))
         ids, references = read_embedded(session, model, precision="float16")  # so that a large catalogue fits
-        old = session.get(CalibrationRow, model)
-        sample = (
-            list(np.frombuffer(old.sample, VECTOR_TYPE).reshape(old.sample_size, -1)) if old and old.sample_size else []
-        )
-        sample_of = old.sample_of if old else None
-        if not dataset and len(kept := from_review(session, model)) >= max(len(sample), 1):
-            sample, sample_of = kept, None
+        sample, sample_of = list[Floats](), None
+        if (old := session.get(CalibrationRow, model)) and old.sample_size and sample_holds(session, old):
+            sample, sample_of = [*np.frombuffer(old.sample, VECTOR_TYPE).reshape(old.sample_size, -1)], old.sample_of
+        active = session.get(CalibrationRow, read_state(session).model)
     if dataset and dataset != sample_of:
         sample, sample_of = from_dataset(context, dataset, encoder(), between(report, 0.1, 0.3)), dataset
+    elif not dataset:
+        needed = active is not None and active.level == Level.CENTRED
+        if len(kept := from_review(context.db, model, encoder if needed else None)) >= max(len(sample), 1):
+            sample, sample_of = kept, None
 
     fitting, unlabelled = between(report, 0.3, 0.9), np.array(sample if len(references) else [], VECTOR_TYPE)
     fitted = fit(references, unlabelled=unlabelled, rule=rule, progress=lambda done: fitting(done, "Calibrating"))

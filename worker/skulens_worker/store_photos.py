@@ -9,9 +9,9 @@ from zipfile import ZipFile
 
 import numpy as np
 from sqlalchemy import select, update
-from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import VECTOR_TYPE
+from skulens.database import Database
 from skulens.matching.references import Floats
 from skulens.review.keeping import count_crops, unexpired
 from skulens.review.tables import CropRow
@@ -24,9 +24,14 @@ _SAMPLE = 300  # more gain nothing
 _AT_A_TIME = 32
 
 
-def from_review(session: Session, model: str) -> list[Floats]:
-    newest = select(CropRow.vector).where(CropRow.model == model, unexpired(session)).order_by(CropRow.id.desc())
-    return [np.frombuffer(vector, VECTOR_TYPE) for vector in session.scalars(newest.limit(_SAMPLE))]
+def from_review(db: Database, model: str, encoder: Callable[[], Encoder] | None) -> list[Floats]:
+    """Without `encoder`, crops that were kept under another model are passed over."""
+    with db.read() as session:
+        newest = select(CropRow).where(unexpired(session)).order_by(CropRow.id.desc()).limit(_SAMPLE)
+        rows = session.scalars(newest).all()
+        others = [row.image for row in rows if encoder and row.model != model]
+    vectors: list[Floats] = [np.frombuffer(row.vector, VECTOR_TYPE) for row in rows if row.model == model]
+    return [*vectors, *_embed(encoder(), others)] if encoder and others else vectors
 
 
 def from_dataset(context: Context, file: str, encoder: Encoder, report: Report) -> list[Floats]:
@@ -58,11 +63,13 @@ def embed_review_crops(context: Context, model: str, encoder: Callable[[], Encod
             rows = session.execute(
                 select(CropRow.id, CropRow.image).where(stale, unexpired(session)).limit(_AT_A_TIME)
             ).all()
-        vectors = (
-            encoder().embed(read_crop(image, encoder().bundle.input_size) for _, image in rows).astype(VECTOR_TYPE)
-        )
+        vectors = _embed(encoder(), [image for _, image in rows])
         with context.claim.writing() as session:
             for (number, _), vector in zip(rows, vectors, strict=True):
                 session.execute(
                     update(CropRow).where(CropRow.id == number).values(model=model, vector=vector.tobytes())
                 )
+
+
+def _embed(encoder: Encoder, images: list[bytes]) -> Floats:
+    return encoder.embed(read_crop(image, encoder.bundle.input_size) for image in images).astype(VECTOR_TYPE)

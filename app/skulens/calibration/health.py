@@ -34,7 +34,7 @@ def get_health(db: Database) -> CatalogueHealth:
             **describe(session, model),
             top1=found.get("top1"),
             top5=found.get("top5"),
-            trials=found.get("trials", 0),
+            **{count: found.get(count, 0) for count in ("trials", "packshots", "store_photos")},
             need_photos=without + still,
             need_photos_count=count + found.get("needy_count", 0) - len(needy) + len(still),
             confused=[

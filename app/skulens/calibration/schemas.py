@@ -67,6 +67,8 @@ class CatalogueHealth(_OfAFit):
     top1: float | None = Field(description="How often the first SKU is right, for SKUs that have store photos.")
     top5: float | None
     trials: int = Field(description="The held-out photos that those two rest on.")
+    packshots: int = Field(description="References that are packshots, or were taken for them.")
+    store_photos: int
     need_photos: list[Needy]
     need_photos_count: int
     confused: list[Confused]

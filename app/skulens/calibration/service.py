@@ -90,7 +90,14 @@ def describe(session: Session, model: str) -> dict[str, Any]:
 def is_up_to_date(session: Session, model: str) -> bool:
     if (row := session.get(CalibrationRow, model)) is None:
         return not last_change(session)
-    return row.version == last_change(session) and store_photos_file(session) in (None, row.sample_of)
+    return row.version == last_change(session) and sample_holds(session, row)
+
+
+def sample_holds(session: Session, row: CalibrationRow) -> bool:
+    """Whether its store photos are those that the operator wants. They outlast their dataset."""
+    return (
+        store_photos_file(session) in (None, row.sample_of) if read_state(session).store_photos else not row.sample_of
+    )
 
 
 def store_photos_file(session: Session) -> str | None:

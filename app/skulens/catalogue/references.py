@@ -10,7 +10,7 @@ from skulens import limits
 from skulens.catalogue import skus
 from skulens.catalogue.schemas import AddedReference, Kind, ReferenceUpdate, SkuReplace
 from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import editing, read_state
+from skulens.catalogue.state import Edit, editing, read_state
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.database import Database
 from skulens.problems import Conflict, Invalid, TooLarge
@@ -37,8 +37,12 @@ def add_references(
     name: str | None = None,
     kind: Kind | None = None,
     groups: Sequence[str | None] = (),
+    then: Callable[[Edit, int, ReferenceRow, bool], None] = lambda *_: None,
 ) -> list[AddedReference]:
-    """Add all of `images` or none. The slow part comes first, outside the transaction, so other writes go on."""
+    """Add all of `images` or none. The slow part comes first, outside the transaction, so other writes go on.
+
+    `then` is called inside it, with each image's place, its row, and whether that is new.
+    """
     group_of_each = _one_for_each(groups, len(images))
     hashes = [content_hash(image.file) for image in images]
     pictures = dict(zip(hashes, images, strict=True))
@@ -60,7 +64,7 @@ def add_references(
             session = edit.session
             sku = _check(session, code, name, pictures) or skus.create_sku(edit, code=code, body=SkuReplace(name=name))
             edit.changed(sku)
-            added = []
+            added: list[AddedReference] = []
             for sha256, image, group in zip(hashes, images, group_of_each, strict=True):
                 row = _with_picture(session, sku, sha256)
                 created = row is None
@@ -72,6 +76,7 @@ def add_references(
                     session.flush()
                     session.add(EmbeddingRow(reference_id=row.id, model=model, vector=vectors[sha256].vector))
                 row.kind, row.group = kind or row.kind, group or row.group
+                then(edit, len(added), row, created)
                 added.append(AddedReference(**dict(skus.show_reference(row, code)), created=created))
             return added
 

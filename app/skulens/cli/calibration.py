@@ -62,6 +62,7 @@ def health(as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
         print_json(found)
         return
     _describe(found)
+    say(f"The fit saw {counted(found['packshots'], 'packshot')} and {counted(found['store_photos'], 'store photo')}.")
     if found["trials"]:
         shares = f"the first SKU is right for {found['top1']:.1%}, and one of the first five for {found['top5']:.1%}"
         say(f"Of {found['trials']:,} held-out photos, {shares}.")

@@ -79,6 +79,9 @@ def _show_advice(result: Mapping[str, Any]) -> None:
     say(f"That is on {counted(queries['used'], 'held-out picture')}, {queries['of_unseen_skus']:,} of such SKUs.")
     for warning in result["warnings"]:
         say(warning)
+    for each in result["candidates"]:
+        if each["last_epochs"]:
+            say(f"After its trial, {each['model']} was also trained on what had been held out. It may now do better.")
     for aim, model in (("accuracy", result["model"]), ("speed", result["fastest"])):
         advice = "keep what you have" if model == result["active"] else f"run `skulens models activate {model}`"
         say(f"For {aim}, {advice}.")

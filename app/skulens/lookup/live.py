@@ -1,5 +1,6 @@
 """The active model, always paired with a replica of its own embeddings."""
 
+import logging
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -12,7 +13,11 @@ from skulens.lookup.replica import Replica
 from skulens.registry.loading import ModelLoader
 from skulens.vision import Encoder
 
-_PATIENCE = 5  # seconds that requests wait for a new fit's index, before they go on with the last one's
+log = logging.getLogger(__name__)
+
+# Requests wait for a new fit's index only if it is small, and only so long. Otherwise they go on with the last one's.
+_SMALL = 20_000  # references
+_PATIENCE = 5  # seconds
 
 
 class Pair(NamedTuple):
@@ -57,12 +62,14 @@ class Live:
             if not self._replica or (self._replica.model, self._replica.switches) != (state.model, state.switches):
                 self._replica, self._refit = new_replica(), None
             while self._replica.fits < state.fits:
-                self._refit = refit = self._refit or _Refit(
-                    self._builder.submit(lambda: _loaded(new_replica())), time.monotonic() + _PATIENCE
-                )
+                until = time.monotonic() + _PATIENCE * (self._replica.size <= _SMALL)
+                self._refit = refit = self._refit or _Refit(self._builder.submit(lambda: _loaded(new_replica())), until)
                 if not wait([refit.replica], max(refit.awaited_until - time.monotonic(), 0)).done:
                     break
                 self._refit = None
+                if error := refit.replica.exception():
+                    log.warning("The new calibration is not loaded yet: %r", error)
+                    break
                 self._replica = refit.replica.result()
             return Pair(encoder, self._replica, state.review_limit > 0)
 

@@ -47,6 +47,11 @@ class Replica:
         self._version = 0
         self._lock = threading.Lock()
 
+    @property
+    def size(self) -> int:
+        """In references."""
+        return self._index.size
+
     def search(self, vectors: Floats, k: int, among: Collection[int] | None = None) -> list[Judged]:
         """Over every write that was acknowledged before the call."""
         with self._lock:

@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from skulens.matching.confidence import Calibrated, features, logistic, softmax
+from skulens.matching.confidence import LEAST_MATCH, Calibrated, features, logistic, softmax
 from skulens.matching.references import Flags, Floats, Ids
 from skulens.matching.trials import Trials, joined
 
 STRANGERS = 0.2  # the share of crops that are taken to show no registered product
 
-_THRESHOLDS = np.arange(995, 499, -5) / 1000
+_THRESHOLDS = np.arange(0.995, LEAST_MATCH - 1e-9, -0.005).round(3)
 _USUAL_FIRST = np.array([1.0, 1.0, 0.0, 0.0, 0.0, 0.0])  # a strong SKU that is well ahead, for want of evidence
 _USUAL_SHARPNESS = 4.0
+_BLUR = 0.15  # of a threshold, in log odds, so that a few crops near it cannot move it far
+_MARGIN = 0.25  # standard errors
 
 
 def calibrate(trials: Trials, truth: Ids) -> Calibrated:
@@ -34,10 +36,26 @@ def calibrate(trials: Trials, truth: Ids) -> Calibrated:
         first=_regress(inputs, right, weights, _USUAL_FIRST),
         none=_regress(inputs[~right], stranger[~right], weights[~right], 0 * _USUAL_FIRST),
     )
-    matched = model.shares(evidence)[:, 0] >= _THRESHOLDS[:, None]
-    precision = (matched & right) @ weights / (matched @ weights + 1)  # one more mistake, so that luck proves nothing
+    confidences = model.shares(evidence)[:, 0]
+    matched, nearly = (
+        confidences >= _THRESHOLDS[:, None],
+        logistic((_odds(confidences) - _odds(_THRESHOLDS)[:, None]) / _BLUR),
+    )
+    precision = _precision(nearly * weights, right, np.tile(truth, 2))
     shares = [(matched & these).sum(axis=1) / len(truth) for these in (right, stranger)]
     return replace(model, curve=np.stack([_THRESHOLDS, precision, *shares], axis=1))
+
+
+def _odds(shares: Floats) -> Floats:
+    return np.asarray(np.log(shares + 1e-9) - np.log(1 - shares + 1e-9))
+
+
+def _precision(matched: Floats, right: Flags, skus: Ids) -> Floats:
+    """For each row of weights, a little on the safe side. Mistakes come by the SKU, so the error is reckoned by SKUs."""
+    total = matched.sum(axis=1) + 1  # one more mistake, so that luck proves nothing
+    precision = matched @ right / total
+    by_sku = np.array([np.bincount(skus, row) for row in matched * (right - precision[:, None])])
+    return np.asarray(precision - _MARGIN * np.linalg.norm(by_sku, axis=1) / total)
 
 
 def _sharpness(strengths: Floats, listed: Flags) -> float:

@@ -9,6 +9,7 @@ from skulens.matching.ranking import closeness
 from skulens.matching.references import Floats
 
 RIVALS = 10  # the SKUs that are weighed against each other, whatever `k` a client asks for
+LEAST_MATCH = 0.7  # whatever the precision asked for: two packs that look the same are ambiguous
 
 _CERTAIN = 0.999  # where a precision was never reached, a match takes this: the crop is all but a registered picture
 
@@ -35,7 +36,7 @@ class Rule:
 
     def threshold(self, precision: float) -> float:
         """The least confidence of a match. Most matches lie well above it."""
-        return max(1 - 4 * (1 - precision), 0.5)
+        return max(1 - 2 * (1 - precision), LEAST_MATCH)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ Progress = Callable[[float], None]
 MOST_TRIALS = 5_000
 
 _CENTROID = 6.0
-CENTRED = Matcher(confidence=Rule(sharpness=9.0, floor=0.3), alike=0.6)  # from `benchmarks/fit_rule.py`
+CENTRED = Matcher(confidence=Rule(sharpness=8.0, floor=0.4), alike=0.6)  # from `benchmarks/fit_rule.py`
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,31 +2,44 @@
 
 import numpy as np
 
+from skulens.matching.ranking import agreement
 from skulens.matching.references import Flags, Ids, References, by_sku
 
 FOLDS = 5
 
-_MOST_TO_PAIR = 1_000  # of a SKU
+_MOST_TO_COMPARE = 2_000  # of a SKU
+_COPY = 0.06  # of the usual distance between two references
 
 
 def folds_of(references: References) -> Ids:
-    """A fold for each store photo, and -1 for a packshot. A photo's crops stay together.
+    """A fold for each store photo, and -1 for a packshot. A photo's crops stay together, and so do near copies.
 
-    A picture that shares its photo with no other may still be one of a burst, or a copy. So two such pictures of a SKU
-    stay together if each is the other's nearest.
+    A picture that shares its photo with no other may still share its scene. So two such pictures of a SKU stay together
+    if each is the other's nearest.
     """
-    groups = np.unique(references.groups, return_inverse=True)[1]
+    groups, alone = np.unique(references.groups, return_inverse=True)[1], ungrouped(references)
     chance = np.random.default_rng(0)
     folds = (chance.permutation(groups.max(initial=0) + 1) % FOLDS)[groups]
-    for own in by_sku(references.skus, np.flatnonzero(ungrouped(references) & ~references.packshot)):
-        own = chance.permutation(own)[:_MOST_TO_PAIR]
-        leaders = np.arange(len(own))
+    copy = 1 - _COPY * (1 - agreement(references.vectors[:: len(groups) // 1_000 + 1]))
+    for own in by_sku(references.skus, np.flatnonzero(~references.packshot)):
+        own = chance.permutation(own)[:_MOST_TO_COMPARE]
+        vectors = references.vectors[own].astype(np.float32)
+        cosines, rows = vectors @ vectors.T, np.arange(len(own))
+        linked, nearest = cosines >= copy, (cosines - 2 * np.eye(len(own))).argmax(axis=1)
         if len(own) > 3:  # or a pair would be most of the SKU
-            vectors = references.vectors[own].astype(np.float32)
-            nearest = (vectors @ vectors.T - 2 * np.eye(len(own))).argmax(axis=1)
-            leaders = np.where(nearest[nearest] == leaders, np.minimum(nearest, leaders), leaders)
-        folds[own] = (np.unique(leaders, return_inverse=True)[1] + chance.integers(FOLDS)) % FOLDS
+            linked[rows, nearest] |= (nearest[nearest] == rows) & alone[own] & alone[own[nearest]]
+        leaders = _leaders(linked)
+        in_turn = (np.unique(leaders, return_inverse=True)[1] + chance.integers(FOLDS)) % FOLDS
+        folds[own] = np.where(alone[own[leaders]], in_turn, folds[own[leaders]])
     return np.where(references.packshot, -1, folds)
+
+
+def _leaders(linked: Flags) -> Ids:
+    """For each row, the first that it is linked to, directly or through others."""
+    leaders = np.arange(len(linked))
+    while not np.array_equal(leaders, earlier := np.where(linked, leaders, leaders[:, None]).min(axis=1)):
+        leaders = earlier[earlier]
+    return leaders
 
 
 def ungrouped(references: References) -> Flags:

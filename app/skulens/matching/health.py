@@ -23,6 +23,8 @@ class Findings(TypedDict):
     top1: float | None
     top5: float | None
     trials: int
+    packshots: int
+    store_photos: int
     needy: list[dict[str, Any]]  # sku, reason, store_photos, found
     needy_count: int
     confused: list[dict[str, Any]]  # skus, count
@@ -33,7 +35,17 @@ def examine(fit: Fit, *, skus: Ids, ids: Ids) -> Findings:
     """`skus` and `ids` are those of the references that were fitted on."""
     references, names = fit.examiner.references, np.unique(skus)
     found = np.full(len(names), np.nan)
-    findings = Findings(top1=None, top5=None, trials=0, needy=[], needy_count=0, confused=[], mislabelled=[])
+    findings = Findings(
+        top1=None,
+        top5=None,
+        trials=0,
+        packshots=int(references.packshot.sum()),
+        store_photos=int((~references.packshot).sum()),
+        needy=[],
+        needy_count=0,
+        confused=[],
+        mislabelled=[],
+    )
     if trials := fit.trials:
         truth = references.skus[trials.rows]
         right, asked = trials.ranked == truth[:, None], np.bincount(truth, minlength=len(names))

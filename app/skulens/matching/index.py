@@ -11,7 +11,7 @@ import numpy as np
 from skulens.matching import gpu
 from skulens.matching.confidence import RIVALS, Evidence
 from skulens.matching.matcher import Candidate, Found
-from skulens.matching.ranking import Ranker, agreement, closeness
+from skulens.matching.ranking import Ranker, agreement
 from skulens.matching.references import Flags, Floats, Ids, References, unit
 
 _FIRST_DEPTH = 16  # references shortlisted for each SKU wanted
@@ -37,6 +37,10 @@ class Index:
         self._skus: list[_Sku] = []
         self._centroids = np.empty((0, dimension), np.float32)  # these two have room to grow
         self._head_starts = np.empty(0)
+
+    @property
+    def size(self) -> int:
+        return len(self._owner)
 
     def update(self, skus: Mapping[int, tuple[Ids, References]]) -> None:
         """Make each of `skus` hold exactly the references given, with their rising ids. A vector never changes."""
@@ -108,8 +112,8 @@ class Index:
         for crop, cosines, listed in zip(
             crops, *self._shortlist(crops, min(k * _FIRST_DEPTH, size), parameters), strict=True
         ):
-            lifts = self._lifts(slice(len(allowed)), self._centroids[: len(allowed)] @ crop)
-            while len(rows := self._contenders(lifts, cosines, listed, k, allowed)) > _MOST_RESCORED * k:
+            centroids = self._centroids[: len(allowed)] @ crop
+            while len(rows := self._contenders(centroids, cosines, listed, k, allowed)) > _MOST_RESCORED * k:
                 if len(listed) == size:
                     break
                 (cosines,), (listed,) = self._shortlist(crop[None], min(4 * len(listed), size), parameters)
@@ -124,23 +128,21 @@ class Index:
         cosines, ids = self._faiss.search(crops, depth, params=parameters)
         return cosines, ids
 
-    def _contenders(self, lifts: Floats, cosines: Floats, ids: Ids, k: int, allowed: Flags) -> Ids:
+    def _contenders(self, centroids: Floats, cosines: Floats, ids: Ids, k: int, allowed: Flags) -> Ids:
         """A SKU that is not in the shortlist has no reference nearer than the last one in it."""
         listed, first = np.unique([self._row[self._owner[reference]] for reference in ids.tolist()], return_index=True)
-        nearest, slack = cosines[first].astype(np.float64), self._ranker.centroid * _ROUNDING
-        at_least = np.sort(lifts[listed] + closeness(nearest - _ROUNDING)) - slack
-        at_most = lifts + closeness(float(cosines[-1]) + _ROUNDING)
-        at_most[listed] = lifts[listed] + closeness(nearest + _ROUNDING)
-        return np.flatnonzero(allowed & (at_most + slack >= (at_least[-k] if len(listed) >= k else -np.inf)))
-
-    def _lifts(self, rows: slice | int, cosines: Any) -> Floats:
-        """All of a strength that does not come from the nearest reference."""
-        return np.asarray(self._ranker.centroid * cosines + self._head_starts[rows])
+        nearest, head_starts = np.full(len(allowed), float(cosines[-1])), self._head_starts[: len(allowed)]
+        nearest[listed] = cosines[first]
+        at_least = self._ranker.strength(
+            nearest[listed] - _ROUNDING, centroids[listed] - _ROUNDING, head_starts[listed]
+        )
+        at_most = self._ranker.strength(nearest + _ROUNDING, centroids + _ROUNDING, head_starts)
+        return np.flatnonzero(allowed & (at_most >= (np.sort(at_least)[-k] if len(listed) >= k else -np.inf)))
 
     def _exactly(self, crop: Floats, row: int) -> Candidate:
         sku = self._skus[row]
         cosines = (self._faiss.reconstruct_batch(sku.references) * crop).sum(axis=1)
-        strength = closeness(cosines.max()) + self._lifts(row, (self._centroids[row] * crop).sum())
+        strength = self._ranker.strength(cosines.max(), (self._centroids[row] * crop).sum(), self._head_starts[row])
         return Candidate(sku.number, float(strength), int(sku.references[cosines.argmax()]))
 
     def _evidence(self, best: list[Candidate]) -> Evidence:

@@ -10,19 +10,26 @@ from skulens.matching.metric import Metric
 from skulens.matching.references import Flags, Floats, Ids, References, by_sku, unit
 
 _NEAREST = 1e-5  # added to each distance, so that two copies of one picture tie whatever their rounding
+_OTHER_SIDE = 0.1  # less would let a mislabelled reference count for too much
 _REFERENCES_AT_A_TIME = 4_096
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ranker:
-    """A SKU's strength is `closeness` to its nearest reference, plus `centroid` times the cosine to their mean, plus
-    its `head_start`. `Ranker()` ranks by the nearest reference in the encoder's own space.
-    """
+    """`Ranker()` ranks by the nearest reference in the encoder's own space."""
 
     metric: Metric = field(default_factory=Metric)
-    centroid: float = 0.0
+    centroid: float = 0.0  # the weight of the cosine to a SKU's mean
     few: float = 0.0  # for a SKU of one picture, whose mean is a poor one; for one of n pictures, an nth of it
     packshots_only: float = 0.0
+
+    def strength(self, nearest: ArrayLike, centroid: ArrayLike, head_start: ArrayLike) -> Floats:
+        """From the cosines to a SKU's nearest reference and to its centroid. It rises with both.
+
+        A reference that is clearly nearer than the centroid shows another side of the pack, and takes its place.
+        """
+        side = np.maximum(centroid, np.subtract(nearest, _OTHER_SIDE))
+        return np.asarray(closeness(nearest) + self.centroid * side + head_start)
 
     def head_start(self, pictures: ArrayLike, packshots_only: ArrayLike) -> Floats:
         return np.asarray(np.divide(self.few, pictures) + np.multiply(self.packshots_only, packshots_only))
@@ -67,9 +74,11 @@ def rank(
         some, counts = references[np.concatenate(block)], np.array([len(own) for own in block])
         starts, vectors = counts.cumsum() - counts, ranker.metric.apply(some.vectors)
         skus, packshots_only = some.skus[starts], _all(ranker.metric.packshots(some), starts)
-        strengths = closeness(_best(vectors @ crops.T, starts))
-        strengths += ranker.centroid * unit(np.add.reduceat(vectors, starts)) @ crops.T
-        strengths += ranker.head_start(counts if pictures is None else pictures[skus], packshots_only)[:, None]
+        strengths = ranker.strength(
+            _best(vectors @ crops.T, starts),
+            unit(np.add.reduceat(vectors, starts)) @ crops.T,
+            ranker.head_start(counts if pictures is None else pictures[skus], packshots_only)[:, None],
+        )
         best = _merged(best, Ranked(np.broadcast_to(skus, strengths.T.shape), strengths.T), k)
     return best
 

@@ -4,11 +4,11 @@ import io
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import delete, select, tuple_
+from sqlalchemy import delete, select
 
 from skulens.catalogue.references import add_references
 from skulens.catalogue.schemas import AddedReference, Kind
-from skulens.catalogue.state import editing
+from skulens.catalogue.state import Edit
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.database import Database
 from skulens.lookup.crops import parse_box
@@ -56,17 +56,15 @@ class Feedback:
         return self._learn(crops, body.sku, body.name)
 
     def _learn(self, crops: Sequence[_Crop], code: str, name: str | None) -> list[AddedReference]:
-        """The crops leave the queue, and earlier feedback that gave them to another SKU is withdrawn."""
-        images, groups, keys = zip(*crops, strict=True)
-        added = add_references(
-            self._db, self._files, self._encoder_of, code=code, images=images, name=name, kind=Kind.STORE, groups=groups
-        )
-        same = tuple_(ReferenceRow.sha256, ReferenceRow.group).in_([(each.sha256, each.group) for each in added])
-        with editing(self._db) as edit:
-            for reference, sku in edit.session.execute(
-                select(ReferenceRow, SkuRow).join(SkuRow).where(same, SkuRow.code != code)
-            ).all():
+        def settle(edit: Edit, i: int, row: ReferenceRow, created: bool) -> None:
+            """The crop leaves the queue, and this takes the place of earlier feedback on it."""
+            if created:
+                row.kind, row.group, row.crop_key = Kind.STORE, crops[i].group, crops[i].key
+            earlier = select(ReferenceRow, SkuRow).join(SkuRow).where(ReferenceRow.crop_key == crops[i].key)
+            for reference, sku in edit.session.execute(earlier.where(ReferenceRow.id != row.id)).all():
                 edit.changed(sku)
                 edit.session.delete(reference)
-            edit.session.execute(delete(CropRow).where(CropRow.sha256.in_(keys)))
-        return added
+            edit.session.execute(delete(CropRow).where(CropRow.sha256 == crops[i].key))
+
+        images = [crop.image for crop in crops]
+        return add_references(self._db, self._files, self._encoder_of, code=code, images=images, name=name, then=settle)

@@ -7,7 +7,7 @@ from datetime import timedelta
 from itertools import groupby
 
 from sqlalchemy import ColumnElement, delete, func, select
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from skulens import limits
@@ -54,8 +54,8 @@ def keep_unsure(db: Database, model: str, crops: Sequence[Unsure]) -> None:
         if rows := _rows(model, crops[:room]):
             for crop, number in zip(crops, _store(db, rows), strict=False):
                 crop.result.review = CROP_IDS.show(number) if number else None
-    except OperationalError as error:
-        log.error("Crops could not be kept for review: %s", error.orig)
+    except SQLAlchemyError as error:
+        log.error("Crops could not be kept for review: %s", getattr(error, "orig", error))
 
 
 def get_queue(db: Database) -> Queue:

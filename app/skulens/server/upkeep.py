@@ -26,7 +26,7 @@ _AUTOMATIC = "the catalogue, by itself"  # the subject of these jobs, so that se
 _LOOK_SECONDS = 5
 _SETTLING = timedelta(seconds=60)  # after the first change, for those that come with it
 _REST = 20  # times as long as the last fit took
-_AFTER_FAILURE = timedelta(hours=1)
+_LONGEST_REST = timedelta(hours=1)  # also after one that failed or was cancelled
 _AMPLE_SAMPLE = 200
 
 
@@ -70,7 +70,9 @@ def _has_rested(job: JobRow, time: datetime) -> bool:
     if job.finished_at is None:
         return False
     took = job.finished_at - (job.started_at or job.finished_at)
-    return time >= job.finished_at + (_REST * took if job.state == State.SUCCEEDED else _AFTER_FAILURE)
+    return time >= job.finished_at + (
+        min(_REST * took, _LONGEST_REST) if job.state == State.SUCCEEDED else _LONGEST_REST
+    )
 
 
 def _forget_earlier(session: Session) -> None:

@@ -44,9 +44,10 @@ def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, longest: int, l
 
 
 def looks_like_packshot(crop: Crop) -> bool:
-    """A studio leaves a white or transparent edge, as a shelf seldom does."""
+    """A studio leaves an edge that is white, transparent or of one flat colour, as a shelf seldom does."""
     edge = np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]])
-    return bool((edge.min(axis=1) >= 240).mean() >= 0.25)
+    flat = np.abs(edge - np.median(edge, axis=0)).max(axis=1) <= 3
+    return bool((edge.min(axis=1) >= 240).mean() >= 0.25 or flat.mean() >= 0.6)
 
 
 def _cut(picture: Image.Image, box: Box) -> Image.Image | ImageError:

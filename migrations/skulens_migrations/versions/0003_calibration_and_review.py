@@ -27,6 +27,8 @@ def upgrade() -> None:
     for table, name, kind, default in added:
         op.add_column(table, sa.Column(name, kind, nullable=False, server_default=default))
     op.add_column("catalogue", sa.Column("store_photos", sa.Text))
+    op.add_column("sku_references", sa.Column("crop_key", sa.Text))
+    op.create_index("ix_sku_references_crop_key", "sku_references", ["crop_key"])
     op.create_table(
         "calibrations",
         *_required(model=sa.Text, version=_INT, level=sa.Text, matcher=sa.LargeBinary, findings=sa.JSON),

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.api import ok
 from tests.support.jobs import linear_bundle, photos, zipped
+from tests.support.pictures import crop, packshot
 from tests.support.service import gone, wait_for
 
 TINY = ["--encoder", "timm/test_resnet", "--weights", "random", "--image-size", "32", "--protocols", "retrieval"]
@@ -73,3 +74,28 @@ def test_a_refusal_is_one_line_and_leaves_no_file(skulens, tmp_path, command, ca
 def write(path, content):
     path.write_bytes(content)
     return path
+
+
+def test_from_an_unsure_crop_to_a_new_sku_and_a_fit(skulens, service, tmp_path):
+    service.register("coffee", packshot(0))
+    assert "are not kept" in skulens("review").stdout
+    skulens("review", "keep", "10", "--days", "2")
+    service.lookup(crop(3, 0), crop(3, 1), crop(5))
+    skulens("review", "save", "crop_1")
+    skulens(
+        "review",
+        "resolve",
+        "tea",
+        *json.loads(skulens("review", "groups", "--json").stdout)[0]["crops"],
+        "--name",
+        "Te",
+    )
+    assert "crop_3" in skulens("review").stdout
+    assert (
+        "coffee: 1 new"
+        in skulens("feedback", "coffee", write(tmp_path / "a.jpg", crop(0)), "--box", "[0,0,99,99]").stdout
+    )
+    assert "`defaults`" in skulens("calibrate").stdout
+    assert "a confidence of 98.0%" in skulens("calibration", "--precision", "99").stdout
+    assert "tea Te" in skulens("health").stdout
+    assert "Improving needs 50" in skulens("improve", status=1).stderr

@@ -52,12 +52,14 @@ def test_embeddings_of_two_models_never_meet(api, db):
     api.register("b", packshot(1))
     with db.write() as session:
         first = session.scalars(select(EmbeddingRow).order_by(EmbeddingRow.reference_id)).first()
-        session.add(EmbeddingRow(reference_id=first.reference_id, model="other", vector=QUERIES[0].tobytes()))
+        session.add(EmbeddingRow(reference_id=first.reference_id, model="resnet50", vector=QUERIES[0].tobytes()))
     old = fresh(db)
-    assert max(hit.score for hit in old.search(QUERIES[:1], 5)[0].hits) < 0.5
+    assert max(hit.score for hit in old.search(QUERIES[:1], 5)[0].matches) < 0.5
     with db.write() as session:
-        lock_state(session).model = "other"
-    assert [(hit.code, round(hit.score, 4)) for hit in fresh(db, "other").search(QUERIES[:1], 5)[0].hits] == [("a", 1)]
+        lock_state(session).model = "resnet50"
+    assert [(hit.sku, round(hit.score, 4)) for hit in fresh(db, "resnet50").search(QUERIES[:1], 5)[0].matches] == [
+        ("a", 1)
+    ]
     with pytest.raises(Switched):
         old.search(QUERIES[:1], 5)
 

@@ -1,17 +1,30 @@
+from dataclasses import replace
+from unittest.mock import patch
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skulens.matching.index import Index
-from skulens.matching.ranking import search_exactly
+from skulens.matching import ranking
+from skulens.matching.metric import fit_metric
+from skulens.matching.ranking import Ranker, as_score, closeness, rank
+from tests.support.embeddings import World, index_of
 
 
-@given(st.integers(0, 10**6), st.integers(1, 80), st.integers(1, 6))
-def test_without_faiss_the_answers_are_the_indexes(seed, references, k):
-    chance = np.random.default_rng(seed)
-    pool = chance.normal(size=(30, 8)).astype(np.float32)  # few, so that SKUs share pictures and tie
-    pool /= np.linalg.norm(pool, axis=1, keepdims=True)
-    vectors, skus = chance.choice(pool, references), chance.integers(0, 9, references)
-    index = Index(8)
-    index.update({sku: {i: vectors[i] for i in np.flatnonzero(skus == sku).tolist()} for sku in skus.tolist()})
-    assert search_exactly(pool, vectors, skus, k) == index.search(pool, k)
+@given(st.integers(0, 10**6), st.integers(1, 12), st.integers(1, 6), st.booleans())
+def test_without_faiss_the_answers_are_the_indexes(seed, photographed, k, stated):
+    world = World(20, seed)
+    references, crops = world.catalogue(range(photographed), range(5, 20)), world.photos(np.arange(20))
+    references, rows = replace(references, stated=references.stated & stated), np.arange(len(references))
+    metric = fit_metric(references, rows, unlabelled=crops[:0], whiten=True)
+    ranker = Ranker(metric=metric, centroid=6, few=0.2, packshots_only=0.4)
+    with patch.object(ranking, "_REFERENCES_AT_A_TIME", 10):
+        skus, strengths = rank(ranker, references, rows, crops, k)
+    found = np.array([each.candidates for each in index_of(references, ranker).search(crops, k)])
+    np.testing.assert_allclose(strengths, found[..., 1], atol=1e-3)
+    assert np.mean(skus == found[..., 0]) > 0.95  # rounding may swap a near tie
+
+
+@given(st.floats(-1, 1))
+def test_with_no_fit_a_score_is_the_cosine(cosine):
+    assert abs(as_score(closeness(cosine)) - cosine) < 1e-9

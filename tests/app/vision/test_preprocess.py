@@ -1,12 +1,13 @@
 import io
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from skulens.vision import ImageError, read_crop
-from skulens.vision.preprocess import read_boxes
+from skulens.vision.preprocess import looks_like_packshot, read_boxes
 from tests.support.pictures import PACKSHOTS, encoded, with_orientation
 
 PHOTO = PACKSHOTS[2]  # 280 x 360
@@ -47,3 +48,11 @@ def test_a_box_is_cut_exactly_when_it_has_a_size_and_overlaps_the_picture(box):
     else:
         assert not isinstance(result, ImageError)
         assert result.shape == (32, 32, 3)
+
+
+@pytest.mark.parametrize("backdrop", ["white", "#c8c8c8", "black", None])
+def test_a_studio_backdrop_is_told_from_a_shelf(backdrop):
+    shelf = Image.fromarray(np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8)).resize((400, 400))
+    picture = Image.new("RGB", shelf.size, backdrop) if backdrop else shelf
+    picture.paste(PACKSHOTS[0], (90, 30))
+    assert looks_like_packshot(read_crop(encoded(picture, "JPEG"), 224)) == bool(backdrop)

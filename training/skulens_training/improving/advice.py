@@ -13,8 +13,10 @@ _FASTER = 1.5  # times; less is not worth a switch
 
 def recommend(marks: Mapping[str, Marks], active: str) -> tuple[str, str]:
     """The most accurate, and the fastest good one. Each is the active model, unless another clearly beats it."""
+    if active not in marks:
+        return active, active
     best = max(marks, key=lambda name: marks[name].figures["top1"])
-    if active in marks and not _clearly_better(marks[best], marks[active]):
+    if not _clearly_better(marks[best], marks[active]):
         best = active
     good = [name for name in marks if marks[name].figures["top1"] >= marks[best].figures["top1"] - GOOD - 1e-9]
     quickest = max(marks[name].crops_per_second for name in good)

@@ -39,11 +39,11 @@ class Recipe:
     needs_gpu: bool = False
 
 
-_SMALL = {"encoder": "resnet18", "image_size": 128, "batch_size": 48}
+_SMALL = {"encoder": "resnet18", "image_size": 128, "batch_size": 48, "learning_rate": 0.002}
 
 RECIPES = [
-    Recipe("distilled", _SMALL | {"method": "cross-entropy", "learning_rate": 0.002}, distils=True),
-    Recipe("contrastive", _SMALL | {"method": "supcon", "learning_rate": 0.002}),
+    Recipe("distilled", _SMALL | {"method": "cross-entropy", "head_rate": 0.003}, distils=True),
+    Recipe("contrastive", _SMALL | {"method": "supcon"}),
     Recipe("contrastive-large", {"encoder": "siglip2-base", "method": "supcon", "train_blocks": 4}, needs_gpu=True),
 ]
 

@@ -25,7 +25,7 @@ _HELD_OUT = 0.2  # of the pictures
 _UNSEEN = 0.15  # of the SKUs
 _LEAST_QUERIES = 50  # that a trained model must not have seen, to be scored
 _FOR_EMBEDDING = 0.4  # of the time that is left, at most, for each existing model
-_FOR_FINISHING = 1.5  # times as long as a trial
+_FOR_FINISHING = 2  # times as long as a trial
 _AROUND_A_RUN = 30  # seconds to time, export and load it
 
 
@@ -114,38 +114,51 @@ class Contest:
         return vectors
 
     def _try(self, coach: Coach, recipe: Recipe, share: float, progress: Progress) -> None:
-        exam, folder = self.marker.exam, RunFolder(self.out / recipe.name)
-        pictures: list[Picture] = [picture for picture in exam.references if picture.sku not in self._unseen_skus]
-        training, scoring = divided(progress, 9, 1)
-        try:
-            epochs = coach.train(recipe, pictures, folder, seconds=self._to_train(share), progress=training)
-        except TrainingError as error:
-            if error.code not in ("collapsed", "not_finite", "out_of_memory", "download_failed"):
-                raise
-            self.warnings.append(f"The candidate {recipe.name} failed. {error}")
-            return
-        if not epochs:
-            self.warnings.append(
-                f"The candidate {recipe.name} was left out: not one epoch fits into its share of the time."
-            )
-            return
-        encoder = Encoder(Bundle.open(folder.bundle))
-        vectors = embed(encoder, exam.references + exam.queries, {}, scoring)
-        self.entries[recipe.name] = Entry(self.marker.mark(vectors, speed_of(encoder, pictures[0])), recipe, epochs)
+        pictures = [picture for picture in self.marker.exam.references if picture.sku not in self._unseen_skus]
+        if done := self._run(coach, recipe, pictures, RunFolder(self.out / recipe.name), None, share, progress):
+            self.entries[recipe.name] = Entry(done[0], recipe, epochs=done[1])
 
     def _finish(self, coach: Coach, progress: Progress) -> None:
-        """The best trial of each encoder goes on, with the pictures and SKUs that were held out."""
+        """The best trial of each encoder goes on, with the pictures and SKUs that were held out.
+
+        It keeps its trial's marks, as it has now seen the queries. If it does worse on them even so, the trial stands.
+        """
         ranked = sorted(self.entries.values(), key=lambda entry: entry.marks.figures["top1"])
         finalists = {entry.recipe.settings["encoder"]: (entry.recipe, entry) for entry in ranked if entry.recipe}
         steps = divided(progress, *[1] * len(finalists))
         for i, ((recipe, entry), step) in enumerate(zip(finalists.values(), steps, strict=True)):
-            trial, final = RunFolder(self.out / recipe.name), RunFolder(self.out / f"{recipe.name}-final")
-            seconds, step = self._to_train(1 / (len(finalists) - i)), prefixed(step, f"Finishing {recipe.name}")
-            entry.last_epochs = coach.train(recipe, self._pictures, final, seconds=seconds, progress=step, start=trial)
-            entry.run = final if entry.last_epochs else trial
+            entry.run, final = RunFolder(self.out / recipe.name), RunFolder(self.out / f"{recipe.name}-final")
+            share, step = 1 / (len(finalists) - i), prefixed(step, f"Finishing {recipe.name}")
+            done = self._run(coach, recipe, self._pictures, final, entry.run, share, step)
+            if done and done[0].figures["top1"] >= entry.marks.figures["top1"]:
+                entry.run, entry.last_epochs = final, done[1]
+
+    def _run(
+        self,
+        coach: Coach,
+        recipe: Recipe,
+        pictures: list[Picture],
+        folder: RunFolder,
+        start: RunFolder | None,
+        share: float,
+        progress: Progress,
+    ) -> tuple[Marks, int] | None:
+        """Its marks and its epochs, from this share of the time that is left."""
+        training, scoring = divided(progress, 9, 1)
+        seconds = 0.85 * share * self._left() - _AROUND_A_RUN
+        try:
+            epochs = coach.train(recipe, pictures, folder, seconds=seconds, progress=training, start=start)
+        except TrainingError as error:
+            if error.code not in ("collapsed", "not_finite", "out_of_memory", "download_failed"):
+                raise
+            self.warnings.append(f"The run {folder.path.name} failed. {error}")
+            return None
+        if not epochs:
+            self.warnings.append(f"The run {folder.path.name} was left out: not one epoch fits into its share of time.")
+            return None
+        encoder, exam = Encoder(Bundle.open(folder.bundle)), self.marker.exam
+        vectors = embed(encoder, exam.references + exam.queries, {}, scoring)
+        return self.marker.mark(vectors, speed_of(encoder, pictures[0])), epochs
 
     def _left(self) -> float:
         return self.deadline - time.monotonic()
-
-    def _to_train(self, share: float) -> float:
-        return 0.9 * share * self._left() - _AROUND_A_RUN

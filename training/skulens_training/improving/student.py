@@ -1,4 +1,4 @@
-"""Distillation: a small encoder learns to place each picture where a large one does, and to name its SKU."""
+"""Distillation: a small encoder learns which pictures a large one finds alike, and which show the same SKU."""
 
 import numpy as np
 import torch
@@ -11,8 +11,9 @@ from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
 from skulens_training.methods.base import Method, Outputs
 
-_IMITATION = 4.0  # the weight of the cosine distance, beside the cross-entropy
-_SMOOTHING = 0.1
+_TEMPERATURE = 0.07
+_TEACHERS_TEMPERATURE = 0.1
+_IMITATION = 0.5  # the teacher's share of the target; the labels have the rest
 
 
 class Student(Method):
@@ -25,14 +26,14 @@ class Student(Method):
         metric = fit_metric(taught, np.arange(len(taught)), unlabelled=taught.vectors[:0], whiten=True)
         self.skus = nn.Buffer(torch.from_numpy(taught.skus), persistent=False)
         self.teacher = nn.Buffer(torch.from_numpy(metric.apply(taught.vectors)), persistent=False)
-        self.widths = [self.teacher.shape[1], int(taught.skus.max()) + 1]
-        self.head = nn.Linear(backbone.width, sum(self.widths))
+        self.head = nn.Linear(backbone.width, self.teacher.shape[1])
 
     def targets(self, pictures: Tensor, skus: Tensor) -> Tensor:
         return pictures
 
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
-        placed, logits = outputs[0].flatten(0, 1).split(self.widths, dim=1)
-        pictures = labels.repeat_interleave(self.views)
-        distance = 1 - F.cosine_similarity(placed, self.teacher[pictures]).mean()
-        return _IMITATION * distance + F.cross_entropy(logits, self.skus[pictures], label_smoothing=_SMOOTHING)
+        """Each view picks among the teacher's embeddings of all the training pictures."""
+        placed, pictures = F.normalize(outputs[0].flatten(0, 1), dim=1), labels.repeat_interleave(self.views)
+        alike = (self.teacher[pictures] @ self.teacher.T / _TEACHERS_TEMPERATURE).softmax(dim=1)
+        same_sku = F.normalize((self.skus[pictures, None] == self.skus).float(), p=1, dim=1)
+        return F.cross_entropy(placed @ self.teacher.T / _TEMPERATURE, same_sku.lerp(alike, _IMITATION))

@@ -42,6 +42,8 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
     ids = {name: name for name in existing} | {name: row.id for name, row in rows.items()}
     marks = {ids[name]: entry.marks for name, entry in contest.entries.items() if name in ids}
     best, fastest = recommend(marks, active)
+    if active not in marks:
+        contest.warnings.append(f"Nothing can be recommended over {active}, as it has no score to compare with.")
     queries = contest.marker.exam.summary
 
     def record(session: Session) -> None:

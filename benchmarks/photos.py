@@ -1,0 +1,65 @@
+"""A set of real photos as embeddings, which are kept between runs.
+
+A set holds `train/` (store photos), `test/` (queries) and `packshots/`, each with one subfolder a SKU. File names that
+share the part before `__` come from one photo.
+"""
+
+import hashlib
+import sys
+import zlib
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from skulens.matching.confidence import RIVALS
+from skulens.matching.index import Index
+from skulens.matching.matcher import Found
+from skulens.matching.ranking import Ranker
+from skulens.matching.references import Floats, References, by_sku
+from skulens.settings import read_settings
+from skulens.vision import Bundle, Encoder, read_crop
+from skulens.vision.preprocess import looks_like_packshot
+from skulens_worker.bundles import export_built_in
+
+
+class Photos:
+    def __init__(self, model: str, cache: Path) -> None:
+        """`model` is a built-in encoder's name, or a bundle's folder."""
+        self.bundle = (
+            Bundle.open(model) if Path(model).is_dir() else export_built_in(model, read_settings(), lambda *_: None)
+        )
+        self._cache = cache
+
+    def read(self, folder: Path, part: str) -> References:
+        """With no kind stated. SKUs are numbered in the order of their folders, over all the parts."""
+        names = {name: i for i, name in enumerate(sorted({sku.name for sku in folder.glob("*/*") if sku.is_dir()}))}
+        files = sorted((folder / part).glob("*/[!.]*")) or sys.exit(f"{folder / part} has no pictures.")
+        crops = [read_crop(file.read_bytes(), self.bundle.input_size) for file in files]
+        key = hashlib.sha256(self.bundle.sha256.encode() + np.array(crops).tobytes()).hexdigest()
+        if not (saved := self._cache / f"{key}.npy").exists():
+            print(f"Embedding {folder / part}", file=sys.stderr)
+            self._cache.mkdir(parents=True, exist_ok=True)
+            np.save(saved, Encoder(self.bundle).embed(crops))
+        photos = [
+            file.name.partition("__")[0] if "__" in file.name else str(file.relative_to(folder)) for file in files
+        ]
+        return References(
+            vectors=np.load(saved),
+            skus=np.array([names[file.parent.name] for file in files]),
+            packshot=np.array([looks_like_packshot(crop) for crop in crops]),
+            stated=np.zeros(len(files), bool),
+            groups=np.array([zlib.crc32(photo.encode()) for photo in photos]),
+        )
+
+
+def together(*parts: References) -> References:
+    return References(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(References)})
+
+
+def search(ranker: Ranker, references: References, crops: Floats) -> Sequence[Found]:
+    """With the service's own index."""
+    index, skus = Index(crops.shape[1], ranker), by_sku(references.skus, np.arange(len(references)))
+    index.update({int(references.skus[rows[0]]): (rows, references[rows]) for rows in skus})
+    return index.search(crops, RIVALS)
