@@ -17,7 +17,7 @@ def teacher(api, worker, monkeypatch):
     for sku in "abcdefghij":
         api.register(sku, *(png(sku, view) for view in range(10)))
     monkeypatch.setattr(contest, "RECIPES", [replace(r, settings={**r.settings, **TINY}) for r in candidates.RECIPES])
-    monkeypatch.setattr(candidates, "MOST_EPOCHS", 3)
+    monkeypatch.setattr(candidates, "MOST_EPOCHS", 15)
     return model
 
 
@@ -40,7 +40,7 @@ def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worke
     (finalist,) = [each for each in result["candidates"][1:] if each["model"]]
     assert trained_on == {"distilled": (64, 8), "contrastive": (64, 8), f"{finalist['name']}-final": (100, 10)}
     assert finalist["top1"] == max(each["top1"] for each in result["candidates"][1:])
-    assert result["model"] == result["active"] == teacher  # three epochs from random weights beat nothing
+    assert (result["active"], finalist["epochs"], finalist["last_epochs"]) == (teacher, 15, 15)
 
     model = ok(api.get(f"/v1/models/{finalist['model']}"))
     comparison = model["comparison"]

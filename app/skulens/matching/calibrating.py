@@ -51,7 +51,7 @@ def _odds(shares: Floats) -> Floats:
 
 
 def _precision(matched: Floats, right: Flags, skus: Ids) -> Floats:
-    """For each row of weights, a little on the safe side. Mistakes come by the SKU, so the error is reckoned by SKUs."""
+    """For each row of weights, a little on the safe side. Mistakes come by the SKU, and so does the error."""
     total = matched.sum(axis=1) + 1  # one more mistake, so that luck proves nothing
     precision = matched @ right / total
     by_sku = np.array([np.bincount(skus, row) for row in matched * (right - precision[:, None])])

@@ -29,7 +29,7 @@ class Ranker:
         A reference that is clearly nearer than the centroid shows another side of the pack, and takes its place.
         """
         side = np.maximum(centroid, np.subtract(nearest, _OTHER_SIDE))
-        return np.asarray(closeness(nearest) + self.centroid * side + head_start)
+        return np.asarray(np.add(closeness(nearest) + self.centroid * side, head_start))
 
     def head_start(self, pictures: ArrayLike, packshots_only: ArrayLike) -> Floats:
         return np.asarray(np.divide(self.few, pictures) + np.multiply(self.packshots_only, packshots_only))

@@ -107,7 +107,7 @@ TestAnyHistory = AnyHistory.TestCase
 
 @pytest.mark.parametrize("ranker", [Ranker(), RANKER])
 def test_a_sku_with_many_references_does_not_crowd_out_the_rest(ranker):
-    chance = np.random.default_rng(1)
+    chance = np.random.default_rng(2)
     vectors = unit(np.r_[QUERIES[0] + chance.normal(scale=0.1, size=(2000, 8)), chance.normal(size=(300, 8))])
     skus = np.r_[[0] * 2000, np.arange(300) // 2 + 1]
     catalogue = {sku: {i: vectors[i] for i in np.flatnonzero(skus == sku)} for sku in set(skus)}

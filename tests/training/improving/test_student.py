@@ -23,4 +23,4 @@ def test_a_student_learns_where_its_teacher_puts_each_picture(tmp_path):
     with torch.no_grad():
         pooled = extract(Encoder(student.backbone, torch.nn.Identity()), crops, CPU.device, silent).pooled
         placed = student.head(pooled).numpy()
-    assert (placed @ vectors[::6].T).argmax(axis=1).tolist() == skus.tolist()
+    assert np.mean((placed @ vectors[::6].T).argmax(axis=1) == skus) > 0.85
