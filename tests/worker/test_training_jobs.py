@@ -151,7 +151,7 @@ def test_any_model_can_be_compared_with_the_active_one(api, worker):
     model = worker.add_model(linear_bundle(dimension=2))
     body = {"kind": "evaluate", "dataset": "a", "model": model, "protocol": "linear-probe", "compare": True}
     comparison = worker.result(api.post("/v1/jobs", json=body))["comparison"]
-    (score,) = ok(api.get("/v1/models/resnet18"))["scores"]
+    (score,) = [each for each in ok(api.get("/v1/models/resnet18"))["scores"] if each["protocol"] == "lookup"]
     assert comparison["top1"] < comparison["active_top1"] == score["top1"]
 
 

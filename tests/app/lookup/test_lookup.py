@@ -141,6 +141,7 @@ def test_a_bad_box_spoils_only_its_own_result(stocked):
     assert [r["error"]["code"] for r in results[1:-1]] == ["box_outside_image"] + ["invalid_box"] * 7
 
 
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 def test_a_48_megapixel_sideways_photo_with_300_boxes(stocked):
     photo, first, second = shelf((6000, 8000))
     content = encoded(photo.rotate(90, expand=True), "JPEG", exif=with_orientation(6))

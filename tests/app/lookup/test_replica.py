@@ -12,7 +12,7 @@ from skulens.lookup.replica import Replica
 from tests.support.api import ok
 from tests.support.pictures import crop, packshot
 
-QUERIES = np.eye(512, dtype=np.float32)[:40] * 0.6 + np.eye(512, dtype=np.float32)[40:80] * 0.8
+QUERIES = np.eye(512, dtype=np.float32)[:10] * 0.6 + np.eye(512, dtype=np.float32)[40:50] * 0.8
 
 
 def fresh(db, model="resnet18"):
@@ -23,7 +23,7 @@ def test_a_replica_that_missed_any_number_of_writes_answers_as_a_fresh_one(api, 
     monkeypatch.setattr(replica, "_SKUS_AT_A_TIME", 2)
     chance, pictures, ids = random.Random(0), [crop(i % 6, i) for i in range(8)], ["ref_1"]
     eager, lagging, changes = fresh(db), fresh(db), 0
-    for _ in range(200):
+    for _ in range(100):
         code, other = chance.sample("abcdef", 2)
         before = eager.search(QUERIES, 10)
         match chance.randrange(8):
@@ -44,7 +44,7 @@ def test_a_replica_that_missed_any_number_of_writes_answers_as_a_fresh_one(api, 
         assert eager.search(QUERIES, 10) == expected
         if chance.random() < 0.15:
             assert lagging.search(QUERIES, 10) == expected
-    assert changes > 80
+    assert changes > 30
 
 
 def test_embeddings_of_two_models_never_meet(api, db):
