@@ -1,10 +1,10 @@
 """An activation, against the bare encoder on crops that are already decoded.
 
-    python benchmarks/activation_speed.py [--model NAME] [--references N]
+    python benchmarks/activation_speed.py [--model NAME] [--references N] [--rounds N]
 
 The activation is timed from its request until its job has succeeded, so with the start of its process, the loading of
-the model, reading, decoding and storing. Each round activates a new copy of the model, and then times the bare
-encoder. Exits with 1 if the target is missed.
+the model, reading, decoding, storing and calibrating. Each round activates a new copy of the model, and then times the
+bare encoder. Exits with 1 if the target is missed.
 """
 
 import argparse
@@ -23,7 +23,6 @@ from skulens.registry.builtin import BUILT_IN, DEFAULT
 from skulens.vision import Bundle, Encoder, read_crop
 
 LEAST_SHARE = 0.8
-ROUNDS = 3
 
 
 def result(client: httpx.Client, path: str, **options: Any) -> Any:
@@ -38,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", choices=BUILT_IN, default=DEFAULT)
     parser.add_argument("--references", type=int, default=400)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     pictures = views(range(options.references))
 
@@ -53,7 +53,7 @@ def main() -> None:
             post(client, "/v1/references", pictures[i : i + 10], sku=str(i), name=str(i))
 
         activating, bare = [], []
-        for _ in range(ROUNDS):
+        for _ in range(options.rounds):
             copy = result(client, "/v1/models", files={"file": ("model.zip", archive)})["model"]
             start = time.perf_counter()
             embedded = result(client, f"/v1/models/{copy}/activate")["embedded"]
