@@ -1,10 +1,12 @@
-"""ZIP files from users: checked as a whole, and only then unpacked."""
+"""ZIP files from users: checked as a whole, and only then read."""
 
 import errno
 import lzma
+import os
 import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
@@ -27,25 +29,68 @@ def require_zip(file: IO[bytes]) -> None:
     raise Invalid("broken_zip", "The file is not a ZIP, or its end is cut off. Pack it again, and send all of it.")
 
 
-def unpack(archive: Path, folder: Path, *, most_bytes: int, progress: Callable[[float], None]) -> None:
-    """Fill `folder`, which is new, leaving out hidden files and any folder that wraps all the rest."""
-    try:
-        with _open(archive) as packed:
-            _check_size(packed.infolist(), archive.stat().st_size, most_bytes)
-            files = _files(packed.infolist())
-            folder.mkdir(parents=True)
-            for i, (entry, path) in enumerate(files):
-                progress(i / len(files))
-                _write(packed, entry, folder / path)
-    except _DAMAGE as error:
-        raise _broken(str(error)) from error
+class Archive:
+    """A ZIP's files by their paths, without hidden ones. Threads may share it."""
+
+    def __init__(self, packed: ZipFile) -> None:
+        self._packed = packed
+        self.entries = _files(packed.infolist())
+
+    def read(self, path: str) -> bytes:
+        with _explained():
+            return self._packed.read(self.entries[path])
+
+    def copy(self, path: str, file: IO[bytes]) -> None:
+        with _explained(), self._packed.open(self.entries[path]) as content:
+            shutil.copyfileobj(content, file)
+
+
+@contextmanager
+def open_archive(file: Path, *, most_bytes: int) -> Iterator[Archive]:
+    with _explained():
+        packed = _open(file)
+    with packed:
+        _check_size(packed.infolist(), file.stat().st_size, most_bytes)
+        yield Archive(packed)
+
+
+def unpack(file: Path, folder: Path, *, most_bytes: int, progress: Callable[[float], None]) -> None:
+    """Fill `folder`, which is new, with plain files, leaving out hidden ones and any folder that wraps all the rest."""
+    with open_archive(file, most_bytes=most_bytes) as archive:
+        folder.mkdir(parents=True)
+        wrapper = wrapper_of(archive.entries)
+        for i, path in enumerate(archive.entries):
+            progress(i / len(archive.entries))
+            try:
+                (target := folder / path.removeprefix(wrapper)).parent.mkdir(parents=True, exist_ok=True)
+                with target.open("xb") as copy:
+                    archive.copy(path, copy)
+            except (FileExistsError, NotADirectoryError):
+                raise _twice(path) from None
+
+
+def wrapper_of(paths: Iterable[str]) -> str:
+    """The folders that all of `paths` lie in, with a slash at the end; or nothing."""
+    return "".join(os.path.commonprefix(list(paths)).rpartition("/")[:2])  # noqa: RUF071
+
+
+def is_hidden(name: str) -> bool:
+    """Of a file or a folder: what systems and programs leave beside a person's own."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Those that a ZIP of `folder` would be read as, in order."""
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        yield from (Path(parent, name) for name in sorted(names) if not is_hidden(name))
 
 
 def _open(archive: Path) -> ZipFile:
     try:
         return ZipFile(archive, metadata_encoding="utf-8")  # macOS and Linux write it, without saying so
     except UnicodeDecodeError:
-        return ZipFile(archive)
+        return ZipFile(archive, metadata_encoding="cp850")  # Windows in the West; it has the letters of cp437 too
 
 
 def _check_size(entries: list[ZipInfo], packed_bytes: int, most_bytes: int) -> None:
@@ -58,8 +103,8 @@ def _check_size(entries: list[ZipInfo], packed_bytes: int, most_bytes: int) -> N
         raise TooLarge("zip_too_large", f"The ZIP unpacks to {sizes}.")
 
 
-def _files(entries: list[ZipInfo]) -> list[tuple[ZipInfo, PurePosixPath]]:
-    files = []
+def _files(entries: list[ZipInfo]) -> dict[str, ZipInfo]:
+    files: dict[str, ZipInfo] = {}
     for entry in entries:
         name = entry.filename.replace("\\", "/")  # as some Windows programs write it
         parts = PurePosixPath(name).parts
@@ -69,25 +114,26 @@ def _files(entries: list[ZipInfo]) -> list[tuple[ZipInfo, PurePosixPath]]:
             raise _broken(f"the name {name[:60]!r}… is too long")
         if entry.flag_bits & 1:
             raise Invalid("broken_zip", "The ZIP has a password. Pack it again without one.")
-        if parts and not name.endswith("/") and not any(p[0] == "." or p.lower() in _CLUTTER for p in parts):
-            files.append((entry, parts))
-    while files and all(len(parts) > 1 and parts[0] == files[0][1][0] for _, parts in files):
-        files = [(entry, parts[1:]) for entry, parts in files]
-    return [(entry, PurePosixPath(*parts)) for entry, parts in files]
+        visible = parts and not name.endswith("/") and not any(map(is_hidden, parts))
+        if visible and files.setdefault("/".join(parts), entry) is not entry:
+            raise _twice(name)
+    return files
 
 
-def _write(packed: ZipFile, entry: ZipInfo, path: Path) -> None:
-    """Always a plain file, whatever the entry says that it is."""
+@contextmanager
+def _explained() -> Iterator[None]:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with packed.open(entry) as content, path.open("xb") as file:
-            shutil.copyfileobj(content, file)
-    except (FileExistsError, NotADirectoryError):
-        raise _broken(f"it holds {entry.filename[:200]!r} twice") from None
+        yield
+    except _DAMAGE as error:
+        raise _broken(str(error)) from error
     except OSError as error:
         if error.errno in (None, errno.EINVAL):  # from the bzip2 reader, or from a seek to before the start
             raise _broken(str(error)) from error
         raise
+
+
+def _twice(path: str) -> Invalid:
+    return _broken(f"it holds {path[:200]!r} twice")
 
 
 def _broken(cause: str) -> Invalid:

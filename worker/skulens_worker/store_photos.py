@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from zipfile import ZipFile
 
 import numpy as np
 from sqlalchemy import select, update
 
+from skulens import limits
+from skulens.archives import Archive, open_archive
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.database import Database
 from skulens.matching.references import Floats
@@ -37,8 +38,8 @@ def from_review(db: Database, model: str, encoder: Callable[[], Encoder] | None)
 def from_dataset(context: Context, file: str, encoder: Encoder, report: Report) -> list[Floats]:
     """The ZIP passed its checks when it was uploaded. Only the sample is read."""
 
-    def crops(archive: ZipFile) -> Iterator[Crop]:
-        entries = [entry for entry in archive.infolist() if entry.file_size <= MAX_BYTES]
+    def crops(archive: Archive) -> Iterator[Crop]:
+        entries = [path for path, entry in archive.entries.items() if entry.file_size <= MAX_BYTES]
         for i, entry in enumerate(random.Random(0).sample(entries, len(entries))):
             report(min(i / min(len(entries), _SAMPLE), 1), "Embedding store photos")
             with suppress(ImageError):
@@ -49,7 +50,7 @@ def from_dataset(context: Context, file: str, encoder: Encoder, report: Report) 
     except FileNotFoundError:
         detail = "The ZIP of the dataset that store_photos names is lost. Upload it again, or name another."
         raise JobFailed("upload_lost", detail) from None
-    with ZipFile(packed) as archive:
+    with open_archive(packed, most_bytes=limits.DATASET_UNPACKED_BYTES) as archive:
         return list(encoder.embed(islice(crops(archive), _SAMPLE)))
 
 

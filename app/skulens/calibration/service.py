@@ -111,6 +111,7 @@ def store_calibration(session: Session, row: CalibrationRow) -> None:
     state = lock_state(session)
     old = session.get(CalibrationRow, row.model)
     if find_model(session, row.model) and (old is None or old.version <= row.version):
-        if state.model == row.model:
+        unfitted = {row.level, old.level if old else Level.DEFAULTS} == {Level.DEFAULTS}  # so no index need be rebuilt
+        if state.model == row.model and not unfitted:
             state.fits += 1
         session.merge(row)

@@ -13,13 +13,13 @@ from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.state import Edit, editing, read_state
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.database import Database
-from skulens.problems import Conflict, Invalid, TooLarge
+from skulens.problems import Conflict, Invalid
 from skulens.storage import FileStore, content_hash, picture_name
 from skulens.text import printable
 from skulens.vision import Encoder, ImageError, read_crop
-from skulens.vision.decode import TOO_LARGE, media_type
+from skulens.vision.decode import media_type
 from skulens.vision.preprocess import looks_like_packshot
-from skulens.web.uploads import Upload
+from skulens.web.uploads import Upload, refusal_of
 
 
 class _Embedded(NamedTuple):
@@ -150,8 +150,7 @@ def _embed(encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, _Embedde
         try:
             crops.append(read_crop(image.file, encoder.bundle.input_size))
         except ImageError as error:
-            refusal = TooLarge if error.code in TOO_LARGE else Invalid
-            raise refusal(error.code, f"{printable(image.filename)}: {error}", filename=image.filename) from error
+            raise refusal_of(image, error) from error
     vectors = encoder.embed(crops).astype(VECTOR_TYPE)
     return {
         sha256: _Embedded(vector.tobytes(), looks_like_packshot(crop))

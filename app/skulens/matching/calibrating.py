@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from skulens.matching.confidence import LEAST_MATCH, Calibrated, features, logistic, softmax
+from skulens.matching.confidence import LEAST_MATCH, WRONG_LABELS, Calibrated, features, logistic, softmax
 from skulens.matching.references import Flags, Floats, Ids
 from skulens.matching.trials import Trials, joined
 
@@ -60,7 +60,8 @@ def _precision(matched: Floats, right: Flags, skus: Ids) -> Floats:
 
 def _sharpness(strengths: Floats, listed: Flags) -> float:
     def surprise(value: Floats) -> float:
-        return float((value[0] - _USUAL_SHARPNESS) ** 2 / 8 - np.log(softmax(value * strengths)[listed] + 0.003).sum())
+        right = softmax(value * strengths)[listed] + WRONG_LABELS
+        return float((value[0] - _USUAL_SHARPNESS) ** 2 / 8 - np.log(right).sum())
 
     return float(minimize(surprise, [_USUAL_SHARPNESS], bounds=[(1, 20)]).x[0])
 

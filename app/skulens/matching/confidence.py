@@ -10,6 +10,7 @@ from skulens.matching.references import Floats
 
 RIVALS = 10  # the SKUs that are weighed against each other, whatever `k` a client asks for
 LEAST_MATCH = 0.7  # whatever the precision asked for: two packs that look the same are ambiguous
+WRONG_LABELS = 0.003  # added to the right SKU's share in a fit, so that one wrong label cannot pull far
 
 _CERTAIN = 0.999  # where a precision was never reached, a match takes this: the crop is all but a registered picture
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from skulens.matching.confidence import softmax
+from skulens.matching.confidence import WRONG_LABELS, softmax
 from skulens.matching.folds import ungrouped
 from skulens.matching.ranking import Ranker
 from skulens.matching.references import Floats, Ids, References, by_sku
@@ -42,8 +42,7 @@ def with_head_starts(examiner: Examiner, ranker: Ranker, progress: Callable[[flo
 
     def surprise(values: Floats) -> float:
         shares = softmax(values[0] * (base + values[1] * few + values[2] * bare))
-        wrong_labels = 0.003  # so that one of them cannot pull far
-        return float(np.square((values - _USUAL) / _DOUBT).sum() / 2 - np.log(shares[right] + wrong_labels).sum())
+        return float(np.square((values - _USUAL) / _DOUBT).sum() / 2 - np.log(shares[right] + WRONG_LABELS).sum())
 
     _, for_few, for_bare = minimize(surprise, _USUAL, bounds=[(2, 20), (0, 1.5), (-1, 1.5)]).x.tolist()
     caution = _CAUTION + _MORE_CAUTION * float(ungrouped(references)[~references.packshot].mean())

@@ -12,17 +12,14 @@ from skulens.catalogue.state import Edit
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.database import Database
 from skulens.lookup.crops import parse_box
-from skulens.problems import Invalid, TooLarge
 from skulens.review.keeping import group_of, key_of
 from skulens.review.queue import read_crops
 from skulens.review.schemas import Resolution
 from skulens.review.tables import CropRow
 from skulens.storage import FileStore, content_hash
-from skulens.text import printable
 from skulens.vision import Encoder, ImageError
-from skulens.vision.decode import TOO_LARGE
 from skulens.vision.preprocess import save_boxes
-from skulens.web.uploads import Upload
+from skulens.web.uploads import Upload, refusal_of
 
 _LONGEST = 1_024  # pixels
 
@@ -45,8 +42,7 @@ class Feedback:
             try:
                 (content,) = save_boxes(image.file, [parsed], longest=_LONGEST, lossless=True)
             except ImageError as error:
-                refusal = TooLarge if error.code in TOO_LARGE else Invalid
-                raise refusal(error.code, f"{printable(image.filename)}: {error}") from error
+                raise refusal_of(image, error) from error
             image = Upload(image.filename, io.BytesIO(content))
         return self._learn([_Crop(image, group_of(photo), key_of(photo, parsed))], code, name)
 

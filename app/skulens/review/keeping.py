@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from itertools import groupby
 
@@ -21,6 +21,7 @@ from skulens.review.tables import CropRow
 from skulens.storage import content_hash
 from skulens.text import printable
 from skulens.vision.preprocess import Box, save_boxes
+from skulens.web.uploads import Upload
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +50,14 @@ def count_crops(session: Session, *only: ColumnElement[bool]) -> int:
 def keep_unsure(db: Database, model: str, crops: Sequence[Unsure]) -> None:
     """As many as there is room for, each once. Their results get their ids. A failure here costs no lookup."""
     try:
+        photos = {image: content_hash(image.file) for image in {crop.image for crop in crops}}
+        keys = [key_of(photos[crop.image], crop.result.box) for crop in crops]
         with db.read() as session:
-            room = max(read_state(session).review_limit - count_crops(session), 0)
-        if rows := _rows(model, crops[:room]):
-            for crop, number in zip(crops, _store(db, rows), strict=False):
-                crop.result.review = CROP_IDS.show(number) if number else None
+            room, numbers = _room(session), _numbers(session, keys)
+        if new := [crop for crop, key in zip(crops, keys, strict=True) if key not in numbers][:room]:
+            numbers |= _store(db, _rows(model, new, photos))
+        for crop, key in zip(crops, keys, strict=True):
+            crop.result.review = CROP_IDS.show(numbers[key]) if key in numbers else None
     except SQLAlchemyError as error:
         log.error("Crops could not be kept for review: %s", getattr(error, "orig", error))
 
@@ -81,10 +85,19 @@ def delete_expired(db: Database) -> None:
             session.execute(delete(CropRow).where(~unexpired(session)))
 
 
-def _rows(model: str, crops: Sequence[Unsure]) -> list[CropRow]:
+def _room(session: Session) -> int:
+    return max(read_state(session).review_limit - count_crops(session), 0)
+
+
+def _numbers(session: Session, keys: Sequence[str]) -> dict[str, int]:
+    kept = select(CropRow.sha256, CropRow.id).where(CropRow.sha256.in_(keys), unexpired(session))
+    return dict(session.execute(kept).all())
+
+
+def _rows(model: str, crops: Sequence[Unsure], photos: Mapping[Upload, str]) -> list[CropRow]:
     rows = []
     for image, of_image in groupby(crops, lambda crop: crop.image):
-        own, photo = list(of_image), content_hash(image.file)
+        own, photo = list(of_image), photos[image]
         pictures = save_boxes(image.file, [crop.result.box for crop in own], longest=_LONGEST, lossless=False)
         rows += [
             CropRow(
@@ -101,13 +114,11 @@ def _rows(model: str, crops: Sequence[Unsure]) -> list[CropRow]:
     return rows
 
 
-def _store(db: Database, rows: list[CropRow]) -> list[int | None]:
+def _store(db: Database, rows: list[CropRow]) -> dict[str, int]:
     with db.write(alone=True) as session:
         session.execute(delete(CropRow).where(~unexpired(session)))
-        room, keys = read_state(session).review_limit - count_crops(session), [row.sha256 for row in rows]
-        numbers = dict(session.execute(select(CropRow.sha256, CropRow.id).where(CropRow.sha256.in_(keys))).all())
-        new = list({row.sha256: row for row in rows if row.sha256 not in numbers}.values())[: max(room, 0)]
+        numbers = _numbers(session, [row.sha256 for row in rows])
+        new = list({row.sha256: row for row in rows if row.sha256 not in numbers}.values())[: _room(session)]
         session.add_all(new)
         session.flush()
-        numbers |= {row.sha256: row.id for row in new}
-        return [numbers.get(key) for key in keys]
+        return numbers | {row.sha256: row.id for row in new}

@@ -8,7 +8,9 @@ import anyio
 from fastapi import Form, UploadFile
 
 from skulens import limits
-from skulens.problems import Unavailable
+from skulens.problems import Invalid, Problem, TooLarge, Unavailable
+from skulens.text import printable
+from skulens.vision.decode import TOO_LARGE, ImageError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,6 +25,11 @@ class Upload(NamedTuple):
 
 def uploads(files: list[UploadFile]) -> list[Upload]:
     return [Upload(file.filename or "", file.file) for file in files]
+
+
+def refusal_of(image: Upload, error: ImageError) -> Problem:
+    refusal = TooLarge if error.code in TOO_LARGE else Invalid
+    return refusal(error.code, f"{printable(image.filename)}: {error}", filename=image.filename)
 
 
 class PictureThreads:
