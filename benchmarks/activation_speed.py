@@ -14,23 +14,13 @@ import sys
 import tempfile
 import time
 import zipfile
-from typing import Any
 
-import httpx
-from installation import post, service, views
+from installation import post, result, service, views
 
 from skulens.registry.builtin import BUILT_IN, DEFAULT
 from skulens.vision import Bundle, Encoder, read_crop
 
 LEAST_SHARE = 0.8
-
-
-def result(client: httpx.Client, path: str, **options: Any) -> Any:
-    job = client.post(path, **options).raise_for_status().json()
-    while job["state"] in ("queued", "running"):
-        time.sleep(0.25)
-        job = client.get(f"/v1/jobs/{job['id']}").raise_for_status().json()
-    return job["result"] or sys.exit(str(job["error"]))
 
 
 def main() -> None:

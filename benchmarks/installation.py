@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import httpx
 from PIL import Image
@@ -55,6 +56,15 @@ def service(model: str) -> Iterator[tuple[httpx.Client, int]]:
                 yield client, process.pid
             finally:
                 process.terminate()
+
+
+def result(client: httpx.Client, path: str, **options: Any) -> Any:
+    """Of the job that this request starts."""
+    job = client.post(path, **options).raise_for_status().json()
+    while job["state"] in ("queued", "running"):
+        time.sleep(0.25)
+        job = client.get(f"/v1/jobs/{job['id']}").raise_for_status().json()
+    return job["result"] or sys.exit(str(job["error"]))
 
 
 def post(client: httpx.Client, path: str, images: list[bytes], **form: str) -> object:

@@ -20,4 +20,5 @@ def test_the_wheel_serves_without_the_source_tree(tmp_path, bundle):
     with serving(tmp_path, command=python, PYTHONPATH=path) as api:
         api.register("a", packshot(0))
         assert api.best(packshot(0)) == "a"
+        assert [api.get(path).status_code for path in ("/", "/console/static/lib/api.js")] == [200, 200]
         assert "The worker ended" not in api.log.read_text()

@@ -6,6 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from skulens.catalogue import search
 from skulens.database import Database, Table, migrate
 from skulens.problems import SetupError
 from skulens.server.app import create_app
@@ -16,7 +17,8 @@ from tests.support.api import ADMIN_KEY, InProcess, bearer, ok
 
 def test_the_migrations_make_exactly_the_tables_that_the_code_expects(db):
     with db.read() as session:
-        assert compare_metadata(MigrationContext.configure(session.connection()), Table.metadata) == []
+        options = {"include_name": lambda name, *_: not str(name).startswith(search.INDEX)}
+        assert compare_metadata(MigrationContext.configure(session.connection(), opts=options), Table.metadata) == []
 
 
 def test_a_database_from_a_newer_release_is_left_alone(db, settings):

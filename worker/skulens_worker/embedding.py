@@ -1,8 +1,6 @@
 """Giving every reference an embedding by one model, while the catalogue goes on changing."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
 from sqlalchemy import Select, exists, func, insert, select
 from sqlalchemy.orm import Session
@@ -13,11 +11,10 @@ from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow
 from skulens.storage import picture_name
 from skulens.vision import Encoder, ImageError, read_crop
 from skulens.vision.preprocess import Crop
+from skulens_worker.ahead import read_ahead
 from skulens_worker.context import Context, JobFailed, Report
 
 _PAGE = 256  # references in a transaction
-_READ_AHEAD = 32  # pictures that are fetched and decoded while the encoder works
-_READERS = 8
 
 References = Sequence[tuple[int, str]]  # each one's id, and its picture's SHA-256
 
@@ -73,13 +70,7 @@ class Embedder:
             yield crop
 
     def _crops(self, references: References) -> Iterator[Crop]:
-        with ThreadPoolExecutor(_READERS) as readers:
-            ahead = deque[Future[Crop]]()
-            for reference in references:
-                ahead.append(readers.submit(self._read, *reference))
-                if len(ahead) > _READ_AHEAD:
-                    yield ahead.popleft().result()
-            yield from (crop.result() for crop in ahead)
+        return read_ahead(lambda reference: self._read(*reference), references)
 
     def _read(self, number: int, sha256: str) -> Crop:
         try:

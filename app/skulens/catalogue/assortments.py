@@ -35,22 +35,26 @@ def update_assortment(db: Database, *, name: str, body: AssortmentUpdate) -> Ass
         raise Invalid("invalid_request", f"These codes are in both `add` and `remove`: {_some(both)}.")
     with editing(db) as edit:
         session = edit.session
-        row = _require(session, name)
+        row = require_assortment(session, name)
         wanted = (_members(session, row) | _sku_ids(session, body.add)) - _sku_ids(session, body.remove)
-        if len(wanted) > limits.ASSORTMENT_SKUS:
-            raise Conflict("assortment_too_large", f"An assortment holds at most {limits.ASSORTMENT_SKUS:,} SKUs.")
         _set_members(session, row, wanted)
         return _show(session, row)
 
 
+def extend_assortment(session: Session, name: str, codes: Sequence[str]) -> None:
+    """In an edit. It is created if it is new."""
+    row = _find(session, name) or _create(session, name)
+    _set_members(session, row, _members(session, row) | _sku_ids(session, codes))
+
+
 def delete_assortment(db: Database, *, name: str) -> None:
     with editing(db) as edit:
-        edit.session.delete(_require(edit.session, name))
+        edit.session.delete(require_assortment(edit.session, name))
 
 
 def get_assortment(db: Database, *, name: str) -> Assortment:
     with db.read() as session:
-        return _show(session, _require(session, name))
+        return _show(session, require_assortment(session, name))
 
 
 def list_assortments(db: Database, *, paging: Paging) -> Page[AssortmentSummary]:
@@ -67,7 +71,7 @@ def list_assortments(db: Database, *, paging: Paging) -> Page[AssortmentSummary]
 
 def member_ids(db: Database, *, name: str) -> set[int]:
     with db.read() as session:
-        return _members(session, _require(session, name))
+        return _members(session, require_assortment(session, name))
 
 
 def _create(session: Session, name: str) -> AssortmentRow:
@@ -83,6 +87,8 @@ def _members(session: Session, row: AssortmentRow) -> set[int]:
 
 
 def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None:
+    if len(wanted) > limits.ASSORTMENT_SKUS:
+        raise Conflict("assortment_too_large", f"An assortment holds at most {limits.ASSORTMENT_SKUS:,} SKUs.")
     held = _members(session, row)
     for gone in _chunks(list(held - wanted)):
         session.execute(delete(MemberRow).where(MemberRow.assortment_id == row.id, MemberRow.sku_id.in_(gone)))
@@ -115,7 +121,7 @@ def _find(session: Session, name: str) -> AssortmentRow | None:
     return session.scalar(select(AssortmentRow).where(AssortmentRow.name == name))
 
 
-def _require(session: Session, name: str) -> AssortmentRow:
+def require_assortment(session: Session, name: str) -> AssortmentRow:
     if row := _find(session, name):
         return row
     raise NotFound("assortment_not_found", f"There is no assortment {name!r}. GET /v1/assortments lists them.")

@@ -4,23 +4,35 @@ import re
 
 from stdnum import ean
 
-_SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+|\d[.,]\d+E\d\d", re.IGNORECASE)
 
 
 def canonical(barcode: str) -> str:
     """The GTIN-14 of a GTIN, however it is spaced and however many zeros it has lost; any other text as it is."""
-    digits = re.sub(r"[ -]", "", barcode)
-    if re.fullmatch(r"[0-9]{8,14}", digits) and ean.is_valid(digits.zfill(14)):
-        return digits.zfill(14)
-    return barcode
+    return _gtin(barcode) or barcode
+
+
+def is_gtin(text: str) -> bool:
+    return _gtin(text) is not None
+
+
+def with_its_zeros(barcode: str) -> str:
+    """No GTIN has 9 to 11 digits, so that is a UPC-A that was held as a number."""
+    return barcode.zfill(12) if re.fullmatch(r"[0-9]{9,11}", barcode) and is_gtin(barcode) else barcode
+
+
+def is_ruined(text: str) -> bool:
+    return bool(_SCIENTIFIC.fullmatch(text))
+
+
+def ruin_of(text: str, noun: str) -> str:
+    way_out = "Format the column as text, and enter it again"
+    return f"{text} is a {noun} that a spreadsheet has damaged by rounding it. {way_out}"
 
 
 def not_ruined(barcode: str) -> str:
-    if _SCIENTIFIC.fullmatch(barcode):
-        raise ValueError(
-            f"{barcode} is a barcode that a spreadsheet has rounded, and its digits are lost. "
-            "Format the column as text, and enter it again"
-        )
+    if is_ruined(barcode):
+        raise ValueError(ruin_of(barcode, "barcode"))
     return barcode
 
 
@@ -29,3 +41,8 @@ def distinct(barcodes: list[str]) -> list[str]:
     for barcode in barcodes:
         first.setdefault(canonical(barcode), barcode)
     return list(first.values())
+
+
+def _gtin(text: str) -> str | None:
+    digits = re.sub(r"[\s-]", "", text)
+    return digits.zfill(14) if re.fullmatch(r"[0-9]{8,14}", digits) and ean.is_valid(digits.zfill(14)) else None

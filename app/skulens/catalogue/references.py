@@ -1,5 +1,6 @@
 """References: the pictures by which SKUs are recognised."""
 
+import io
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,13 +19,23 @@ from skulens.storage import FileStore, content_hash, picture_name
 from skulens.text import printable
 from skulens.vision import Encoder, ImageError, read_crop
 from skulens.vision.decode import media_type
-from skulens.vision.preprocess import looks_like_packshot
+from skulens.vision.preprocess import Crop, looks_like_packshot, save_boxes
 from skulens.web.uploads import Upload, refusal_of
 
 
-class _Embedded(NamedTuple):
+class Embedding(NamedTuple):
     vector: bytes
     studio: bool
+
+
+class NewReference(NamedTuple):
+    """Its file is in the store."""
+
+    sha256: str
+    media_type: str
+    filename: str
+    kind: str | None
+    group: str | None
 
 
 def add_references(
@@ -50,7 +61,7 @@ def add_references(
         with db.read() as session:
             model = read_state(session).model
             _check(session, code, name, pictures)
-            vectors = _stored_vectors(session, model, pictures)
+            vectors = stored_embeddings(session, model, pictures)
         if new := {sha256: image for sha256, image in pictures.items() if sha256 not in vectors}:
             vectors |= _embed(encoder_of(model), new)
         media_types = {sha256: media_type(image.file) for sha256, image in pictures.items()}
@@ -61,24 +72,31 @@ def add_references(
         with editing(db) as edit:
             if edit.model != model:
                 continue  # another was activated meanwhile
-            session = edit.session
-            sku = _check(session, code, name, pictures) or skus.create_sku(edit, code=code, body=SkuReplace(name=name))
+            sku = _check(edit.session, code, name, pictures) or skus.create_sku(
+                edit, code=code, body=SkuReplace(name=name)
+            )
             edit.changed(sku)
             added: list[AddedReference] = []
             for sha256, image, group in zip(hashes, images, group_of_each, strict=True):
-                row = _with_picture(session, sku, sha256)
-                created = row is None
-                if row is None:
-                    filename = printable(image.filename)[: limits.NAME_LENGTH]
-                    row = ReferenceRow(sku_id=sku.id, sha256=sha256, media_type=media_types[sha256], filename=filename)
-                    row.studio = vectors[sha256].studio
-                    session.add(row)
-                    session.flush()
-                    session.add(EmbeddingRow(reference_id=row.id, model=model, vector=vectors[sha256].vector))
-                row.kind, row.group = kind or row.kind, group or row.group
+                new_one = NewReference(sha256, media_types[sha256], image.filename, kind, group)
+                row, created = put_reference(edit, sku, new_one, vectors[sha256])
                 then(edit, len(added), row, created)
                 added.append(AddedReference(**dict(skus.show_reference(row, code)), created=created))
             return added
+
+
+def put_reference(edit: Edit, sku: SkuRow, new: NewReference, embedding: Embedding) -> tuple[ReferenceRow, bool]:
+    """The row, and whether it is new. The caller checks that there is room, and marks the SKU as changed."""
+    row = existing = with_picture(edit.session, sku, new.sha256)
+    if row is None:
+        row = ReferenceRow(sku_id=sku.id, sha256=new.sha256, media_type=new.media_type, studio=embedding.studio)
+        row.filename = printable(new.filename)[: limits.NAME_LENGTH]
+        edit.session.add(row)
+    row.kind, row.group = new.kind or row.kind, new.group or row.group
+    if existing is None:
+        edit.session.flush()
+        edit.session.add(EmbeddingRow(reference_id=row.id, model=edit.model, vector=embedding.vector))
+    return row, existing is None
 
 
 def read_picture(db: Database, files: FileStore, *, reference_id: str) -> tuple[bytes, str]:
@@ -88,6 +106,14 @@ def read_picture(db: Database, files: FileStore, *, reference_id: str) -> tuple[
     return files.read(picture_name(row.sha256)), row.media_type
 
 
+def read_thumbnail(db: Database, files: FileStore, *, reference_id: str, size: int) -> bytes:
+    content, _ = read_picture(db, files, reference_id=reference_id)
+    try:
+        return save_boxes(io.BytesIO(content), [None], longest=size, lossless=False)[0]
+    except ImageError as error:
+        raise Invalid(error.code, f"The stored file of {reference_id} cannot be read. {error}") from error
+
+
 def update_reference(db: Database, *, reference_id: str, body: ReferenceUpdate) -> None:
     """Moved to a SKU that has the same picture already, the reference is merged into that one."""
     with editing(db) as edit:
@@ -95,9 +121,9 @@ def update_reference(db: Database, *, reference_id: str, body: ReferenceUpdate) 
         row = _require(session, reference_id)
         edit.changed(session.get_one(SkuRow, row.sku_id))
         if body.sku and (target := skus.require_sku(session, body.sku)).id != row.sku_id:
-            _check_room(session, target, [row.sha256])
+            check_room(session, target, [row.sha256])
             edit.changed(target)
-            if twin := _with_picture(session, target, row.sha256):
+            if twin := with_picture(session, target, row.sha256):
                 session.delete(row)
                 row = twin
             row.sku_id = target.id
@@ -123,42 +149,46 @@ def _one_for_each(groups: Sequence[str | None], images: int) -> Sequence[str | N
 def _check(session: Session, code: str, name: str | None, hashes: Collection[str]) -> SkuRow | None:
     """Refuse what cannot be stored. Returns the SKU, or None if it is to be created."""
     if name and skus.find_sku(session, code) is None:
-        skus.check_room_for_sku(session)
+        skus.check_room_for_skus(session)
         return None
     sku = skus.require_sku(session, code, way_out="Send a `name` as well, to create it.")
-    _check_room(session, sku, hashes)
+    check_room(session, sku, hashes)
     return sku
 
 
-def _check_room(session: Session, sku: SkuRow, hashes: Collection[str]) -> None:
+def check_room(session: Session, sku: SkuRow, hashes: Collection[str]) -> None:
     held = session.scalars(select(ReferenceRow.sha256).where(ReferenceRow.sku_id == sku.id))
     if len({*held, *hashes}) > limits.REFERENCES_OF_A_SKU:
         detail = f"A SKU holds at most {limits.REFERENCES_OF_A_SKU:,} references. Delete some of {sku.code!r} first."
         raise Conflict("too_many_references", detail)
 
 
-def _stored_vectors(session: Session, model: str, hashes: Collection[str]) -> dict[str, _Embedded]:
+def stored_embeddings(session: Session, model: str, hashes: Collection[str]) -> dict[str, Embedding]:
     """Embeddings of these very files, under any SKU: this is what makes a repeated import quick."""
     query = select(ReferenceRow.sha256, EmbeddingRow.vector, ReferenceRow.studio).join(EmbeddingRow)
     rows = session.execute(query.where(EmbeddingRow.model == model, ReferenceRow.sha256.in_(list(hashes))))
-    return {sha256: _Embedded(vector, studio) for sha256, vector, studio in rows}
+    return {sha256: Embedding(vector, studio) for sha256, vector, studio in rows}
 
 
-def _embed(encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, _Embedded]:
-    crops = []
-    for image in images.values():  # all are decoded before any is encoded, so a refusal is quick
-        try:
-            crops.append(read_crop(image.file, encoder.bundle.input_size))
-        except ImageError as error:
-            raise refusal_of(image, error) from error
-    vectors = encoder.embed(crops).astype(VECTOR_TYPE)
+def embeddings_of(encoder: Encoder, crops: Mapping[str, Crop]) -> dict[str, Embedding]:
+    vectors = encoder.embed(crops.values()).astype(VECTOR_TYPE)
     return {
-        sha256: _Embedded(vector.tobytes(), looks_like_packshot(crop))
-        for sha256, vector, crop in zip(images, vectors, crops, strict=True)
+        sha256: Embedding(vector.tobytes(), looks_like_packshot(crop))
+        for (sha256, crop), vector in zip(crops.items(), vectors, strict=True)
     }
 
 
-def _with_picture(session: Session, sku: SkuRow, sha256: str) -> ReferenceRow | None:
+def _embed(encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, Embedding]:
+    crops = {}
+    for sha256, image in images.items():  # all are decoded before any is encoded, so a refusal is quick
+        try:
+            crops[sha256] = read_crop(image.file, encoder.bundle.input_size)
+        except ImageError as error:
+            raise refusal_of(image, error) from error
+    return embeddings_of(encoder, crops)
+
+
+def with_picture(session: Session, sku: SkuRow, sha256: str) -> ReferenceRow | None:
     return session.scalar(select(ReferenceRow).where(ReferenceRow.sku_id == sku.id, ReferenceRow.sha256 == sha256))
 
 

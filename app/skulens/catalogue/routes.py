@@ -60,6 +60,15 @@ def get_reference_image(id: str, db: Db, files: Files) -> Response:
     return Response(content, media_type=media_type, headers={"X-Content-Type-Options": "nosniff"})
 
 
+@readers.get("/references/{id}/thumbnail", response_class=Response, responses=answers_with("image/jpeg"))
+def get_reference_thumbnail(
+    id: str, db: Db, files: Files, size: Annotated[int, Query(ge=16, le=1024)] = 320
+) -> Response:
+    """Upright, and at most `size` pixels a side."""
+    content = references.read_thumbnail(db, files, reference_id=id, size=size)
+    return Response(content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
 @writers.patch("/references/{id}", status_code=204)
 def update_reference(id: str, body: ReferenceUpdate, db: Db) -> None:
     references.update_reference(db, reference_id=id, body=body)

@@ -63,6 +63,7 @@ class SkuSummary(BaseModel):
     labels: dict[str, str]
     active: bool
     reference_count: int
+    cover: str | None = Field(description="The id of the reference to show it by: a packshot, if it has one.")
     created_at: datetime
     updated_at: datetime
 
@@ -73,6 +74,8 @@ class Sku(SkuSummary):
 
 class SkuQuery(Paging):
     q: Query = Field("", description="Words that must all occur in the code, name or barcodes, in any letter case.")
+    code: Code | None = Field(None, description="Only the SKU with exactly this code.")
+    assortment: Code | None = Field(None, description="Only the SKUs that this assortment holds.")
 
 
 class _SkuBody(Body):

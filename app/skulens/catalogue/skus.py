@@ -1,18 +1,18 @@
 """SKUs."""
 
-from sqlalchemy import ColumnElement, and_, func, select, true
+from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from skulens import limits
-from skulens.catalogue import barcodes
+from skulens.catalogue.assortments import require_assortment
 from skulens.catalogue.schemas import Kind, Reference, Sku, SkuQuery, SkuReplace, SkuSummary, SkuUpdate
+from skulens.catalogue.search import matching, searchable
 from skulens.catalogue.state import Edit, editing
-from skulens.catalogue.tables import ReferenceRow, SkuRow
+from skulens.catalogue.tables import MemberRow, ReferenceRow, SkuRow
 from skulens.database import Database
 from skulens.ids import Ids
 from skulens.paging import Page, paginate
 from skulens.problems import Conflict, Invalid, NotFound
-from skulens.text import folded
 
 REFERENCE_IDS = Ids("ref", "reference")
 
@@ -50,11 +50,18 @@ def get_sku(db: Database, *, code: str) -> Sku:
 
 
 def list_skus(db: Database, *, query: SkuQuery) -> Page[SkuSummary]:
-    count = select(func.count()).where(ReferenceRow.sku_id == SkuRow.id).scalar_subquery()
-    skus = select(SkuRow, count)
-    if text := folded(query.q):
-        skus = skus.where(_holds(text.split()) | _holds([barcodes.canonical(text)]))
+    own = ReferenceRow.sku_id == SkuRow.id
+    count = select(func.count()).where(own).scalar_subquery()
+    packshots_first = case((ReferenceRow.kind == Kind.PACKSHOT, 0), (ReferenceRow.studio, 1), else_=2)
+    cover = select(ReferenceRow.id).where(own).order_by(packshots_first, ReferenceRow.id).limit(1).scalar_subquery()
     with db.read() as session:
+        skus = select(SkuRow, count, cover).where(matching(session, query.q))
+        if query.code:
+            skus = skus.where(SkuRow.code == query.code)
+        if query.assortment:
+            skus = skus.join(MemberRow).where(
+                MemberRow.assortment_id == require_assortment(session, query.assortment).id
+            )
         return paginate(session, skus, query, by=SkuRow.code, show=_summary)
 
 
@@ -68,16 +75,16 @@ def require_sku(session: Session, code: str, *, way_out: str = "Codes are exact,
     raise NotFound("sku_not_found", f"There is no SKU {code!r}. {way_out}")
 
 
-def check_room_for_sku(session: Session) -> None:
+def check_room_for_skus(session: Session, more: int = 1) -> None:
     # The highest id is at least the count, and is read without a scan.
-    if (session.scalar(select(func.max(SkuRow.id))) or 0) < limits.SKUS:
+    if (session.scalar(select(func.max(SkuRow.id))) or 0) + more <= limits.SKUS:
         return
-    if session.execute(select(func.count(SkuRow.id))).scalar_one() >= limits.SKUS:
-        raise Conflict("too_many_skus", f"The catalogue holds {limits.SKUS:,} SKUs, its limit. Delete some first.")
+    if session.execute(select(func.count(SkuRow.id))).scalar_one() + more > limits.SKUS:
+        raise Conflict("too_many_skus", f"The catalogue holds at most {limits.SKUS:,} SKUs. Delete some first.")
 
 
 def create_sku(edit: Edit, *, code: str, body: SkuReplace) -> SkuRow:
-    check_room_for_sku(edit.session)
+    check_room_for_skus(edit.session)
     return _save(edit, SkuRow(code=code), **body.model_dump(exclude={"sku"}))
 
 
@@ -93,23 +100,22 @@ def show_reference(row: ReferenceRow, code: str) -> Reference:
     )
 
 
-def _holds(words: list[str]) -> ColumnElement[bool]:
-    return and_(true(), *(SkuRow.search_text.contains(word, autoescape=True) for word in dict.fromkeys(words)))
+def set_fields(row: SkuRow, **fields: object) -> SkuRow:
+    for name, value in fields.items():
+        setattr(row, name, value)
+    row.search_text = searchable(row)
+    return row
 
 
 def _save(edit: Edit, row: SkuRow, **fields: object) -> SkuRow:
-    for name, value in fields.items():
-        setattr(row, name, value)
-    texts = [row.code, row.name, *row.barcodes]
-    gtins = map(barcodes.canonical, [row.code, *row.barcodes])  # many retailers use the barcode as the code
-    row.search_text = folded("\n".join(dict.fromkeys([*texts, *gtins])))
+    set_fields(row, **fields)
     edit.session.add(row)
     edit.session.flush()
     edit.changed(row)
     return row
 
 
-def _summary(row: SkuRow, reference_count: int) -> SkuSummary:
+def _summary(row: SkuRow, reference_count: int, cover: int | None) -> SkuSummary:
     return SkuSummary(
         sku=row.code,
         name=row.name,
@@ -117,12 +123,14 @@ def _summary(row: SkuRow, reference_count: int) -> SkuSummary:
         labels=row.labels,
         active=row.active,
         reference_count=reference_count,
+        cover=REFERENCE_IDS.show(cover) if cover else None,
         created_at=row.created_at,
         updated_at=row.updated_at,
     )
 
 
 def _show(session: Session, row: SkuRow) -> Sku:
-    rows = session.scalars(select(ReferenceRow).where(ReferenceRow.sku_id == row.id).order_by(ReferenceRow.id))
+    rows = session.scalars(select(ReferenceRow).where(ReferenceRow.sku_id == row.id).order_by(ReferenceRow.id)).all()
+    cover = min(rows, key=lambda each: 0 if each.kind == Kind.PACKSHOT else 2 - each.studio, default=None)
     references = [show_reference(reference, row.code) for reference in rows]
-    return Sku(**dict(_summary(row, len(references))), references=references)
+    return Sku(**dict(_summary(row, len(references), cover.id if cover else None)), references=references)

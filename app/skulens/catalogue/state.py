@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, ReferenceRow, SkuRow
@@ -23,18 +23,24 @@ class Edit:
     version: int
     model: str
 
-    def changed(self, sku: SkuRow) -> None:
-        """Have every process read this SKU and its references again before its next lookup."""
-        self.session.merge(ChangeRow(sku_id=sku.id, version=self.version))
+    def changed(self, *skus: SkuRow) -> None:
+        """Have every process read these SKUs and their references again before its next lookup."""
+        if ids := {sku.id for sku in skus}:
+            self.session.execute(delete(ChangeRow).where(ChangeRow.sku_id.in_(ids)))
+            self.session.execute(insert(ChangeRow), [{"sku_id": each, "version": self.version} for each in ids])
 
 
 @contextmanager
 def editing(db: Database) -> Iterator[Edit]:
-    """Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true."""
     with db.write() as session:
-        state = lock_state(session)
-        state.version += 1
-        yield Edit(session, state.version, state.model)
+        yield begin_edit(session)
+
+
+def begin_edit(session: Session) -> Edit:
+    """Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true."""
+    state = lock_state(session)
+    state.version += 1
+    return Edit(session, state.version, state.model)
 
 
 def read_state(session: Session) -> CatalogueRow:

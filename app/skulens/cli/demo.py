@@ -49,7 +49,7 @@ def demo(
             if added["created"] and not keep:
                 stack.callback(_remove, client, f"references/{added['id']}" if existed else f"skus/{segment(code)}")
         say(f"Registered {len(packshots)} made-up packages, one picture each. Looking up other views with {model}.")
-        results = look_up(client, list(crops))["results"]
+        results = list(look_up(client, list(crops)))
 
     rows = []
     for shown, result in zip(crops.values(), results, strict=True):

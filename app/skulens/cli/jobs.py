@@ -66,6 +66,12 @@ def report(job_id: JobId, out: Target = None, url: Url = None, key: Key = None) 
 
 
 @jobs.command()
+def problems(job_id: JobId, out: Target = None, url: Url = None, key: Key = None) -> None:
+    """Save all that an import left out, as CSV."""
+    fetch(Client(url, key), f"{_url(job_id)}/problems", out or Path(f"{segment(job_id)}-problems.csv"))
+
+
+@jobs.command()
 def retry(job_id: JobId, url: Url = None, key: Key = None) -> None:
     """Queue a failed or cancelled job again."""
     Client(url, key).call("POST", f"{_url(job_id)}/retry")

@@ -1,62 +1,139 @@
 """`skulens lookup`."""
 
-from collections.abc import Iterator, Sequence
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from skulens import limits
-from skulens.cli.catalogue import Images
-from skulens.cli.client import Client, Key, Refused, Url, as_utf8
-from skulens.cli.output import AsJson, print_json, print_table, progress_bar
+from skulens.archives import visible_files
+from skulens.cli.client import Client, Failure, Key, Refused, Url, as_utf8
+from skulens.cli.output import AsJson, counted, print_json, print_table, progress_bar, warn
+from skulens.imports.contents import may_be_picture, named_as_picture
+from skulens.spreadsheets import ENCODING, csv_writer
 
-_FILES_AT_A_TIME = 3  # three files at their size limit fit one request
+_FILES_AT_A_TIME = 16
+_BYTES_AT_A_TIME = 64 * 2**20
 _RIVALS_SHOWN = 3
+_COLUMNS = ("file", "box", "status", "rank", "sku", "name", "confidence", "score", "error")
+
+Format = Literal["table", "csv", "jsonl"]
 
 
 def lookup(
-    images: Images,
+    paths: Annotated[list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", exists=True)],
     k: Annotated[
         int | None,
         typer.Option("-k", "--k", min=1, max=limits.MATCHES, help="How many SKUs to list for each crop."),
     ] = None,
     assortment: Annotated[str | None, typer.Option(help="Consider only this assortment's SKUs.")] = None,
     boxes: Annotated[str | None, typer.Option(help="For one photo: '[[x, y, width, height], ...]'.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", dir_okay=False, help="Write a .csv or a .jsonl file.")
+    ] = None,
+    form: Annotated[Format | None, typer.Option("--format", show_default="by the file's name, or a table")] = None,
     as_json: AsJson = False,
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Name the SKU of each crop."""
+    """Name the SKU of each crop. A folder is searched through."""
+    images = [file for path in paths for file in (_pictures_in(path) if path.is_dir() else [path])]
+    form = form or ("table" if out is None else "csv" if out.suffix.lower() == ".csv" else "jsonl")
     if boxes and len(images) > 1:
         raise typer.BadParameter("it goes with one image.", param_hint="--boxes")
-    client = Client(url, key)
-    answer = look_up(client, images, k=str(k) if k else None, assortment=assortment, boxes=boxes)
+    if (as_json and form != "table") or (out and (form == "table" or named_as_picture(out.name))):
+        raise typer.BadParameter("it takes CSV or JSON Lines, and does not go with --json.", param_hint="--out")
+    model, statuses = (client := Client(url, key)).wait_until_ready(), Counter[str]()
+
+    def results() -> Iterator[dict[str, Any]]:
+        for result in look_up(client, images, k=str(k) if k else None, assortment=assortment, boxes=boxes):
+            statuses[result["status"]] += 1
+            yield result
+
     if as_json:
-        print_json(answer)
-    else:
-        rows = (row for result in answer["results"] for row in _rows(result, k))
+        print_json({"model": model, "results": list(results())})
+    elif form == "table":
+        rows = (row for result in results() for row in _rows(result, k))
         print_table(("Crop", "Status", "SKU", "Name", "Confidence", "Score"), rows)
-    if any(result["status"] == "error" for result in answer["results"]):
+    else:
+        _write(results(), out, form, k)
+        warn(
+            f"{counted(statuses.total(), 'crop')}: {', '.join(f'{n:,} {each}' for each, n in statuses.most_common())}."
+        )
+    if statuses["error"]:
         raise typer.Exit(1)
 
 
-def look_up(client: Client, images: Sequence[Path], **fields: str | None) -> dict[str, Any]:
+def look_up(client: Client, images: Sequence[Path], **fields: str | None) -> Iterator[dict[str, Any]]:
     """As the API answers, for any number of images, with each one's path as its `filename`."""
-    model, results = client.wait_until_ready(), []
     with progress_bar() as bar:
         task = bar.add_task("", total=len(images))
-        for start in range(0, len(images), _FILES_AT_A_TIME):
-            batch = images[start : start + _FILES_AT_A_TIME]
-            try:
-                found = client.upload("/v1/lookup", batch, **fields)["results"]
-            except Refused as refusal:
-                if not (found := refusal.problem.get("results")):  # there when no crop of this batch is usable
-                    raise
+        for batch in _batches(images):
+            found = _answers(client, batch, fields)
             paths = [batch[0]] * len(found) if fields.get("boxes") else batch
-            results += [result | {"filename": as_utf8(str(path))} for path, result in zip(paths, found, strict=True)]
+            yield from (result | {"filename": as_utf8(str(path))} for path, result in zip(paths, found, strict=True))
             bar.advance(task, len(batch))
-    return {"model": model, "results": results}
+
+
+def _pictures_in(folder: Path) -> list[Path]:
+    if not (found := [file for file in visible_files(folder) if may_be_picture(file.name) and file.is_file()]):
+        raise Failure(f"There are no pictures in {folder}.")
+    return found
+
+
+def _batches(images: Sequence[Path]) -> Iterator[list[Path]]:
+    batch, size = list[Path](), 0
+    for image in images:
+        own = image.stat().st_size if image.exists() else 0
+        if batch and (len(batch) == _FILES_AT_A_TIME or size + own > _BYTES_AT_A_TIME):
+            yield batch
+            batch, size = [], 0
+        batch.append(image)
+        size += own
+    yield batch
+
+
+def _answers(client: Client, batch: list[Path], fields: Mapping[str, str | None]) -> list[dict[str, Any]]:
+    """A file that cannot be read or sent spoils only its own."""
+    try:
+        return list(client.upload("/v1/lookup", batch, **fields)["results"])
+    except Refused as refusal:
+        if found := refusal.problem.get("results"):  # there when no crop of this batch is usable
+            return list(found)
+        if refusal.status != 413 or fields.get("boxes"):
+            raise
+        error = {"code": "image_too_large", "detail": str(refusal)}
+    except OSError as cause:
+        error = {"code": "unreadable_file", "detail": f"{cause.strerror}."}
+    if len(batch) > 1:
+        return [result for image in batch for result in _answers(client, [image], fields)]
+    return [{"filename": "", "box": None, "status": "error", "matches": [], "error": error}]
+
+
+def _write(results: Iterator[dict[str, Any]], out: Path | None, form: Format, k: int | None) -> None:
+    """As they come, so that a run that is cut short keeps what it has. A refused one leaves an older file alone."""
+    results = chain([next(results)], results)
+    with (
+        out.open("w", encoding=ENCODING if form == "csv" else "ascii", newline="")
+        if out
+        else nullcontext(sys.stdout) as file
+    ):
+        if form == "jsonl":
+            file.writelines(json.dumps(result) + "\n" for result in results)
+            return
+        write = csv_writer(file, _COLUMNS)
+        for result in results:
+            crop = (result["filename"], result["box"] and json.dumps(result["box"]), result["status"])
+            for rank, match in enumerate(matches := result["matches"][: k or 1], 1):
+                write((*crop, rank, *map(match.get, _COLUMNS[4:])))
+            if not matches:
+                write((*crop, *[""] * 5, result.get("error", {}).get("detail")))
 
 
 def _rows(result: dict[str, Any], k: int | None) -> Iterator[tuple[str, ...]]:

@@ -1,6 +1,7 @@
 """What the commands print. Users' text is never read as markup or as terminal codes."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -50,5 +51,6 @@ def progress_bar(*, count: bool = True) -> Progress:
         TextColumn("{task.description}", markup=False),
         console=console,
         transient=True,
+        redirect_stdout=sys.stdout.isatty(),  # or results that are piped would go to the terminal
         disable=not console.is_terminal,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from skulens.cli.output import counted, print_table, say
+from skulens.cli.output import counted, print_table, say, warn
 from skulens.recipes.sweeps import label
 
 FIGURES = ("Top-1", "Top-5", "Macro-F1")
@@ -11,7 +11,9 @@ FIGURES = ("Top-1", "Top-5", "Macro-F1")
 
 def show_result(job: Mapping[str, Any]) -> None:
     result, kind = job["result"], job["kind"]
-    if kind == "add-dataset":
+    if kind == "import":
+        _show_import(job)
+    elif kind == "add-dataset":
         for sentence in result["summary"]:
             say(sentence)
         say(f"Train on it with `skulens train {result['dataset']}`.")
@@ -30,6 +32,15 @@ def show_result(job: Mapping[str, Any]) -> None:
         say(f"The model is {result['model']}. To serve it, run `skulens models activate {result['model']}`.")
 
 
+def show_problems(job: Mapping[str, Any]) -> None:
+    for problem in (problems := job["result"]["problems"]):
+        row = f"row {problem['row']}" if "row" in problem else None
+        place = ", ".join(filter(None, [problem.get("table", problem["file"]), problem.get("sheet"), row]))
+        warn(": ".join([place, *[problem["file"]] * ("table" in problem), problem["detail"]]))
+    if "problems" in job["outputs"] and job["result"]["problem_count"] > len(problems):
+        warn(f"There are more. `skulens jobs problems {job['id']}` saves them all.")
+
+
 def percentages(figures: Mapping[str, float]) -> list[str]:
     return [f"{figures[name]:.1%}" if figures else "" for name in ("top1", "top5", "macro_f1")]
 
@@ -40,6 +51,25 @@ def comparison_line(model: str, comparison: Mapping[str, Any]) -> str:
         f"{comparison['top1']:.1%} of the time with {model}, and {comparison['active_top1']:.1%} with "
         f"{comparison['active_model']}, the active model."
     )
+
+
+def _show_import(job: Mapping[str, Any]) -> None:
+    show_problems(job)
+    for note in (result := job["result"])["notes"]:
+        warn(note)
+    if result["dry_run"]:
+        rows = (
+            (each["sku"], each["name"], ", ".join(each["barcodes"]), "; ".join(map(": ".join, each["labels"].items())))
+            for each in result["sample"]
+        )
+        print_table(("First SKUs", "Name", "Barcodes", "Labels"), rows)
+    counts = [
+        f"{counted(result['skus'], 'SKU')}: {result['new_skus']:,} new, {result['changed_skus']:,} changed.",
+        f"{counted(result['references'], 'picture')}: {result['new_references']:,} new.",
+        f"{counted(result['assortments'], 'assortment')}." if result["assortments"] else "",
+        "This was a dry run, so nothing has changed." if result["dry_run"] else "",
+    ]
+    say(" ".join(filter(None, counts)))
 
 
 def _show_figures(result: Mapping[str, Any]) -> None:

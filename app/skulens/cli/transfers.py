@@ -1,7 +1,7 @@
 """Large files, to and from the service."""
 
-import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,17 +10,27 @@ from zipfile import ZipFile
 
 import typer
 
-from skulens.cli.client import Client, Failure, as_utf8
+from skulens.archives import visible_files
+from skulens.cli.client import Client, Failure, Refused, as_utf8
 from skulens.cli.following import once
-from skulens.cli.output import progress_bar, say
+from skulens.cli.output import progress_bar, say, warn
 from skulens.text import printable
 
 Target = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", dir_okay=False, help="Where to save it.")]
 
 
+def check_key(client: Client, route: str) -> None:
+    """A wrong key is better found before the gigabytes. The route looks at it before it misses its form."""
+    try:
+        client.call("POST", route)
+    except Refused as refusal:
+        if refusal.status != 422:
+            raise
+
+
 def send(client: Client, route: str, path: Path, **fields: str | None) -> Any:
     """Upload a file as `file`, or a folder as a ZIP."""
-    client.call("GET", "/v1/jobs", params={"limit": 1})  # a wrong key is better found before the gigabytes
+    check_key(client, route)
     data = {name: as_utf8(value) for name, value in fields.items() if value is not None}
     with (
         _as_file(path) as file,
@@ -44,20 +54,31 @@ def fetch(client: Client, route: str, target: Path) -> None:
     say(f"Saved {target}.")
 
 
+def pack(archive: ZipFile, folder: Path, files: Sequence[Path]) -> list[str]:
+    """Returns what could not be read, and why."""
+    faults = []
+    with progress_bar() as bar:
+        for file in bar.track(files, description="Packing"):
+            try:
+                if not stat.S_ISREG(file.stat().st_mode):
+                    continue
+                file.open("rb").close()
+            except OSError as error:
+                faults.append(f"{file}: {error.strerror}.")
+            else:
+                archive.write(file, as_utf8(file.relative_to(folder).as_posix()))
+    return faults
+
+
 @contextmanager
 def _as_file(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    files = []
-    for folder, folders, names in os.walk(path, followlinks=True):
-        folders[:] = sorted(name for name in folders if name[0] != ".")
-        files += [Path(folder, name) for name in sorted(names) if name[0] != "." and Path(folder, name).is_file()]
-    if not files:
+    if not (files := list(visible_files(path))):
         raise Failure(f"There are no files in {path}.")
     with TemporaryDirectory(prefix="skulens-") as temporary:
-        packed = Path(temporary, "folder.zip")
-        with ZipFile(packed, "w", strict_timestamps=False) as archive, progress_bar() as bar:
-            for file in bar.track(files, description="Packing"):
-                archive.write(file, as_utf8(file.relative_to(path).as_posix()))
+        with ZipFile(packed := Path(temporary, "folder.zip"), "w", strict_timestamps=False) as archive:
+            for fault in pack(archive, path, files):
+                warn(fault)
         yield packed

@@ -28,6 +28,8 @@ class Output(enum.StrEnum):
 
     REPORT = "report"
     INDEX = "index"
+    PROBLEMS = "problems"
+    EXPORT = "export"
 
 
 class Progress(BaseModel):

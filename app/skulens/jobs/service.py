@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -12,16 +13,27 @@ from skulens.jobs.tables import JobRow, LogRow
 from skulens.paging import Page, Paging, paginate
 from skulens.problems import Conflict, NotFound
 from skulens.storage import FileStore
+from skulens.text import ShortLine
 from skulens.web.errors import Cause
+from skulens.web.guard import Caller, Role
 
 JOB_IDS = Ids("job", "job")
 
 # A job that fails with one of these would fail again, so its upload is not kept.
-BAD_UPLOAD = ("broken_zip", "unsafe_zip", "zip_too_large", "unusable_dataset", "broken_bundle")
+BAD_UPLOAD = (
+    "broken_zip",
+    "unsafe_zip",
+    "zip_too_large",
+    "unusable_dataset",
+    "broken_bundle",
+    "nothing_imported",
+    "import_too_large",
+)
 
 
 class JobQuery(Paging):
     state: State | None = None
+    kind: list[ShortLine] = Field([], max_length=20, description="May be repeated.")
 
 
 def job_folder(number: int) -> str:
@@ -49,8 +61,20 @@ def get_job(db: Database, *, job_id: str) -> Job:
         return show_job(_find(session, job_id))
 
 
-def list_jobs(db: Database, *, query: JobQuery) -> Page[JobSummary]:
-    jobs = select(JobRow).where(JobRow.state == query.state) if query.state else select(JobRow)
+def require_own(db: Database, caller: Caller, *, job_id: str) -> None:
+    """Every job is an admin's own. To anyone else, another key's job does not exist."""
+    if caller.role != Role.ADMIN:
+        with db.read() as session:
+            if _find(session, job_id).owner != caller.key:
+                raise JOB_IDS.not_found(job_id)
+
+
+def list_jobs(db: Database, caller: Caller, *, query: JobQuery) -> Page[JobSummary]:
+    jobs = select(JobRow) if caller.role == Role.ADMIN else select(JobRow).where(JobRow.owner == caller.key)
+    if query.state:
+        jobs = jobs.where(JobRow.state == query.state)
+    if query.kind:
+        jobs = jobs.where(JobRow.kind.in_(query.kind))
     with db.read() as session:
         return paginate(session, jobs, query, by=JobRow.id, show=_summary, descending=True)
 

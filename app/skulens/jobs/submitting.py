@@ -24,6 +24,7 @@ class Order:
     queue: Queue = Queue.CPU
     subject: str | None = None  # one job of a kind works on it at a time
     idempotency_key: str | None = None
+    owner: int | None = None
     models: Sequence[str] = field(default_factory=list)
     # Raises a `Problem` if the job cannot be done. It may return the files of the datasets that the job reads.
     admit: Callable[[Session], dict[str, str] | None] = lambda _: None
@@ -63,7 +64,7 @@ def refuse_if_used(session: Session, *, dataset: str | None = None, model: str |
 def _repeated(session: Session, order: Order) -> JobRow | None:
     key = order.idempotency_key
     if key and (row := session.scalar(select(JobRow).where(JobRow.idempotency_key == key))):
-        if (row.kind, row.parameters) != (order.kind, order.parameters):
+        if (row.kind, row.parameters, row.owner) != (order.kind, order.parameters, order.owner):
             detail = f"This Idempotency-Key made {JOB_IDS.show(row.id)}, from another request. Use a new key."
             raise Invalid("idempotency_key_reused", detail)
         return row
@@ -86,6 +87,7 @@ def _add(session: Session, order: Order, upload: str | None) -> JobRow:
         kind=order.kind,
         queue=order.queue,
         subject=order.subject,
+        owner=order.owner,
         idempotency_key=order.idempotency_key,
         parameters=order.parameters,
         datasets=datasets,

@@ -15,6 +15,7 @@ class JobRow(Table):
     kind: Mapped[str]
     queue: Mapped[str] = mapped_column(server_default="cpu")
     subject: Mapped[str | None]  # what it works on, where two such jobs at once would be pointless
+    owner: Mapped[int | None]  # the key that may follow it without being an admin's
     idempotency_key: Mapped[str | None] = mapped_column(unique=True, index=True)
     parameters: Mapped[dict[str, Any]]
     # These three are fixed at submission. What they name cannot be deleted until the job ends.

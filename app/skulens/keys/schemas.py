@@ -16,6 +16,7 @@ class Key(BaseModel):
     id: str
     name: str
     role: Role
+    startup: bool = Field(description="Whether it is the admin key that each start sets, which cannot be revoked.")
     created_at: datetime
     revoked_at: datetime | None
 

@@ -1,7 +1,7 @@
 import hashlib
 import secrets
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from skulens import limits
 from skulens.database import Database, now
@@ -10,7 +10,7 @@ from skulens.keys.schemas import Key, NewKey
 from skulens.keys.tables import KeyRow
 from skulens.paging import Page, Paging, paginate
 from skulens.problems import Conflict, SetupError
-from skulens.web.guard import Role
+from skulens.web.guard import Caller, Role
 
 KEY_IDS = Ids("key", "key")
 
@@ -19,11 +19,17 @@ def new_secret() -> str:
     return "skl_" + secrets.token_hex(24)
 
 
-def role_of(db: Database, secret: str) -> Role | None:
+def caller_by_key(db: Database, secret: str) -> Caller | None:
+    return find_caller(db, KeyRow.sha256 == hashed(secret))
+
+
+def find_caller(db: Database, which: ColumnElement[bool]) -> Caller | None:
     """Read at each request, so a revoked key stops working at once in every process."""
     with db.read() as session:
-        role = session.scalar(select(KeyRow.role).where(KeyRow.sha256 == _hash(secret), KeyRow.revoked_at.is_(None)))
-    return Role(role) if role else None
+        row = session.execute(
+            select(KeyRow.id, KeyRow.name, KeyRow.role).where(which, KeyRow.revoked_at.is_(None))
+        ).first()
+    return Caller(row.id, row.name, Role(row.role)) if row else None
 
 
 def create_key(db: Database, *, name: str, role: Role) -> NewKey:
@@ -31,7 +37,7 @@ def create_key(db: Database, *, name: str, role: Role) -> NewKey:
     with db.write() as session:
         if session.execute(select(func.count()).where(KeyRow.revoked_at.is_(None))).scalar_one() >= limits.KEYS:
             raise Conflict("too_many_keys", f"There are {limits.KEYS:,} keys already. Revoke some first.")
-        row = KeyRow(name=name, role=role, sha256=_hash(secret))
+        row = KeyRow(name=name, role=role, sha256=hashed(secret))
         session.add(row)
     return NewKey(**dict(_show(row)), key=secret)
 
@@ -58,15 +64,15 @@ def revoke_key(db: Database, *, key_id: str) -> None:
 def set_startup_key(db: Database, *, secret: str) -> None:
     """Make `secret` the start-up admin key, in place of the one before."""
     with db.write(alone=True) as session:
-        if session.scalar(select(KeyRow.id).where(KeyRow.sha256 == _hash(secret), ~KeyRow.startup)):
+        if session.scalar(select(KeyRow.id).where(KeyRow.sha256 == hashed(secret), ~KeyRow.startup)):
             raise SetupError("SKULENS_ADMIN_KEY holds a key that was made through the API. Give it one of its own.")
         row = session.scalar(select(KeyRow).where(KeyRow.startup))
         row = row or KeyRow(name="start-up admin", role=Role.ADMIN, startup=True)
-        row.sha256 = _hash(secret)
+        row.sha256 = hashed(secret)
         session.add(row)
 
 
-def _hash(secret: str) -> str:
+def hashed(secret: str) -> str:
     # Keys are long and random, so they need no slow, salted hash as passwords do.
     return hashlib.sha256(secret.encode()).hexdigest()
 
@@ -76,6 +82,7 @@ def _show(row: KeyRow) -> Key:
         id=KEY_IDS.show(row.id),
         name=row.name,
         role=Role(row.role),
+        startup=row.startup,
         created_at=row.created_at,
         revoked_at=row.revoked_at,
     )

@@ -16,3 +16,13 @@ class KeyRow(Table):
     startup: Mapped[bool] = mapped_column(default=False)  # the one admin key that each start sets
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
+
+
+class SessionRow(Table):
+    """A browser that is signed in."""
+
+    __tablename__ = "sessions"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)  # of its token
+    key_sha256: Mapped[str] = mapped_column(index=True)  # not the key's id, which a new start-up key inherits
+    created_at: Mapped[datetime] = mapped_column(default=now)

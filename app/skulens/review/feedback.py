@@ -18,10 +18,8 @@ from skulens.review.schemas import Resolution
 from skulens.review.tables import CropRow
 from skulens.storage import FileStore, content_hash
 from skulens.vision import Encoder, ImageError
-from skulens.vision.preprocess import save_boxes
+from skulens.vision.preprocess import REFERENCE_SIDE, save_boxes
 from skulens.web.uploads import Upload, refusal_of
-
-_LONGEST = 1_024  # pixels
 
 
 class _Crop(NamedTuple):
@@ -40,7 +38,7 @@ class Feedback:
         photo, parsed = content_hash(image.file), parse_box(box) if box else None
         if parsed:
             try:
-                (content,) = save_boxes(image.file, [parsed], longest=_LONGEST, lossless=True)
+                (content,) = save_boxes(image.file, [parsed], longest=REFERENCE_SIDE, lossless=True)
             except ImageError as error:
                 raise refusal_of(image, error) from error
             image = Upload(image.filename, io.BytesIO(content))

@@ -16,12 +16,15 @@ from fastapi_offline import FastAPIOffline
 
 from skulens.calibration import routes as calibration
 from skulens.catalogue import routes as catalogue
+from skulens.console import routes as console
 from skulens.database import Database
 from skulens.datasets import routes as datasets
 from skulens.experiments import routes as experiments
+from skulens.imports import routes as imports
 from skulens.jobs import routes as jobs
 from skulens.keys import routes as keys
-from skulens.keys.service import role_of
+from skulens.keys.service import caller_by_key
+from skulens.keys.sessions import caller_by_session
 from skulens.lookup import routes as lookup
 from skulens.lookup.live import Live
 from skulens.lookup.service import Recogniser
@@ -46,6 +49,7 @@ _ROUTERS = [
     catalogue.uploaders,
     catalogue.readers,
     catalogue.writers,
+    imports.router,
     review.uploaders,
     review.router,
     calibration.router,
@@ -56,6 +60,7 @@ _ROUTERS = [
     experiments.uploaders,
     registry.router,
     probes.router,
+    console.router,
 ]
 
 
@@ -73,7 +78,8 @@ def create_app(settings: Settings) -> FastAPI:
     )
     state = app.state
     state.database = db = Database(settings.database)
-    state.role_of = partial(role_of, db)
+    state.caller_by_key = partial(caller_by_key, db)
+    state.caller_by_session = partial(caller_by_session, db)
     state.settings = settings
     state.files = open_store(settings)
     state.models = ModelLoader(db, state.files, settings)
@@ -85,6 +91,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.metrics = Metrics()
     for router in _ROUTERS:
         app.include_router(router)
+    app.mount("/console/static", console.Assets())
     answer_with_problems(app)
     app.add_middleware(probes.CountRequests, metrics=state.metrics)
     return app

@@ -36,7 +36,7 @@ def serve(*, host: str, port: int, workers: int) -> None:
     prepare(settings)
     url = _local_url(host, port)
     settings.address_file.write_text(url + "\n", encoding="utf-8")
-    log.info("Data is in %s. The API's pages are at %s/docs", settings.data_dir, url)
+    log.info("Data is in %s. The console is at %s, and the API's pages at %s/docs", settings.data_dir, url, url)
 
     # joblib counts the cores that a container really has.
     os.environ["SKULENS_THREADS"] = str(settings.threads or max(joblib.cpu_count() // workers, 1))

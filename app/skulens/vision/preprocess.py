@@ -14,6 +14,8 @@ from skulens.vision.decode import ImageError, decoded
 Crop = NDArray[np.uint8]  # (size, size, 3), sRGB
 Box = Sequence[float]  # x, y, width, height, in pixels of the upright picture
 
+REFERENCE_SIDE = 1_024  # at most, of a box that is kept as a reference
+
 
 def read_crop(image: bytes | IO[bytes], size: int) -> Crop:
     """Decode an image file and resize all of it to `size` x `size`. Raises `ImageError`."""
@@ -31,16 +33,17 @@ def read_boxes(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Crop |
 
 def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, longest: int, lossless: bool) -> list[bytes]:
     """Each box as a file of its own, in its own proportions and with no metadata. None is the whole picture."""
-    files = []
     with decoded(image, at_least=None if any(boxes) else longest) as picture:
-        for box in boxes:
-            if isinstance(cut := _cut(picture, box or (0, 0, *picture.size)), ImageError):
-                raise cut
-            cut.thumbnail((longest, longest))
-            cut.info = {}
-            cut.save(file := io.BytesIO(), "PNG" if lossless else "JPEG", quality=92, subsampling=0)
-            files.append(file.getvalue())
-    return files
+        return [save_box(picture, box or (0, 0, *picture.size), longest=longest, lossless=lossless) for box in boxes]
+
+
+def save_box(picture: Image.Image, box: Box, *, longest: int, lossless: bool) -> bytes:
+    if isinstance(cut := _cut(picture, box), ImageError):
+        raise cut
+    cut.thumbnail((longest, longest))
+    cut.info = {}
+    cut.save(file := io.BytesIO(), "PNG" if lossless else "JPEG", quality=92, subsampling=0)
+    return file.getvalue()
 
 
 def looks_like_packshot(crop: Crop) -> bool:

@@ -4,8 +4,10 @@ FastAPI parses a form before it runs any dependency, so a key checked in one wou
 """
 
 import enum
+import hashlib
+import hmac
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -18,6 +20,8 @@ from skulens import limits
 from skulens.problems import Forbidden, Unauthorized
 from skulens.web.errors import ERROR_RESPONSES
 
+SESSION_COOKIE = "skulens_session"
+
 
 class Role(enum.StrEnum):
     """Each role may do all that the ones before it may."""
@@ -29,6 +33,12 @@ class Role(enum.StrEnum):
     def includes(self, other: "Role") -> bool:
         order = list(Role)
         return order.index(self) >= order.index(other)
+
+
+class Caller(NamedTuple):
+    key: int  # its row
+    name: str
+    role: Role
 
 
 class _CodeConvertor(PathConvertor):
@@ -49,7 +59,7 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES) 
             handle = super().get_route_handler()
 
             async def guarded(request: Request) -> Response:
-                await _authorise(request, role)
+                request.state.caller = await _authorise(request, role)
                 return await handle(_limited(request, max_bytes))
 
             return guarded
@@ -64,15 +74,40 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES) 
     )
 
 
-async def _authorise(request: Request, needed: Role) -> None:
-    bearer = await _bearer(request)
-    if bearer is None:
+def csrf_token(session: str) -> str:
+    """A page can be given this, as the session's own token does not follow from it."""
+    return hashlib.sha256(f"csrf {session}".encode()).hexdigest()
+
+
+async def by_key(request: Request) -> Caller:
+    if (bearer := await _bearer(request)) is None:
         raise Unauthorized("missing_key", "Send an API key in the header `Authorization: Bearer KEY`.")
-    role: Role | None = await run_in_threadpool(request.app.state.role_of, bearer.credentials)
-    if role is None:
+    caller: Caller | None = await run_in_threadpool(request.app.state.caller_by_key, bearer.credentials)
+    if caller is None:
         raise Unauthorized("invalid_key", "The API key is unknown or revoked. Ask an admin for a new one.")
-    if not role.includes(needed):
-        raise Forbidden("forbidden", f"This needs a key with the {needed} role; yours has the {role} role.")
+    return caller
+
+
+async def by_session(request: Request) -> Caller | None:
+    """A browser sends the cookie whoever's page asks, so a request that changes anything must show the token too."""
+    if (session := request.cookies.get(SESSION_COOKIE)) is None:
+        return None
+    caller: Caller | None = await run_in_threadpool(request.app.state.caller_by_session, session)
+    shown = request.headers.get("x-csrf-token", "").encode()
+    if (
+        caller
+        and request.method not in ("GET", "HEAD")
+        and not hmac.compare_digest(shown, csrf_token(session).encode())
+    ):
+        raise Forbidden("csrf_failed", "The request did not come from the console's page. Reload the page.")
+    return caller
+
+
+async def _authorise(request: Request, needed: Role) -> Caller:
+    caller = (None if "authorization" in request.headers else await by_session(request)) or await by_key(request)
+    if not caller.role.includes(needed):
+        raise Forbidden("forbidden", f"This needs a key with the {needed} role; yours has the {caller.role} role.")
+    return caller
 
 
 def _limited(request: Request, max_bytes: int) -> Request:

@@ -8,6 +8,7 @@ from skulens.database import Database
 from skulens.metrics import Metrics
 from skulens.paging import Paging
 from skulens.storage import FileStore
+from skulens.web.guard import Caller
 from skulens.web.uploads import PictureThreads
 
 
@@ -20,6 +21,11 @@ def part(name: str) -> Any:
     return Depends(get)
 
 
+async def _caller(request: Request) -> Any:
+    return request.state.caller
+
+
+Who = Annotated[Caller, Depends(_caller)]
 Db = Annotated[Database, part("database")]
 Files = Annotated[FileStore, part("files")]
 Counters = Annotated[Metrics, part("metrics")]

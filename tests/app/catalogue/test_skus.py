@@ -3,6 +3,7 @@ import unicodedata
 import pytest
 
 from skulens import limits
+from skulens.catalogue import search
 from tests.support.api import ok, problem, sku_url
 from tests.support.pictures import packshot
 
@@ -141,3 +142,25 @@ def test_the_number_of_skus_is_limited(api, monkeypatch):
     problem(api.put("/v1/skus/b", json={"name": "x"}), 409, "too_many_skus")
     ok(api.delete("/v1/skus/a"), 204)
     ok(api.put("/v1/skus/b", json={"name": "x"}), 201)
+
+
+def test_a_search_finds_what_a_scan_would_as_skus_change(api, monkeypatch):
+    names = {"1": 'Blå "ost" 50%', "2": "blåbær-saft", "3": "OST OR saft", "4": "x"}
+    for code, name in names.items():
+        ok(api.put(sku_url(code), json={"name": "before"}), 201)
+        ok(api.patch(sku_url(code), json={"name": name}))
+    ok(api.delete(sku_url("4")), 204)
+    expected = {
+        "before": "",
+        "BLÅ": "12",
+        '"ost"': "1",
+        "50%": "1",
+        "saft or": "3",
+        "r-s": "2",
+        "ost 1": "1",
+        "x": "",
+        "ost*": "",
+    }
+    for few in (500, 1):
+        monkeypatch.setattr(search, "_FEW", few)
+        assert {q: "".join(api.codes(q=q)) for q in expected} == expected

@@ -1,15 +1,22 @@
 """The command line, as a process, against a real service."""
 
+import csv
 import json
 import os
 import re
 import subprocess
 import sys
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from skulens.cli.client import Client
+from skulens.cli.fetching import over_http
 from tests.support.api import ok
+from tests.support.imports import send
 from tests.support.pictures import crop, packshot
 from tests.support.service import free_port
 
@@ -48,7 +55,7 @@ def test_lookup_keeps_bad_images_and_boxes_in_their_place(skulens, service, tmp_
 
 
 def test_import_takes_any_script_passes_over_clutter_and_is_safe_to_repeat(skulens, service, tmp_path):
-    clutter = ["007/.DS_Store", "007/._a.JPG", "007/Thumbs.db", "__MACOSX/a.jpg", "007/notes.txt", "skus.csv"]
+    clutter = ["007/.DS_Store", "007/._a.JPG", "007/Thumbs.db", "__MACOSX/a.jpg", "007/notes.txt", "~$skus.xlsx"]
     pictures = {
         "007/a.JPG": crop(0),
         "007/b": packshot(0),
@@ -56,9 +63,9 @@ def test_import_takes_any_script_passes_over_clutter_and_is_safe_to_repeat(skule
         "bla\u030a/1.png": packshot(2),
     }
     write(tmp_path / "varer æ", pictures | dict.fromkeys(clutter, b"\0"))
-    assert skulens("import", "varer æ").stdout == "3 SKUs: 4 new references, 0 there already.\n"
+    assert skulens("import", "varer æ").stdout == "3 SKUs: 3 new, 0 changed. 4 pictures: 4 new.\n"
     ok(service.patch("/v1/skus/007", json={"name": "Named since"}))
-    assert skulens("import", "varer æ").stdout == "3 SKUs: 0 new references, 4 there already.\n"
+    assert skulens("import", "varer æ").stdout == "3 SKUs: 0 new, 0 changed. 4 pictures: 0 new.\n"
     assert [service.best(packshot(i)) for i in range(3)] == ["007", "牛奶", "blå"]
     assert ok(service.get("/v1/skus/007"))["name"] == "Named since"
 
@@ -67,18 +74,52 @@ def test_one_bad_image_does_not_end_an_import(skulens, service, tmp_path):
     write(tmp_path, {"a/1.jpg": crop(0)[:900], "a/2.png": packshot(0), "b/\x1b[2J.jpg": b"", "c/1.png": packshot(1)})
     (tmp_path / "a/0.jpg").symlink_to("nowhere")
     report = skulens("import", ".", status=1).stderr
-    assert re.search(
-        "a/0.jpg: No such file.*\na/1.jpg: The JPEG file is cut off.*\n.*empty.*\n3 files could not", report
-    )
+    assert re.search("a/0.jpg: No such file.*a/1.jpg: The JPEG file is cut off.*empty.*3 problems", report, re.S)
     assert "\x1b" not in report
     assert service.codes() == ["a", "c"]
 
 
-@pytest.mark.parametrize("files", [{"loose.png": packshot(0)}, {"train/a/1.png": packshot(0)}, {"a/1.png": b"text"}])
-def test_an_import_that_read_nothing_fails_and_says_why(skulens, service, tmp_path, files):
-    write(tmp_path, files)
-    assert "Nothing was imported: " in skulens("import", ".", status=1).stderr
+def test_an_import_that_read_nothing_fails_and_says_why(skulens, service, tmp_path):
+    assert "Nothing was imported. There are no files" in skulens("import", ".", status=1).stderr
+    write(tmp_path, {"a/1.png": b"text"})
+    assert "Nothing was imported. a/1.png: " in skulens("import", ".", status=1).stderr
     assert service.codes() == []
+
+
+def test_a_table_takes_along_its_pictures_from_beside_it_and_from_urls(skulens, service, tmp_path):
+    asked = []
+
+    class Pictures(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append((self.path, self.headers["Authorization"]))
+
+    write(tmp_path, {"web/a,1.png": packshot(0), "range/bilder/b.png": packshot(1), "private.png": packshot(2)})
+    with HTTPServer(("127.0.0.1", 0), partial(Pictures, directory=tmp_path / "web")) as web:
+        threading.Thread(target=web.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{web.server_port}"
+        table = f"sku;name;image\n1;=1+1;{url}/a,1.png\n2;B;bilder\\b.png\n3;C;{url}/none.png\n4;D;../private.png\n"
+        write(tmp_path, {"range/skus.csv": table.encode()})
+        job = ok(send(service, table.encode(), "skus.csv", dry_run=True), 202)
+        assert "fetches no URL" in skulens("jobs", "follow", job["id"]).stderr
+        assert asked == []
+        report = skulens("import", "range/skus.csv", status=1, NO_PROXY="127.0.0.1").stderr
+        web.shutdown()
+    assert sorted(asked) == [("/a,1.png", None), ("/none.png", None)]
+    assert re.search("row 4: .*answered 404.*\n.*row 5: ../private.png: .*not in the upload", report)
+    assert over_http("gs://shop/a b.jpg") == "https://storage.googleapis.com/shop/a%20b.jpg"
+
+    write(
+        tmp_path, {"crops/a/1.jpg": crop(0), "crops/b.jpg": b"text", "crops/.hidden.jpg": b"", "crops/notes.txt": b""}
+    )
+    skulens("lookup", "crops", "--out", "found.csv", status=1)
+    rows = csv.DictReader((tmp_path / "found.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["file"], row["name"], bool(row["error"])) for row in rows] == [
+        ("crops/b.jpg", "", True),
+        ("crops/a/1.jpg", "'=1+1", False),
+    ]
+    assert json.loads(skulens("lookup", "crops/a", "--format", "jsonl").stdout)["matches"][0]["name"] == "=1+1"
+    skulens("export")
+    assert len(zipfile.ZipFile(tmp_path / "catalogue.zip").namelist()) == 3
 
 
 def test_keys(skulens, tmp_path):

@@ -9,9 +9,12 @@ ROLES = ["lookup", "operator", "admin"]
 
 
 def least_role(method, path):
-    if path.startswith(("/v1/keys", "/v1/jobs", "/v1/datasets", "/v1/models", "/v1/weights")):
+    if path.startswith(("/v1/keys", "/v1/datasets", "/v1/models", "/v1/weights")) or (method, path) == (
+        "post",
+        "/v1/jobs",
+    ):
         return "admin"
-    if path.startswith(("/v1/review", "/v1/calibration", "/v1/catalogue/health")):
+    if path.startswith(("/v1/jobs", "/v1/review", "/v1/calibration", "/v1/catalogue/health")):
         return "operator"
     return "lookup" if method == "get" or path == "/v1/lookup" else "operator"
 

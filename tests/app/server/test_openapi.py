@@ -23,7 +23,7 @@ def test_an_upload_can_be_tried_in_the_pages(api, tmp_path):
     with browser_page() as page:
         requested = []
         page.on("request", lambda request: requested.append(request.url))
-        page.goto(str(api.base_url))
+        page.goto(str(api.base_url.join("/docs")))
         page.get_by_role("button", name="Authorize").first.click()
         page.locator(".modal-ux input").fill(ADMIN_KEY)
         page.locator(".modal-ux .authorize").click()

@@ -3,6 +3,8 @@
 # Each kind's module, which is imported only for a job of that kind: torch takes seconds.
 KINDS = {
     "export": "export",
+    "import": "import_catalogue",
+    "export-catalogue": "export_catalogue",
     "add-dataset": "add_dataset",
     "train": "train",
     "sweep": "sweep",

@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
+
+from skulens import limits
+from skulens.keys import sessions
+from skulens.recipes.encoders import ENCODERS
+from skulens.recipes.methods import TRAITS
+from skulens.web.guard import SESSION_COOKIE, Caller, Role, by_key, by_session, csrf_token
+from skulens.web.state import Db
+
+_STATIC = Path(__file__).parent / "static"
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'"  # so no text can become markup
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+router = APIRouter(include_in_schema=False)
+
+SignedIn = Annotated[Caller | None, Depends(by_session)]
+
+
+class Assets(StaticFiles):
+    def __init__(self) -> None:
+        super().__init__(directory=_STATIC)
+
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        """A browser asks again each time, so an upgrade never mixes two releases' scripts."""
+        (response := super().file_response(*args, **kwargs)).headers.update(_HEADERS)
+        return response
+
+
+class Session(BaseModel):
+    name: str
+    role: Role
+    csrf_token: str
+    methods: list[str] = list(TRAITS)
+    encoders: list[str] = ENCODERS
+
+
+@router.get("/")
+async def console() -> Response:
+    return FileResponse(_STATIC / "index.html", headers=_HEADERS)
+
+
+@router.get("/console/session")
+def read_session(caller: SignedIn, request: Request, response: Response) -> Session | None:
+    response.headers["Cache-Control"] = "no-store"
+    return _shown(caller, request.cookies[SESSION_COOKIE]) if caller else None
+
+
+@router.post("/console/session")
+def sign_in(caller: Annotated[Caller, Depends(by_key)], db: Db, request: Request, response: Response) -> Session:
+    """The key comes in a header, which no other site's page can send."""
+    token, secure = (
+        sessions.open_session(db, caller),
+        "https" in (request.url.scheme, request.headers.get("origin", "")[:5]),
+    )
+    response.set_cookie(
+        SESSION_COOKIE, token, limits.SESSION_HOURS * 3600, secure=secure, httponly=True, samesite="strict"
+    )
+    return _shown(caller, token)
+
+
+@router.delete("/console/session", status_code=204)
+def sign_out(caller: SignedIn, db: Db, request: Request, response: Response) -> None:
+    if caller:
+        sessions.close_session(db, request.cookies[SESSION_COOKIE])
+        response.delete_cookie(SESSION_COOKIE)
+
+
+def _shown(caller: Caller, token: str) -> Session:
+    return Session(name=caller.name, role=caller.role, csrf_token=csrf_token(token))

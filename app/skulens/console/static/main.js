@@ -1,0 +1,105 @@
+// Signing in, the frame, and which page an address shows. A new page is a line in SECTIONS.
+
+import { may, request, session } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { button, empty, form, input, link, submit } from "./lib/ui.js";
+import { assortmentPage, assortmentsPage } from "./pages/assortments.js";
+import { datasetPage, datasetsPage } from "./pages/datasets.js";
+import { healthPage } from "./pages/health.js";
+import { importsPage } from "./pages/imports.js";
+import { jobPage, jobsPage } from "./pages/jobs.js";
+import { keysPage } from "./pages/keys.js";
+import { modelsPage } from "./pages/models.js";
+import { cropsPage, groupsPage } from "./pages/review.js";
+import { skuPage, skusPage } from "./pages/skus.js";
+import { trainingPage } from "./pages/training.js";
+import { tryPage } from "./pages/try.js";
+
+// `page` is at #/PATH, and `one` at #/PATH/NAME. Roles only hide what the API would refuse anyway.
+const SECTIONS = {
+  "Try it": [{ path: "try", title: "Try it", role: "lookup", page: tryPage }],
+  Catalogue: [
+    { path: "skus", title: "SKUs", role: "lookup", page: skusPage, one: skuPage },
+    { path: "assortments", title: "Assortments", role: "lookup", page: assortmentsPage, one: assortmentPage },
+    { path: "imports", title: "Import and export", role: "operator", page: importsPage },
+    { path: "health", title: "Health", role: "operator", page: healthPage },
+  ],
+  Review: [
+    { path: "review", title: "Unsure crops", role: "operator", page: cropsPage },
+    { path: "unknown", title: "Unknown products", role: "operator", page: groupsPage },
+  ],
+  Training: [
+    { path: "training", title: "Train", role: "admin", page: trainingPage },
+    { path: "datasets", title: "Datasets", role: "admin", page: datasetsPage, one: datasetPage },
+    { path: "models", title: "Models", role: "admin", page: modelsPage },
+    { path: "jobs", title: "Jobs", role: "admin", page: jobsPage, one: jobPage, roleOfOne: "operator" },
+  ],
+  Keys: [{ path: "keys", title: "Keys", role: "admin", page: keysPage }],
+};
+
+const app = document.getElementById("app");
+const brand = () => h(".brand", h("img", { src: "console/static/icon.svg", alt: "", width: 28, height: 28 }), "skulens");
+const tabAt = (path) => Object.values(SECTIONS).flat().find((tab) => tab.path === path);
+let leaving = new AbortController();
+
+async function render() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  for (const open of document.querySelectorAll("dialog")) open.close();
+  if (!session.current) return signIn();
+  const [, path, name, search] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)(.*)/);
+  let tab = tabAt(path || "try");
+  let content;
+  app.ariaBusy = true;
+  try {
+    const page = name ? tab?.one : tab?.page;
+    if (!page) throw new Error("There is no such page.");
+    if (!may((name && tab.roleOfOne) || tab.role)) throw new Error(`This page needs a key with the ${tab.role} role.`);
+    const belongsTo = (other) => (tab = tabAt(other));
+    content = await page({ name: decodeURIComponent(name), query: new URLSearchParams(search), signal, belongsTo });
+  } catch (error) {
+    content = empty("This page cannot be shown", error.message, link("Back to the start", "#/", ".button"));
+  }
+  if (signal.aborted) return;
+  document.title = `${tab?.title ?? "Not found"} · skulens`;
+  fill(app, frame(tab, content));
+  app.ariaBusy = false;
+}
+
+function frame(current, content) {
+  const sections = Object.entries(SECTIONS).map(([title, tabs]) => [title, tabs.filter(({ role }) => may(role))]).filter(([, tabs]) => tabs.length);
+  const entry = (title, { path }, isCurrent) => h("a", { href: `#/${path}`, "aria-current": isCurrent ? "page" : null }, title);
+  const [, siblings = []] = sections.find(([, tabs]) => tabs.includes(current)) ?? [];
+  const { name, role } = session.current;
+  const signOut = () => request("DELETE", "console/session").then(session.onEnd);
+  const side = h(
+    ".side",
+    brand(),
+    h("nav", { "aria-label": "Sections" }, sections.map(([title, tabs]) => entry(title, tabs[0], tabs.includes(current)))),
+    h(".account", h("small", name, h("br"), `Role: ${role}`), button("Sign out", signOut, ".small")),
+  );
+  const tabs = siblings.length > 1 && h("nav.tabs", { "aria-label": "Pages" }, siblings.map((tab) => entry(tab.title, tab, tab === current)));
+  return h(".frame", h("header", side), h("main", tabs, content));
+}
+
+function signIn() {
+  const send = async ({ key }) => {
+    if (!/^[!-~]+$/.test(key.trim())) throw new Error("That holds characters that no key has. Copy it again.");
+    session.current = await request("POST", "console/session", null, { headers: { Authorization: `Bearer ${key.trim()}` } });
+    await render();
+  };
+  const hint = "Ask an admin for one. The first admin key is printed when the service first starts.";
+  const key = input("Your key", "key", { type: "password", required: true, autocomplete: "current-password" }, hint);
+  fill(app, h(".sign-in.card.stack", brand(), form(send, key, submit("Sign in"))));
+  app.ariaBusy = false;
+  key.focus();
+}
+
+session.onEnd = () => {
+  session.current = null;
+  render();
+};
+addEventListener("hashchange", ({ newURL }) => render().then(() => newURL && scrollTo(0, 0)));
+for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault()); // or a miss opens the file
+session.current = await request("GET", "console/session").catch(() => null);
+await render();

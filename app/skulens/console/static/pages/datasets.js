@@ -1,0 +1,33 @@
+// Pictures to train on, and their audits.
+
+import { api } from "../lib/api.js";
+import { h, number, route, when } from "../lib/dom.js";
+import { card, deleter, field, form, go, heading, link, submit, table } from "../lib/ui.js";
+import { auditView } from "../parts/audit.js";
+import { uploader } from "../parts/uploader.js";
+
+export async function datasetsPage() {
+  const name = h("input", { name: "name", required: true, maxLength: 60 });
+  const files = uploader("Drop a folder or a ZIP here", ([first = ""]) => (name.value ||= first.replace(/\.zip$/i, "").slice(0, 60)));
+  const upload = async (fields) => go(route`#/jobs/${(await files.send("datasets", fields)).id}`);
+  const rows = (await api.all("datasets")).map((each) => [
+    link(each.name, each.created_at ? route`#/datasets/${each.name}` : "#/skus"),
+    number(each.pictures),
+    number(each.skus),
+    when(each.created_at) ?? "Always current",
+  ]);
+  const layouts = "A folder for each SKU; or train, val and test folders of those; or loose pictures with no labels. A dataset does not change the catalogue.";
+  return [
+    heading("Datasets"),
+    h(".columns", card(null, table(["Name", "Pictures", "SKUs", "Uploaded"], rows)), card("Upload a dataset", form(upload, h("p.quiet", layouts), files.element, field("Name", name), submit("Upload")))),
+  ];
+}
+
+export async function datasetPage({ name }) {
+  const { audit } = await api.get(route`datasets/${name}`);
+  const remove = () => api.delete(route`datasets/${name}`).then(() => go("#/datasets"));
+  return [
+    heading(name, link("Train on it", route`#/training?dataset=${name}`, ".button.primary"), audit && deleter("Delete", `Delete ${name}?`, "Models that were trained on it stay.", remove)),
+    card("Audit", audit ? auditView(audit) : h("p.quiet", "The catalogue is audited by each job that uses it.")),
+  ];
+}

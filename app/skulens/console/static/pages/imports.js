@@ -1,0 +1,47 @@
+// The catalogue in bulk, in and out.
+
+import { api } from "../lib/api.js";
+import { fill, h, route } from "../lib/dom.js";
+import { button, card, field, form, go, heading, select, submit } from "../lib/ui.js";
+import { isUnderWay, jobList, jobView } from "../parts/jobs.js";
+import { uploader } from "../parts/uploader.js";
+
+const KINDS = [["", "Tell by themselves"], ["packshot", "Packshots"], ["store", "Store photos"]];
+const LAYOUTS = [["auto", "Tell by itself"], ["folders", "Its folder's name"], ["names", "Its file's name"]];
+const ENCODINGS = [
+  ["", "Unicode or Western European"], ["windows-1250", "Central European"], ["windows-1251", "Cyrillic"],
+  ["windows-1253", "Greek"], ["windows-1254", "Turkish"], ["windows-1257", "Baltic"], ["windows-1255", "Hebrew"],
+  ["windows-1256", "Arabic"], ["cp932", "Japanese"], ["gb18030", "Chinese, simplified"], ["cp950", "Chinese, traditional"],
+  ["cp949", "Korean"], ["cp874", "Thai"], ["mac-roman", "Macintosh"], ["cp850", "MS-DOS"],
+];
+
+const WAYS = [
+  ["A spreadsheet", "CSV or .xlsx, with the columns sku, name, barcode and image. Other columns become labels. Add its pictures, if it has any."],
+  ["A folder for each SKU", "007/front.jpg, 007/back.jpg, 008/front.jpg"],
+  ["Pictures named by SKU or barcode", "007.jpg, 007_back.jpg, 7038010000737.png"],
+  ["From other tools", "COCO boxes with their shelf photos, or the CSV of Google's Product Search with its pictures."],
+];
+
+export async function importsPage({ signal }) {
+  const files = uploader("Drop a spreadsheet, pictures, a folder or a ZIP here");
+  const [current, earlier] = [h(".stack"), h("div")];
+  const list = async () => fill(earlier, await jobList({ kind: ["import", "export-catalogue"] }, "None yet."));
+  const start = async (fields, pressed) => {
+    const job = await files.send("imports", { ...fields, dry_run: pressed?.name === "check" });
+    fill(current, jobView(job, signal, (now) => isUnderWay(now) || list()));
+    current.scrollIntoView({ block: "nearest" });
+  };
+  const options = h(".fields", field("The pictures are", select("kind", KINDS)), field("A picture's SKU is", select("layout", LAYOUTS)), field("A CSV file's alphabet", select("encoding", ENCODINGS)));
+  const exporting = async () => go(route`#/jobs/${(await api.post("exports")).id}`);
+  await list();
+  return [
+    heading("Import and export", button("Export the catalogue", exporting)),
+    h(
+      ".columns",
+      card("Import", form(start, files.element, h("details", h("summary", "Options"), options), submit("Import", h("button", { name: "check" }, "Check first"))), h("small", "An import adds and updates. It deletes nothing, and is safe to repeat.")),
+      card("What you can import", WAYS.map(([title, how]) => h("p", h("strong", title), h("br"), h("span.quiet", how)))),
+    ),
+    current,
+    card("Earlier imports and exports", earlier),
+  ];
+}

@@ -1,0 +1,70 @@
+// Starting a job that makes a model.
+
+import { api, request, session } from "../lib/api.js";
+import { counted, fill, h, route } from "../lib/dom.js";
+import { card, complain, field, form, go, heading, input, link, select, submit } from "../lib/ui.js";
+import { jobList } from "../parts/jobs.js";
+
+const IN_THE_FORM = ["kind", "dataset", "method", "encoder", "epochs", "name"];
+
+export const datasetField = (datasets, value) =>
+  field("Dataset", select("dataset", datasets.map(({ name, pictures }) => [name, `${name}, ${counted(pictures, "picture")}`]), value));
+
+export const startJob = async (body) => go(route`#/jobs/${(await api.post("jobs", body)).id}`);
+
+export async function trainingPage({ query }) {
+  const datasets = await api.all("datasets");
+  const dataset = () => datasetField(datasets, query.get("dataset"));
+  const improve = form(
+    ({ dataset, minutes }) => startJob({ kind: "improve", dataset, minutes: Number(minutes) }),
+    h("p.quiet", "Trains several candidates, compares them with the active model on pictures that they have not seen, and recommends one. Nothing changes until you activate it."),
+    h(".fields", dataset(), input("Minutes to spend", "minutes", { type: "number", min: 1, value: 30, required: true })),
+    submit("Improve"),
+  );
+
+  const more = moreSettings();
+  const { methods, encoders } = session.current;
+  const train = form(
+    ({ dataset, method, encoder, epochs, name }) =>
+      startJob({ kind: "train", dataset, method, encoder: encoder || null, epochs: Number(epochs), name: name || null, ...more.values() }),
+    h(
+      ".fields",
+      dataset(),
+      field("Method", select("method", methods, "supcon")),
+      input("Encoder", "encoder", { list: "encoders", placeholder: "resnet18" }),
+      input("Epochs", "epochs", { type: "number", min: 1, value: 10, required: true }),
+      input("Name of the model", "name", { placeholder: "Optional" }),
+    ),
+    h("datalist", { id: "encoders" }, encoders.map((value) => h("option", { value }))),
+    more.element,
+    submit("Start training"),
+  );
+  return [
+    heading("Train"),
+    datasets.every(({ pictures }) => !pictures) && h("p.notice.warn", "There is nothing to train on yet. ", link("Import store photos", "#/imports"), ", or ", link("upload a dataset", "#/datasets"), "."),
+    h(".columns", card("Just improve", improve), card("Train your own way", train)),
+    card("Runs", await jobList({ kind: ["train", "sweep", "improve", "evaluate"] }, "None yet. Improve is the place to start.")),
+  ];
+}
+
+/** Every other setting, from the API's own description. */
+function moreSettings() {
+  const [fields, readers] = [h(".fields"), []];
+  const element = h("details", h("summary", "All settings"), fields);
+
+  function control(name, { description, ...schema }) {
+    const { type } = schema.anyOf?.[0] ?? schema;
+    const box = type === "boolean" ? select(null, [["", "Default"], ["true", "Yes"], ["false", "No"]]) : h("input");
+    if (type === "integer" || type === "number") Object.assign(box, { type: "number", step: type === "number" ? "any" : 1 });
+    const convert = { boolean: (text) => text === "true", integer: Number, number: Number, array: (text) => text.split(/[\s,]+/) }[type] ?? String;
+    readers.push(() => (box.value.trim() ? [[name, convert(box.value.trim())]] : []));
+    return field(name[0].toUpperCase() + name.slice(1).replaceAll("_", " "), box, description);
+  }
+
+  const load = async () => {
+    const { properties } = (await request("GET", "openapi.json")).components.schemas.Train;
+    fill(fields, Object.entries(properties).filter(([name]) => !IN_THE_FORM.includes(name)).map((pair) => control(...pair)));
+  };
+  element.addEventListener("toggle", () => load().catch(complain), { once: true });
+  return { element, values: () => Object.fromEntries(readers.flatMap((read) => read())) };
+}

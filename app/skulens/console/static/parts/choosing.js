@@ -1,0 +1,63 @@
+// Saying which SKU something is: one of the candidates, any other, or a new one.
+
+import { api } from "../lib/api.js";
+import { fill, h, percent, route } from "../lib/dom.js";
+import { dialog, form, input, link, picture, searching, submit } from "../lib/ui.js";
+
+export const skuLink = ({ sku, name }) => link(name, route`#/skus/${sku}`);
+
+/** `action` gives a candidate's button, if it is to have one. */
+export function candidates(matches, action) {
+  return matches.map((match, i) =>
+    h(
+      ".candidate",
+      picture(match.reference),
+      h(
+        "div",
+        skuLink(match),
+        h("div", h("small", match.sku)),
+        h(".sureness", h("progress", { value: match.confidence, "aria-label": "Confidence" }), h("span", percent(match.confidence, 0))),
+      ),
+      action?.(match, i),
+    ),
+  );
+}
+
+/** Resolves to `{sku, name}`, or to null. Enter takes the first that is found. */
+export function chooseSku(title = "Which SKU is it?") {
+  return dialog(title, (close, cancel) => {
+    const box = h("input", { type: "search", placeholder: "Code, name or barcode", "aria-label": "Search" });
+    const list = h(".stack");
+    const search = async (q) => (await api.get("skus", { q, limit: 6 })).items;
+    const option = (sku) =>
+      h("button.candidate", { type: "button", onclick: () => close(sku) }, picture(sku.cover), h("div", sku.name, h("div", h("small", sku.sku))));
+    const show = (found) => fill(list, found.length ? found.map(option) : h("p.quiet", "No SKU matches."));
+    searching(box, search, show).catch((error) => fill(list, h("p.notice.bad", error.message)));
+    const takeFirst = async () => {
+      const found = await search(box.value);
+      if (box.value.trim() && found.length) close(found.find(({ sku }) => sku === box.value.trim()) ?? found[0]);
+    };
+    return form(takeFirst, box, list, h(".row", cancel));
+  });
+}
+
+/** Resolves to what `create` makes of a free code and a name, or to null. */
+export function newSku(create) {
+  return dialog("New SKU", (close, cancel) =>
+    form(
+      async ({ sku, name }) => {
+        await requireFree(sku);
+        await create({ sku, name });
+        close({ sku: sku.trim(), name });
+      },
+      input("Code", "sku", { required: true, maxLength: 200 }),
+      input("Name", "name", { required: true, maxLength: 500 }),
+      submit("Create", cancel),
+    ),
+  );
+}
+
+async function requireFree(code) {
+  const taken = (await api.get("skus", { code })).items[0];
+  if (taken) throw new Error(`That code is taken, by ${taken.name}.`);
+}

@@ -1,0 +1,95 @@
+// What came of a job.
+
+import { counted, h, number, percent, route } from "../lib/dom.js";
+import { button, figures, link, table } from "../lib/ui.js";
+import { activate, comparisonText } from "./activating.js";
+import { auditView } from "./audit.js";
+
+const notes = (texts) => texts.map((text) => h("p.notice.warn", text));
+const activator = (model, label = `Activate ${model}`, classes = ".primary") => button(label, () => activate(model), classes);
+
+function problems(job) {
+  const { problems: some, problem_count: count } = job.result;
+  const place = (problem) => [problem.table ?? problem.file, problem.sheet, problem.row && `row ${problem.row}`].filter(Boolean).join(", ");
+  const rows = some.map((problem) => [place(problem), [problem.table && h("strong", `${problem.file}: `), problem.detail]]);
+  const all = job.outputs.includes("problems") && link(count > some.length ? "Download them all" : "Download as CSV", `v1/jobs/${job.id}/problems`);
+  return count > 0 && [h(".row.spread", h("h3", `Left out: ${counted(count, "problem")}`), all), table(["Where", "Why"], rows, ".tall")];
+}
+
+function imported(job) {
+  const { result } = job;
+  const labels = (sku) => Object.entries(sku.labels).map(([name, value]) => `${name}: ${value}`).join("; ");
+  const sample = result.sample.map((sku) => [sku.sku, sku.name, sku.barcodes.join(", "), labels(sku)]);
+  return [
+    result.dry_run && h("p.notice", "This was only a check. Nothing has changed."),
+    figures(
+      [number(result.skus), `SKUs read: ${number(result.new_skus)} new, ${number(result.changed_skus)} changed`],
+      [number(result.references), `pictures read: ${number(result.new_references)} new`],
+      result.assortments > 0 && [number(result.assortments), "assortments"],
+      [number(result.problem_count), "problems"],
+    ),
+    notes(result.notes),
+    result.dry_run ? table(["First SKUs", "Name", "Barcodes", "Labels"], sample) : h(".row", link("Open the catalogue", "#/skus", ".button")),
+    problems(job),
+  ];
+}
+
+function exported(job) {
+  const { skus, references, assortments } = job.result;
+  return [
+    h("p", `${counted(skus, "SKU")}, ${counted(references, "picture")} and ${counted(assortments, "assortment")}.`),
+    h(".row", link("Download the ZIP", `v1/jobs/${job.id}/export`, ".button.primary")),
+    problems(job),
+  ];
+}
+
+function scored(job) {
+  const { result } = job;
+  const row = (name, scores) => [name, percent(scores.top1), percent(scores.top5)];
+  const rows = Object.entries(result.protocols).map(([protocol, scores]) => row(protocol, scores));
+  if ("top1" in result.untrained) rows.push(row(`${Object.keys(result.protocols)[0]}, before training`, result.untrained));
+  return [
+    result.comparison && h("p", comparisonText(result.model, result.comparison)),
+    rows.length > 0 && table(["Protocol", "First answer right", "Among the first five"], rows),
+    notes(result.warnings),
+    h(".row", job.kind !== "evaluate" && activator(result.model), link("Compare models", "#/models", ".button"), link("Download the report", `v1/jobs/${job.id}/report`, ".button")),
+  ];
+}
+
+function advised({ result }) {
+  const advice = (aim, model) =>
+    h(".row", h("strong", `For ${aim}:`), model === result.active ? `keep ${model}.` : activator(model));
+  const rows = result.candidates.map((each) => [
+    each.model && each.model !== each.name ? `${each.name} (${each.model})` : each.name,
+    percent(each.top1),
+    percent(each.top1_unseen_skus),
+    number(each.crops_per_second),
+  ]);
+  return [
+    advice("accuracy", result.model),
+    advice("speed", result.fastest),
+    table(["Candidate", "First answer right", "For SKUs left out of training", "Crops a second"], rows),
+    h("small", `On ${counted(result.queries.used, "held-out picture")}. The best candidate was then trained on those too, and may now do better.`),
+    notes(result.warnings),
+  ];
+}
+
+const activated = ({ result }) => [
+  h("p", `Lookups were switched to ${result.model}.`),
+  result.previous !== result.model && h(".row", activator(result.previous, `Go back to ${result.previous}`, "")),
+];
+
+const VIEWS = {
+  import: imported,
+  "export-catalogue": exported,
+  train: scored,
+  sweep: scored,
+  evaluate: scored,
+  improve: advised,
+  activate: activated,
+  "add-dataset": ({ result }) => [auditView(result), h(".row", link("Train on it", route`#/training?dataset=${result.dataset}`, ".button.primary"))],
+  calibrate: () => h(".row", link("See the catalogue's health", "#/health", ".button")),
+  "export-index": (job) => h(".row", link("Download the index", `v1/jobs/${job.id}/index`, ".button")),
+};
+
+export const resultOf = (job) => VIEWS[job.kind]?.(job);

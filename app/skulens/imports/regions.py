@@ -1,0 +1,32 @@
+"""Cutting an import's boxes out of their photo."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from skulens.imports.entries import Region
+from skulens.vision.decode import ImageError, decoded
+from skulens.vision.preprocess import REFERENCE_SIDE, Box, save_box
+
+_SAME_SHAPE = 0.03
+
+
+def cut_regions(photo: bytes, regions: Sequence[Region]) -> Iterator[bytes | ImageError]:
+    """Each as a file of its own. Raises `ImageError` if the photo is unusable."""
+    with decoded(io.BytesIO(photo)) as picture:
+        for region in regions:
+            try:
+                yield save_box(picture, _in_pixels(region, *picture.size), longest=REFERENCE_SIDE, lossless=True)
+            except ImageError as error:
+                yield ImageError(error.code, str(error))
+
+
+def _in_pixels(region: Region, width: int, height: int) -> Box:
+    """A photo may have been scaled since its boxes were drawn."""
+    canvas = (1, 1) if region.relative else region.canvas or (width, height)
+    across, down = width / canvas[0], height / canvas[1]
+    if not region.relative and abs(across / down - 1) > _SAME_SHAPE:
+        sizes = (
+            f"The box was drawn on {canvas[0]:g} x {canvas[1]:g} pixels, and upright the photo has {width} x {height}"
+        )
+        raise ImageError("invalid_box", f"{sizes}. Draw the boxes on the upright photo.")
+    return [round(number * scale, 6) for number, scale in zip(region.box, (across, down) * 2, strict=True)]

@@ -1,0 +1,116 @@
+"""The catalogue as a workbook that `formats.table` reads back. Every cell is text, so zeros stay and nothing is run."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.tables import AssortmentRow, MemberRow, ReferenceRow, SkuRow
+from skulens.imports.cells import trimmed
+from skulens.imports.formats.headings import EXACT, heading_of, label_of
+from skulens.imports.formats.table import barcodes_in, keeps_code, split
+
+_SHEET_ROWS = 1_000_000  # a spreadsheet opens few more
+_LABEL_COLUMNS = 200
+_UNSAFE = re.compile(r"_(?=x[0-9A-F]{4}_)|[\r\ufffe\uffff]")
+
+Rows = Iterable[Sequence[str | None]]
+
+
+def picture_path(number: int, code: str, media_type: str) -> str:
+    """One that any system can unpack."""
+    extension = media_type.removeprefix("image/").replace("jpeg", "jpg")
+    return f"pictures/{re.sub(r'[^A-Za-z0-9-]+', '_', code)[:60]}_{number}.{extension}"
+
+
+def write_workbook(session: Session, path: Path, progress: Callable[[int], None]) -> None:
+    book, exact, done = Workbook(write_only=True), list[tuple[str, str]](), count()
+
+    def read(query: Select[*tuple[Any, ...]]) -> Iterator[Any]:
+        for row in session.execute(query.execution_options(yield_per=2_000)):
+            progress(next(done))
+            yield row
+
+    def keep(code: str | None, **values: object) -> None:
+        """The first cell is for people. The second is all that is read."""
+        exact.append((code or "", json.dumps({"sku": code or "", **values})))
+
+    used = Counter(name for (labels,) in read(select(SkuRow.labels)) for name in labels)
+    columns = [name for name, _ in used.most_common(_LABEL_COLUMNS) if label_of(trimmed(heading_of(name))) == name]
+
+    def skus() -> Rows:
+        fields = select(SkuRow.code, SkuRow.name, SkuRow.barcodes, SkuRow.active, SkuRow.labels)
+        for code, name, barcodes, active, labels in read(fields.order_by(SkuRow.code)):
+            cell, in_cells = " | ".join(barcodes), keeps_code(code) and trimmed(name) == name
+            plain = {label: value for label in columns if (value := labels.get(label)) and trimmed(value) == value}
+            if not in_cells or barcodes_in(trimmed(cell)) != barcodes:
+                cell = ""
+                for barcode in barcodes:
+                    keep(code, barcodes=[barcode])
+            for label in (label for label in labels if not in_cells or label not in plain):
+                keep(code, labels={label: labels[label]})
+            if in_cells:
+                yield code, name, cell, "yes" if active else "no", *map(plain.get, columns)
+            else:
+                keep(code, name=name, active=active)
+
+    def pictures() -> Rows:
+        fields = select(SkuRow.code, ReferenceRow).join(ReferenceRow).order_by(ReferenceRow.id)
+        for code, row in read(fields):
+            path = picture_path(row.id, code, row.media_type)
+            picture = {"path": path, "kind": row.kind, "group": row.group, "filename": row.filename}
+            if keeps_code(code) and all(trimmed(text) == text for text in filter(None, picture.values())):
+                yield code, *picture.values()
+            else:
+                keep(code, pictures=[picture])
+
+    def assortments() -> Rows:
+        members = select(AssortmentRow.name, SkuRow.code).outerjoin_from(AssortmentRow, MemberRow).outerjoin(SkuRow)
+        for name, code in read(members.order_by(AssortmentRow.name, SkuRow.code)):
+            if split(trimmed(name)) == [name] and (code is None or keeps_code(code)):
+                yield name, code
+            else:
+                keep(code, assortments=[name])
+
+    _write(book, "SKUs", ["sku", "name", "barcode", "active", *map(heading_of, columns)], skus())
+    _write(book, "Pictures", ["sku", "image", "image kind", "image group", "image name"], pictures())
+    _write(book, "Assortments", ["assortment", "sku"], assortments())
+    if exact:
+        _write(book, "Exact values", ["sku", EXACT], exact)
+    book.save(path)
+
+
+def _write(book: Workbook, title: str, header: Sequence[str], rows: Rows) -> None:
+    def text(value: str | None, font: Font | None = None) -> Any:
+        if not value:
+            return None
+        cell = WriteOnlyCell(sheet, _UNSAFE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+        cell.data_type = "s"
+        if font:
+            cell.font = font
+        if value[0] in "=+-@0123456789":  # it stays text when a person edits it, too
+            cell.number_format = "@"
+        return cell
+
+    rows = iter(rows)
+    for number in count(1):
+        if not (first := list(islice(rows, 1))) and number > 1:
+            return
+        sheet = book.create_sheet(title if number == 1 else f"{title} {number}")
+        sheet.freeze_panes = "A2"
+        for column, heading in enumerate(header, 1):
+            dimension = sheet.column_dimensions[get_column_letter(column)]
+            dimension.width, dimension.number_format = 45 if heading in ("name", "image") else 20, "@"
+        sheet.append([text(heading, Font(bold=True)) for heading in header])
+        for row in chain(first, islice(rows, _SHEET_ROWS - 1)):
+            sheet.append([text(value) for value in row])

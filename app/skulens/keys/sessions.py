@@ -1,0 +1,38 @@
+"""A session stands in for a key in a browser, and ends when the key does."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, delete, select
+
+from skulens import limits
+from skulens.database import Database, now
+from skulens.keys.service import find_caller, hashed
+from skulens.keys.tables import KeyRow, SessionRow
+from skulens.web.guard import Caller
+
+
+def open_session(db: Database, caller: Caller) -> str:
+    token = secrets.token_urlsafe(32)
+    with db.write() as session:
+        key = session.get_one(KeyRow, caller.key).sha256
+        own = select(SessionRow.sha256).where(SessionRow.key_sha256 == key).order_by(SessionRow.created_at.desc())
+        session.execute(
+            delete(SessionRow).where(~_fresh() | SessionRow.sha256.in_(own.offset(limits.SESSIONS_OF_A_KEY - 1)))
+        )
+        session.add(SessionRow(sha256=hashed(token), key_sha256=key))
+    return token
+
+
+def caller_by_session(db: Database, token: str) -> Caller | None:
+    key = select(SessionRow.key_sha256).where(SessionRow.sha256 == hashed(token), _fresh())
+    return find_caller(db, KeyRow.sha256 == key.scalar_subquery())
+
+
+def close_session(db: Database, token: str) -> None:
+    with db.write() as session:
+        session.execute(delete(SessionRow).where(SessionRow.sha256 == hashed(token)))
+
+
+def _fresh() -> ColumnElement[bool]:
+    return SessionRow.created_at > now() - timedelta(hours=limits.SESSION_HOURS)
