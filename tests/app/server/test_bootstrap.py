@@ -6,13 +6,18 @@ import pytest
 
 from skulens.catalogue.state import active_model
 from skulens.jobs.claims import claim_next
-from skulens.keys.service import role_of
+from skulens.keys.service import caller_by_key
 from skulens.problems import SetupError
 from skulens.registry.loading import request_export
 from skulens.server.bootstrap import prepare
 from skulens.settings import Settings, read_settings
 from tests.support.api import ADMIN_KEY
 from tests.support.pictures import packshot
+
+
+def role_of(db, key):
+    caller = caller_by_key(db, key)
+    return caller and caller.role
 
 
 def restart(settings, **changes):
