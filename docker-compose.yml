@@ -5,7 +5,7 @@ x-skulens: &skulens
   build: { context: ., target: cpu }
   init: true
   restart: unless-stopped
-  stop_grace_period: 40s
+  stop_grace_period: 320s
   environment: &settings
     SKULENS_DATABASE_URL: postgresql+psycopg://skulens:${POSTGRES_PASSWORD:?run make up}@postgres/skulens
     SKULENS_BROKER_URL: redis://:${REDIS_PASSWORD:?run make up}@redis/0

@@ -1,6 +1,6 @@
 """How often the service's matcher is right on a set of photos, and how well it knows when it is not.
 
-    python benchmarks/accuracy.py SET [SET ...] --cache FOLDER [--model NAME_OR_BUNDLE] [--validation]
+    python benchmarks/accuracy.py SET [SET ...] --cache FOLDER [--model NAME_OR_BUNDLE] [--arithmetic A] [--validation]
 
 `photos.py` describes a set. The first run embeds it; later ones take seconds. To choose a setting, use `--validation`:
 the queries are then the five folds of `train/` in turn, and `test/` is not read.
@@ -21,6 +21,7 @@ from skulens.matching.folds import FOLDS, folds_of
 from skulens.matching.matcher import Matcher
 from skulens.matching.references import Floats, References
 from skulens.registry.builtin import DEFAULT, rule_for
+from skulens.vision.runtime import Arithmetic
 
 PRECISION = 0.95
 UNLABELLED = 300
@@ -98,9 +99,11 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", type=Path)
     parser.add_argument("--cache", type=Path, required=True, help="where embeddings are kept between runs")
     parser.add_argument("--model", default=DEFAULT)
+    parser.add_argument("--arithmetic", choices=list(Arithmetic), default=Arithmetic.FLOAT32)
     parser.add_argument("--validation", action="store_true")
     options = parser.parse_args()
-    reader, table = Photos(options.model, options.cache), defaultdict[str, list[str]](list)
+    reader = Photos(options.model, options.cache, options.arithmetic)
+    table = defaultdict[str, list[str]](list)
     for folder in options.sets:
         photos, packshots = reader.read(folder, "train"), reader.read(folder, "packshots")
         folds, pooled = folds_of(stated(photos, packshot=False)), defaultdict[str, list[float]](list)

@@ -18,7 +18,9 @@ import zipfile
 from installation import post, result, service, views
 
 from skulens.registry.builtin import BUILT_IN, DEFAULT
-from skulens.vision import Bundle, Encoder, read_crop
+from skulens.registry.tuning import load_encoder
+from skulens.settings import read_settings
+from skulens.vision import Bundle, read_crop
 
 LEAST_SHARE = 0.8
 
@@ -36,7 +38,7 @@ def main() -> None:
             result(client, f"/v1/models/{model}/activate")
         archive = client.get(f"/v1/models/{options.model}/bundle").raise_for_status().content
         zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
-        encoder = Encoder(Bundle.open(folder))
+        encoder = load_encoder(Bundle.open(folder), read_settings())
         crops = [read_crop(picture, encoder.bundle.input_size) for picture in pictures]
         encoder.embed(crops[:8])
         for i in range(0, len(pictures), 10):

@@ -24,7 +24,9 @@ from installation import result, service, views
 from stdnum import ean
 
 from skulens.registry.builtin import BUILT_IN, DEFAULT
-from skulens.vision import Bundle, Encoder, read_crop
+from skulens.registry.tuning import load_encoder
+from skulens.settings import read_settings
+from skulens.vision import Bundle, read_crop
 
 LEAST_SHARE = 0.8  # of the bare encoder's speed
 MOST_GROWTH = 1.1  # of the peak memory, for an archive four times as large
@@ -47,7 +49,7 @@ def pictures(options: argparse.Namespace) -> bool:
     with service(options.model) as (client, _), tempfile.TemporaryDirectory() as folder:
         client.patch("/v1/calibration", json={"automatic": False})
         zipfile.ZipFile(io.BytesIO(client.get(f"/v1/models/{options.model}/bundle").content)).extractall(folder)
-        encoder = Encoder(Bundle.open(folder))
+        encoder = load_encoder(Bundle.open(folder), read_settings())
         crops = [read_crop(content, encoder.bundle.input_size) for content in files[: len(files) // 4]]
         encoder.embed(crops[:8])
 

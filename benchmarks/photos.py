@@ -17,7 +17,7 @@ from skulens.matching.confidence import RIVALS
 from skulens.matching.index import Index
 from skulens.matching.matcher import Found
 from skulens.matching.ranking import Ranker
-from skulens.matching.references import Floats, References, by_sku
+from skulens.matching.references import Floats, References
 from skulens.settings import read_settings
 from skulens.vision import Bundle, Encoder, read_crop
 from skulens.vision.preprocess import looks_like_packshot
@@ -25,12 +25,13 @@ from skulens_worker.bundles import export_built_in
 
 
 class Photos:
-    def __init__(self, model: str, cache: Path) -> None:
+    def __init__(self, model: str, cache: Path, arithmetic: str = "float32") -> None:
         """`model` is a built-in encoder's name, or a bundle's folder."""
         self.bundle = (
             Bundle.open(model) if Path(model).is_dir() else export_built_in(model, read_settings(), lambda *_: None)
         )
         self._cache = cache
+        self._arithmetic = arithmetic
 
     def read(self, folder: Path, part: str) -> References:
         """With no kind stated. SKUs are numbered in the order of their folders, over all the parts."""
@@ -38,10 +39,10 @@ class Photos:
         files = sorted((folder / part).glob("*/[!.]*")) or sys.exit(f"{folder / part} has no pictures.")
         crops = [read_crop(file.read_bytes(), self.bundle.input_size) for file in files]
         key = hashlib.sha256(self.bundle.sha256.encode() + np.array(crops).tobytes()).hexdigest()
-        if not (saved := self._cache / f"{key}.npy").exists():
+        if not (saved := self._cache / f"{key}-{self._arithmetic}.npy").exists():
             print(f"Embedding {folder / part}", file=sys.stderr)
             self._cache.mkdir(parents=True, exist_ok=True)
-            np.save(saved, Encoder(self.bundle).embed(crops))
+            np.save(saved, Encoder(self.bundle, arithmetic=self._arithmetic).embed(crops))
         photos = [
             file.name.partition("__")[0] if "__" in file.name else str(file.relative_to(folder)) for file in files
         ]
@@ -60,6 +61,6 @@ def together(*parts: References) -> References:
 
 def search(ranker: Ranker, references: References, crops: Floats) -> Sequence[Found]:
     """With the service's own index."""
-    index, skus = Index(crops.shape[1], ranker), by_sku(references.skus, np.arange(len(references)))
-    index.update({int(references.skus[rows[0]]): (rows, references[rows]) for rows in skus})
+    index = Index(crops.shape[1], ranker)
+    index.update((), np.arange(len(references)), references)
     return index.search(crops, RIVALS)

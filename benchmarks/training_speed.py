@@ -18,7 +18,7 @@ from pathlib import Path
 
 import torch
 
-from skulens.cli import packages
+from skulens.vision import packages
 from skulens_training.backbones import build_backbone
 from skulens_training.cluster import Cluster, joined
 from skulens_training.data.crops import Crops

@@ -43,6 +43,7 @@ def cache_dir(tmp_path_factory):
         patch.setenv("SKULENS_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         patch.setenv("SKULENS_CACHE_DIR", str(cache := tmp_path_factory.mktemp("cache")))
         patch.setenv("SKULENS_MODEL", "resnet18")
+        patch.setenv("SKULENS_ARITHMETIC", "float32")  # so that figures are the same on every machine
         yield cache
 
 

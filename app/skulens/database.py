@@ -118,7 +118,8 @@ def _take_turn(connection: Connection) -> None:
 
 def _engine(url: str, *, foreign_keys: bool = True) -> Engine:
     if make_url(url).get_backend_name() != "sqlite":
-        return create_engine(url, pool_pre_ping=True, pool_size=8, connect_args={"connect_timeout": 10})
+        patience = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
+        return create_engine(url, pool_pre_ping=True, pool_size=8, connect_args=patience)
     engine = create_engine(url, max_overflow=64, connect_args={"timeout": 30, "isolation_level": None})
 
     @event.listens_for(engine, "connect")

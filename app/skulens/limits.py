@@ -6,6 +6,7 @@ IMAGES = 500
 BOXES = 1_000
 MATCHES = 100
 PAGE_ITEMS = 1_000
+SILENT_SECONDS = 120  # in the middle of a body
 
 CODE_LENGTH = 200
 NAME_LENGTH = 500
@@ -17,14 +18,19 @@ SKUS = 2_000_000
 ASSORTMENTS = 100_000
 ASSORTMENT_SKUS = 200_000
 KEYS = 10_000
+PER_MINUTE = 10**9  # the highest rate that a key can be given
 SESSIONS_OF_A_KEY = 1_000  # past that, the oldest is signed out
 SESSION_HOURS = 12
 REVIEW_CROPS = 5_000
 REVIEW_DAYS = 365
 
 # Requests that carry pictures, in each API process.
-WORKING_REQUESTS = 8
-WAITING_REQUESTS = 256
+HELD_REQUESTS = 512
+HELD_BYTES = 2**30
+UNSTATED_BYTES = 8 * 2**20  # what a body of no stated length counts as
+SMALL_REQUEST = 8  # crops
+SMALL_AT_WORK = 16
+LARGE_AT_WORK = 2
 
 DATASET_BYTES = 64 * 2**30  # as uploaded
 DATASET_UNPACKED_BYTES = 256 * 2**30

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     storage_url: str | None = None
     broker_url: str | None = None
     threads: PositiveInt | None = None
+    arithmetic: Literal["auto", "float32", "bfloat16", "int8-weights"] = "auto"
+    queue_seconds: float = Field(60, gt=0, le=3_600)
 
     @field_validator("admin_key")
     @classmethod

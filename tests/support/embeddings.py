@@ -3,7 +3,7 @@
 import numpy as np
 
 from skulens.matching.index import Index
-from skulens.matching.references import References, by_sku, unit
+from skulens.matching.references import References, unit
 
 DIMENSION = 48
 
@@ -40,8 +40,8 @@ class World:
 
 def index_of(references, ranker):
     """A reference's id is its row."""
-    index, skus = Index(references.vectors.shape[1], ranker), by_sku(references.skus, np.arange(len(references)))
-    index.update({int(references.skus[rows[0]]): (rows, references[rows]) for rows in skus})
+    index = Index(references.vectors.shape[1], ranker)
+    index.update((), np.arange(len(references)), references)
     return index
 
 

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image
 
-from skulens.cli import packages
+from skulens.vision import packages
 
 PACKSHOTS = [packages.draw(package) for package in packages.RANGE]
 

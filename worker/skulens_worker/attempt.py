@@ -1,6 +1,5 @@
 """One attempt at one job, as a process of its own: `python -m skulens_worker.attempt JOB CLAIM`."""
 
-import errno
 import logging
 import os
 import sys
@@ -13,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from skulens.database import Database
 from skulens.jobs.claims import Claim, ClaimLost
 from skulens.jobs.service import BAD_UPLOAD, JOB_IDS, job_folder
-from skulens.problems import Problem
+from skulens.problems import Problem, is_disk_full
 from skulens.processes import follow_parent, log_to_stderr
 from skulens.recipes.errors import TrainingError
 from skulens.settings import Settings, read_settings
@@ -41,7 +40,9 @@ def attempt(claim: Claim, settings: Settings) -> None:
     except (StorageError, OperationalError) as error:
         part = "file store" if isinstance(error, StorageError) else "database"
         log.error("The %s failed: %s", part, error)
-        claim.died(f"the {part} could not be used", outage=True)
+        claim.died(
+            f"the {part}'s disk was full" if is_disk_full(error) else f"the {part} could not be used", outage=True
+        )
     except Exception as error:
         code, detail = _explained(error, context)
         log.error("Failed. %s", detail)
@@ -75,7 +76,7 @@ def _carry_out(context: Context) -> Outcome | None:
 def _explained(error: Exception, context: Context) -> tuple[str, str]:
     if isinstance(error, JobFailed | Problem | TrainingError):
         return error.code, str(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_disk_full(error):
         return "disk_full", f"The worker's disk is full. Make room in {context.settings.work_dir}, and retry the job."
     with logging_to(context.claim):
         log.exception("The job failed unexpectedly.")

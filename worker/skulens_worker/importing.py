@@ -18,7 +18,7 @@ from skulens.catalogue.references import (
     put_reference,
     stored_embeddings,
 )
-from skulens.catalogue.state import Switched, active_model, begin_edit
+from skulens.catalogue.state import Switched, begin_edit, read_state
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.imports.contents import Contents
 from skulens.imports.entries import Fault, Unreadable
@@ -26,9 +26,10 @@ from skulens.imports.merging import merge_of
 from skulens.imports.plan import Plan, Wanted
 from skulens.imports.regions import cut_regions
 from skulens.problems import Conflict
+from skulens.registry.tuning import load_encoder
 from skulens.storage import content_hash, picture_name
 from skulens.text import printable
-from skulens.vision import Encoder, ImageError, read_crop
+from skulens.vision import ImageError, read_crop
 from skulens.vision.decode import MAX_BYTES, media_type
 from skulens.vision.preprocess import Crop
 from skulens_worker.ahead import read_ahead
@@ -65,12 +66,15 @@ class PictureImport:
     def run(self, report: Report) -> None:
         while self._done < len(self._wanted):
             with suppress(Switched):
-                self._go_on(active_model(self._context.db), report)
+                with self._context.db.read() as session:
+                    state = read_state(session)
+                self._go_on(state.model, state.sweeps, report)
 
-    def _go_on(self, model: str, report: Report) -> None:
+    def _go_on(self, model: str, sweeps: int, report: Report) -> None:
         total = len(self._wanted)
         bundle = None if self._dry_run else bundle_of(self._context, model, between(report, *[self._done / total] * 2))
-        encoder = cache(lambda: Encoder(bundle)) if bundle else None  # a repeated import may have nothing to embed
+        # Not yet: a repeated import may have nothing to embed.
+        encoder = cache(lambda: load_encoder(bundle, self._context.settings)) if bundle else None
         prepare = partial(self._prepare, model, bundle.input_size if bundle else _CHECKED_AT)
         found = chain.from_iterable(read_ahead(prepare, self._by_file(), threads=_THREADS))
         while page := list(islice(found, _PAGE)):
@@ -80,7 +84,7 @@ class PictureImport:
                 self._count(ready)
             elif ready:
                 crops = {each.reference.sha256: each.crop for each in ready if each.crop is not None}
-                self._write(model, ready, embeddings_of(encoder(), crops) if crops else {})
+                self._write(model, sweeps, ready, embeddings_of(encoder(), crops) if crops else {})
             self._plan.faults += [each for each in page if isinstance(each, Fault)]
             self._done += len(page)
 
@@ -121,9 +125,9 @@ class PictureImport:
         new = NewReference(sha256, kind_of_file, picture.filename or "", picture.kind or self._kind, group)
         return _Ready(wanted, new, embedding, crop)
 
-    def _write(self, model: str, page: list[_Ready], embeddings: dict[str, Embedding]) -> None:
+    def _write(self, model: str, sweeps: int, page: list[_Ready], embeddings: dict[str, Embedding]) -> None:
         with self._context.claim.writing() as session:
-            if (edit := begin_edit(session)).model != model:
+            if (edit := begin_edit(session)).model != model or edit.sweeps != sweeps:
                 raise Switched
             merge = merge_of(session, {each.wanted.sku: self._plan.skus[each.wanted.sku] for each in page})
             skus, changed = merge.apply(edit), set[SkuRow]()

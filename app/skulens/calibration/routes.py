@@ -1,6 +1,7 @@
 from skulens.calibration import health, service
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, CatalogueHealth
-from skulens.web.guard import Role, guarded_router
+from skulens.web.callers import Role
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db
 
 router = guarded_router(Role.OPERATOR, tag="calibration")

@@ -1,8 +1,10 @@
 """Assortments: the SKUs that one store or shelf carries."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
+import numpy as np
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
@@ -11,10 +13,13 @@ from skulens.catalogue.schemas import Assortment, AssortmentReplace, AssortmentS
 from skulens.catalogue.state import editing
 from skulens.catalogue.tables import AssortmentRow, MemberRow, SkuRow
 from skulens.database import Database
+from skulens.matching.references import Ids
 from skulens.paging import Page, Paging, paginate
 from skulens.problems import Conflict, Invalid, NotFound
 
 T = TypeVar("T")
+
+_REMEMBERED = 128
 
 
 def put_assortment(db: Database, *, name: str, body: AssortmentReplace) -> tuple[Assortment, bool]:
@@ -69,15 +74,29 @@ def list_assortments(db: Database, *, paging: Paging) -> Page[AssortmentSummary]
         )
 
 
-def member_ids(db: Database, *, name: str) -> set[int]:
-    with db.read() as session:
-        return _members(session, require_assortment(session, name))
+class Members:
+    """The SKUs of the assortments that were used last. Each use asks whether they have changed."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._as_of = lru_cache(_REMEMBERED)(self._read)
+
+    def of(self, name: str) -> Ids:
+        with self._db.read() as session:
+            row = require_assortment(session, name)
+        return self._as_of(row.id, row.version)
+
+    def _read(self, assortment: int, _version: int) -> Ids:
+        """That version or a later one. If it has been deleted since, it is empty."""
+        with self._db.read() as session:
+            members = select(MemberRow.sku_id).where(MemberRow.assortment_id == assortment)
+            return np.array(session.connection().scalars(members).all(), np.int64)
 
 
 def _create(session: Session, name: str) -> AssortmentRow:
     if session.execute(select(func.count(AssortmentRow.id))).scalar_one() >= limits.ASSORTMENTS:
         raise Conflict("too_many_assortments", f"There are {limits.ASSORTMENTS:,} assortments. Delete some first.")
-    session.add(row := AssortmentRow(name=name))
+    session.add(row := AssortmentRow(name=name, version=0))
     session.flush()
     return row
 
@@ -90,6 +109,7 @@ def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None
     if len(wanted) > limits.ASSORTMENT_SKUS:
         raise Conflict("assortment_too_large", f"An assortment holds at most {limits.ASSORTMENT_SKUS:,} SKUs.")
     held = _members(session, row)
+    row.version += held != wanted
     for gone in _chunks(list(held - wanted)):
         session.execute(delete(MemberRow).where(MemberRow.assortment_id == row.id, MemberRow.sku_id.in_(gone)))
     if new := wanted - held:

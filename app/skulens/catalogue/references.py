@@ -59,7 +59,7 @@ def add_references(
     pictures = dict(zip(hashes, images, strict=True))
     while True:
         with db.read() as session:
-            model = read_state(session).model
+            model, sweeps = (state := read_state(session)).model, state.sweeps
             _check(session, code, name, pictures)
             vectors = stored_embeddings(session, model, pictures)
         if new := {sha256: image for sha256, image in pictures.items() if sha256 not in vectors}:
@@ -70,8 +70,8 @@ def add_references(
                 files.put(picture_name(sha256), image.file)
 
         with editing(db) as edit:
-            if edit.model != model:
-                continue  # another was activated meanwhile
+            if (edit.model, edit.sweeps) != (model, sweeps):
+                continue  # meanwhile another model was activated, or files were cleared
             sku = _check(edit.session, code, name, pictures) or skus.create_sku(
                 edit, code=code, body=SkuReplace(name=name)
             )

@@ -22,14 +22,15 @@ from skulens.catalogue.schemas import (
 from skulens.paging import Page
 from skulens.text import Code
 from skulens.vision import Encoder
+from skulens.web.callers import Role
 from skulens.web.downloads import answers_with
-from skulens.web.guard import Role, guarded_router
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files, PageQuery, Threads, part
 from skulens.web.uploads import MULTIPART, uploads
 
 readers = guarded_router(Role.LOOKUP, tag="catalogue")
 writers = guarded_router(Role.OPERATOR, tag="catalogue")
-uploaders = guarded_router(Role.OPERATOR, tag="catalogue", max_bytes=limits.UPLOAD_BYTES)
+uploaders = guarded_router(Role.OPERATOR, tag="catalogue", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
 EncoderOf = Annotated[Callable[[str], Encoder], part("encoder_of")]
 
@@ -40,6 +41,7 @@ async def add_references(
 ) -> AddedReferences:
     """Adds pictures of one SKU, all or none. The next lookup sees them."""
     added = await threads.run(
+        len(form.images),
         references.add_references,
         db,
         files,

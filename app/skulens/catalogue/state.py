@@ -14,7 +14,7 @@ _ONLY_ROW = 1
 
 
 class Switched(Exception):
-    """Another model was activated while a request was at work. The request starts again."""
+    """Another model was activated, or files were cleared, while something was at work. It starts again."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Edit:
     session: Session
     version: int
     model: str
+    sweeps: int  # if it has gone up since a picture was stored, that picture may be gone
 
     def changed(self, *skus: SkuRow) -> None:
         """Have every process read these SKUs and their references again before its next lookup."""
@@ -40,7 +41,7 @@ def begin_edit(session: Session) -> Edit:
     """Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true."""
     state = lock_state(session)
     state.version += 1
-    return Edit(session, state.version, state.model)
+    return Edit(session, state.version, state.model, state.sweeps)
 
 
 def read_state(session: Session) -> CatalogueRow:

@@ -16,6 +16,7 @@ class CatalogueRow(Table):
     model: Mapped[str]  # the active one: every reference has its embedding
     switches: Mapped[int] = mapped_column(server_default="0")  # how often another model was activated
     fits: Mapped[int] = mapped_column(server_default="0")  # how often a calibration was stored
+    sweeps: Mapped[int] = mapped_column(server_default="0")  # how often pictures that nothing named were cleared
 
     # The operator's choices are here, so that a lookup learns of them with the read that it makes anyway.
     precision: Mapped[float] = mapped_column(server_default="0.95")
@@ -82,6 +83,7 @@ class AssortmentRow(Table):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
+    version: Mapped[int] = mapped_column(server_default="0")  # goes up when its members are set
 
 
 class MemberRow(Table):

@@ -24,6 +24,7 @@ Key = Annotated[str | None, typer.Option(envvar="SKULENS_KEY", help="An API key.
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _BUSY_TRIES = 5
+_LONGEST_WAIT = 120  # seconds
 
 
 class Failure(Exception):
@@ -37,8 +38,9 @@ class Unreachable(Failure):
 class Refused(Failure):
     """The service answered with a problem."""
 
-    def __init__(self, status: int, problem: dict[str, Any]) -> None:
+    def __init__(self, status: int, problem: dict[str, Any], retry_after: int = 0) -> None:
         super().__init__(problem["detail"])
+        self.retry_after = retry_after
         self.status = status
         self.problem = problem
 
@@ -70,9 +72,9 @@ class Client:
             try:
                 return self._send(method, path, **options)
             except Refused as refusal:
-                if refusal.problem.get("code") != "busy":
+                if refusal.problem.get("code") not in ("busy", "rate_limited") or refusal.retry_after > _LONGEST_WAIT:
                     raise
-                time.sleep(2)
+                time.sleep(refusal.retry_after)
         return self._send(method, path, **options)
 
     def upload(self, path: str, files: Sequence[Path], **fields: str | None) -> Any:
@@ -141,7 +143,7 @@ class Client:
             raise Failure(f"skulens at {self.url} {cause}. Set SKULENS_KEY, or give --key.")
         media_type = response.headers.get("content-type", "")
         if media_type.startswith("application/problem+json"):
-            raise Refused(response.status_code, response.json())
+            raise Refused(response.status_code, response.json(), int(response.headers.get("retry-after", 0)))
         if not response.is_success or not media_type.startswith("application/json"):
             raise Failure(f"{self.url} answered {response.status_code}, and not as skulens does. Check --url.")
         return response.json()

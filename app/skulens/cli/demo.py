@@ -14,10 +14,10 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli import packages
 from skulens.cli.client import Client, Failure, Key, Refused, Unreachable, Url, segment
 from skulens.cli.lookup import look_up
 from skulens.cli.output import print_table, say
+from skulens.vision import packages
 
 _QUICK_MODEL = "resnet18"  # a 47 MB download
 

@@ -10,7 +10,8 @@ from skulens import limits
 from skulens.keys import sessions
 from skulens.recipes.encoders import ENCODERS
 from skulens.recipes.methods import TRAITS
-from skulens.web.guard import SESSION_COOKIE, Caller, Role, by_key, by_session, csrf_token
+from skulens.web.callers import Caller, Role
+from skulens.web.guard import SESSION_COOKIE, by_key, by_session, csrf_token
 from skulens.web.state import Db
 
 _STATIC = Path(__file__).parent / "static"

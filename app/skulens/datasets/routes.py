@@ -6,7 +6,8 @@ from skulens.datasets.schemas import Dataset, DatasetForm, DatasetName, DatasetS
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
 from skulens.paging import Page
-from skulens.web.guard import Role, guarded_router
+from skulens.web.callers import Role
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files, PageQuery
 from skulens.web.uploads import MULTIPART
 

@@ -5,7 +5,8 @@ from skulens.experiments import service, weights
 from skulens.experiments.schemas import Experiment, Weights, WeightsForm
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
-from skulens.web.guard import Role, guarded_router
+from skulens.web.callers import Role
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files
 from skulens.web.uploads import MULTIPART
 

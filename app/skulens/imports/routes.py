@@ -5,7 +5,8 @@ from skulens.imports import service
 from skulens.imports.schemas import ImportForm
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
-from skulens.web.guard import Role, guarded_router
+from skulens.web.callers import Role
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files, Who
 from skulens.web.uploads import MULTIPART
 

@@ -9,7 +9,7 @@ from skulens.jobs.submitting import Order, submit, submit_with_file
 from skulens.problems import Invalid
 from skulens.storage import FileStore, content_hash
 from skulens.text import printable
-from skulens.web.guard import Caller
+from skulens.web.callers import Caller
 
 IMPORT, EXPORT_CATALOGUE = "import", "export-catalogue"  # job kinds
 

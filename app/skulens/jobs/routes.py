@@ -7,8 +7,9 @@ from skulens.jobs import service
 from skulens.jobs.schemas import Job, JobSummary, Output
 from skulens.jobs.service import JobQuery
 from skulens.paging import Page
+from skulens.web.callers import Role
 from skulens.web.downloads import ZIP, answers_with, download
-from skulens.web.guard import Role, guarded_router
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files, Who
 
 router = guarded_router(Role.OPERATOR, tag="jobs")

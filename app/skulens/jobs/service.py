@@ -14,8 +14,8 @@ from skulens.paging import Page, Paging, paginate
 from skulens.problems import Conflict, NotFound
 from skulens.storage import FileStore
 from skulens.text import ShortLine
+from skulens.web.callers import Caller, Role
 from skulens.web.errors import Cause
-from skulens.web.guard import Caller, Role
 
 JOB_IDS = Ids("job", "job")
 
@@ -41,9 +41,9 @@ def job_folder(number: int) -> str:
     return f"jobs/{number}"
 
 
-def model_ids_of(number: int) -> tuple[str, str]:
-    """A job makes two models at most, and a job's number is never used again."""
-    return f"model_{number}", f"model_{number}b"
+def model_ids_of(number: int) -> tuple[str, ...]:
+    """A job makes three models at most, and a job's number is never used again."""
+    return f"model_{number}", f"model_{number}b", f"model_{number}c"
 
 
 def model_folder(model_id: str) -> str:

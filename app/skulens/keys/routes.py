@@ -1,7 +1,8 @@
 from skulens.keys import service
-from skulens.keys.schemas import Key, KeyCreate, NewKey
+from skulens.keys.schemas import Key, KeyCreate, NewKey, Rates
 from skulens.paging import Page
-from skulens.web.guard import Role, guarded_router
+from skulens.web.callers import Role
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, PageQuery
 
 router = guarded_router(Role.ADMIN, tag="keys")
@@ -9,12 +10,18 @@ router = guarded_router(Role.ADMIN, tag="keys")
 
 @router.post("/keys", status_code=201)
 def create_key(body: KeyCreate, db: Db) -> NewKey:
-    return service.create_key(db, name=body.name, role=body.role)
+    return service.create_key(db, body=body)
 
 
 @router.get("/keys")
 def list_keys(paging: PageQuery, db: Db) -> Page[Key]:
     return service.list_keys(db, paging=paging)
+
+
+@router.patch("/keys/{id}")
+def limit_key(id: str, body: Rates, db: Db) -> Key:
+    """Changes the limits given."""
+    return service.limit_key(db, key_id=id, body=body)
 
 
 @router.delete("/keys/{id}", status_code=204)

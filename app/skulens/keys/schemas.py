@@ -1,13 +1,24 @@
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from skulens import limits
 from skulens.text import Name
-from skulens.web.guard import Role
+from skulens.web.callers import Role
 from skulens.web.schemas import Body
 
+PerMinute = Annotated[
+    int | None, Field(ge=1, le=limits.PER_MINUTE, description="In each API process; null for no limit.")
+]
 
-class KeyCreate(Body):
+
+class Rates(Body):
+    requests_per_minute: PerMinute = None
+    crops_per_minute: PerMinute = None
+
+
+class KeyCreate(Rates):
     name: Name = Field(description="Who or what uses it.")
     role: Role
 
@@ -16,6 +27,8 @@ class Key(BaseModel):
     id: str
     name: str
     role: Role
+    requests_per_minute: PerMinute
+    crops_per_minute: PerMinute
     startup: bool = Field(description="Whether it is the admin key that each start sets, which cannot be revoked.")
     created_at: datetime
     revoked_at: datetime | None

@@ -2,15 +2,16 @@ import hashlib
 import secrets
 
 from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
 
 from skulens import limits
 from skulens.database import Database, now
 from skulens.ids import Ids
-from skulens.keys.schemas import Key, NewKey
+from skulens.keys.schemas import Key, KeyCreate, NewKey, Rates
 from skulens.keys.tables import KeyRow
 from skulens.paging import Page, Paging, paginate
 from skulens.problems import Conflict, SetupError
-from skulens.web.guard import Caller, Role
+from skulens.web.callers import Caller, Role
 
 KEY_IDS = Ids("key", "key")
 
@@ -26,18 +27,18 @@ def caller_by_key(db: Database, secret: str) -> Caller | None:
 def find_caller(db: Database, which: ColumnElement[bool]) -> Caller | None:
     """Read at each request, so a revoked key stops working at once in every process."""
     with db.read() as session:
-        row = session.execute(
-            select(KeyRow.id, KeyRow.name, KeyRow.role).where(which, KeyRow.revoked_at.is_(None))
-        ).first()
-    return Caller(row.id, row.name, Role(row.role)) if row else None
+        rates = KeyRow.requests_per_minute, KeyRow.crops_per_minute
+        query = select(KeyRow.id, KeyRow.name, KeyRow.role, *rates).where(which, KeyRow.revoked_at.is_(None))
+        row = session.execute(query).first()
+    return Caller(row.id, row.name, Role(row.role), row.requests_per_minute, row.crops_per_minute) if row else None
 
 
-def create_key(db: Database, *, name: str, role: Role) -> NewKey:
+def create_key(db: Database, *, body: KeyCreate) -> NewKey:
     secret = new_secret()
     with db.write() as session:
         if session.execute(select(func.count()).where(KeyRow.revoked_at.is_(None))).scalar_one() >= limits.KEYS:
             raise Conflict("too_many_keys", f"There are {limits.KEYS:,} keys already. Revoke some first.")
-        row = KeyRow(name=name, role=role, sha256=hashed(secret))
+        row = KeyRow(**body.model_dump(), sha256=hashed(secret))
         session.add(row)
     return NewKey(**dict(_show(row)), key=secret)
 
@@ -47,11 +48,19 @@ def list_keys(db: Database, *, paging: Paging) -> Page[Key]:
         return paginate(session, select(KeyRow), paging, by=KeyRow.id, show=_show)
 
 
+def limit_key(db: Database, *, key_id: str, body: Rates) -> Key:
+    with db.write() as session:
+        row = _require(session, key_id)
+        if row.startup:
+            raise Conflict("startup_key", "This key has no limits, so that an admin can always get in. Make another.")
+        for name, value in body.model_dump(exclude_unset=True).items():
+            setattr(row, name, value)
+    return _show(row)
+
+
 def revoke_key(db: Database, *, key_id: str) -> None:
     with db.write() as session:
-        row = session.get(KeyRow, KEY_IDS.parse(key_id))
-        if row is None:
-            raise KEY_IDS.not_found(key_id)
+        row = _require(session, key_id)
         if row.startup:
             raise Conflict(
                 "startup_key",
@@ -77,11 +86,19 @@ def hashed(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def _require(session: Session, key_id: str) -> KeyRow:
+    if row := session.get(KeyRow, KEY_IDS.parse(key_id)):
+        return row
+    raise KEY_IDS.not_found(key_id)
+
+
 def _show(row: KeyRow) -> Key:
     return Key(
         id=KEY_IDS.show(row.id),
         name=row.name,
         role=Role(row.role),
+        requests_per_minute=row.requests_per_minute,
+        crops_per_minute=row.crops_per_minute,
         startup=row.startup,
         created_at=row.created_at,
         revoked_at=row.revoked_at,

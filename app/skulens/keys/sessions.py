@@ -9,7 +9,7 @@ from skulens import limits
 from skulens.database import Database, now
 from skulens.keys.service import find_caller, hashed
 from skulens.keys.tables import KeyRow, SessionRow
-from skulens.web.guard import Caller
+from skulens.web.callers import Caller
 
 
 def open_session(db: Database, caller: Caller) -> str:

@@ -14,6 +14,8 @@ class KeyRow(Table):
     role: Mapped[str]
     sha256: Mapped[str] = mapped_column(unique=True)
     startup: Mapped[bool] = mapped_column(default=False)  # the one admin key that each start sets
+    requests_per_minute: Mapped[int | None]
+    crops_per_minute: Mapped[int | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
 

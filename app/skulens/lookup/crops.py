@@ -18,6 +18,9 @@ _box = TypeAdapter[list[int | float]](Annotated[list[_Number], Field(min_length=
 _list = TypeAdapter(list[JsonValue])
 
 
+Boxes = list[list[int | float] | None]  # None stands for a box that is not four numbers
+
+
 class Cut(NamedTuple):
     filename: str
     box: list[int | float] | None
@@ -33,7 +36,7 @@ def cut_images(images: Sequence[Upload], size: int) -> Iterator[Cut]:
             yield Cut(image.filename, None, ImageError(error.code, str(error)))
 
 
-def cut_boxes(image: Upload, boxes: Sequence[list[int | float] | None], size: int) -> Iterator[Cut]:
+def cut_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[Cut]:
     try:
         crops = iter(read_boxes(image.file, [box for box in boxes if box], size))
     except ImageError as error:
@@ -42,8 +45,7 @@ def cut_boxes(image: Upload, boxes: Sequence[list[int | float] | None], size: in
     return (Cut(image.filename, box, next(crops) if box else malformed) for box in boxes)
 
 
-def parse_boxes(text: str, *, images: int) -> list[list[int | float] | None]:
-    """None stands for a box that is not four numbers."""
+def parse_boxes(text: str, *, images: int) -> Boxes:
     if images != 1:
         raise Invalid("invalid_boxes", f"`boxes` goes with one image, and there are {images}. Send one at a time.")
     try:

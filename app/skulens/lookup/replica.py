@@ -1,10 +1,9 @@
 """This process's copy of the catalogue, brought up to date by each search."""
 
-import threading
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -19,9 +18,10 @@ from skulens.matching.confidence import RIVALS
 from skulens.matching.index import Index
 from skulens.matching.matcher import Found, Status
 from skulens.matching.ranking import as_score
-from skulens.matching.references import Floats, by_sku
+from skulens.matching.references import Floats, Ids
 
-_SKUS_AT_A_TIME = 2_000
+_SKUS_AT_A_TIME = 200
+_CROPS_AT_A_TIME = 8
 
 
 class Judged(NamedTuple):
@@ -45,25 +45,31 @@ class Replica:
         self._index = Index(dimension, self.matcher.ranker)
         self._skus: dict[int, tuple[str, str]] = {}  # code and name
         self._version = 0
-        self._lock = threading.Lock()
+        self._precision = 1.0  # that matches must have
+        self._turns = ThreadPoolExecutor(1, thread_name_prefix="index")  # unlike a lock, it serves in order
 
     @property
     def size(self) -> int:
         """In references."""
         return self._index.size
 
-    def search(self, vectors: Floats, k: int, among: Collection[int] | None = None) -> list[Judged]:
-        """Over every write that was acknowledged before the call."""
-        with self._lock:
-            precision = self._catch_up()
-            return [self._judge(found, k, precision) for found in self._index.search(vectors, max(k, RIVALS), among)]
+    def search(self, vectors: Floats, k: int, among: Ids | None = None) -> list[Judged]:
+        """Over every write that was acknowledged before the call. A long search lets others take turns."""
+
+        def some(start: int) -> list[Judged]:
+            if not start:
+                self._catch_up()
+            found = self._index.search(vectors[start : start + _CROPS_AT_A_TIME], max(k, RIVALS), among)
+            return [self._judge(each, k) for each in found]
+
+        starts = range(0, len(vectors), _CROPS_AT_A_TIME)
+        return [judged for start in starts for judged in self._turns.submit(some, start).result()]
 
     def refresh(self) -> None:
-        with self._lock:
-            self._catch_up()
+        self._turns.submit(self._catch_up).result()
 
-    def _judge(self, found: Found, k: int, precision: float) -> Judged:
-        status, confidences = self.matcher.judge(found, precision)
+    def _judge(self, found: Found, k: int) -> Judged:
+        status, confidences = self.matcher.judge(found, self._precision)
         matches = [
             Match(
                 sku=self._skus[sku][0],
@@ -76,8 +82,7 @@ class Replica:
         ]
         return Judged(status, matches)
 
-    def _catch_up(self) -> float:
-        """Returns the precision that matches must have."""
+    def _catch_up(self) -> None:
         with self._db.read() as session:
             state = read_state(session)
             if (state.model, state.switches) != (self.model, self.switches):
@@ -87,15 +92,12 @@ class Replica:
                 for start in range(0, len(changed), _SKUS_AT_A_TIME):
                     self._reload(session, changed[start : start + _SKUS_AT_A_TIME])
             self._version = state.version  # last: if reading fails halfway, the next search reloads the same SKUs
-            return state.precision
+            self._precision = state.precision
 
     def _reload(self, session: Session, sku_ids: Collection[int]) -> None:
-        these = SkuRow.id.in_(sku_ids)
-        skus = session.execute(select(SkuRow.id, SkuRow.code, SkuRow.name).where(these, SkuRow.active)).all()
-        ids, references = read_embedded(session, self.model, these)
-        rows = dict.fromkeys(sku_ids, ids[:0])
-        rows |= {int(references.skus[own[0]]): own for own in by_sku(references.skus, np.arange(len(ids)))}
-        self._index.update({sku: (ids[own], references[own]) for sku, own in rows.items()})
+        named = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(sku_ids), SkuRow.active)
+        skus = session.connection().execute(named).all()
+        self._index.update(sku_ids, *read_embedded(session, self.model, skus=sku_ids))
         for sku_id in sku_ids:
             self._skus.pop(sku_id, None)
         self._skus |= {sku_id: (code, name) for sku_id, code, name in skus}

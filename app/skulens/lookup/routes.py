@@ -1,14 +1,16 @@
 from typing import Annotated
 
 from skulens import limits
+from skulens.lookup.crops import parse_boxes
 from skulens.lookup.live import Live
 from skulens.lookup.schemas import Answer, LookupForm
 from skulens.lookup.service import Recogniser
-from skulens.web.guard import Role, guarded_router
+from skulens.web.callers import Role
+from skulens.web.guard import guarded_router
 from skulens.web.state import Counters, Threads, part
 from skulens.web.uploads import MULTIPART, uploads
 
-router = guarded_router(Role.LOOKUP, tag="lookup", max_bytes=limits.UPLOAD_BYTES)
+router = guarded_router(Role.LOOKUP, tag="lookup", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
 Current = Annotated[Live, part("live")]
 Lookups = Annotated[Recogniser, part("recogniser")]
@@ -19,8 +21,14 @@ async def look_up(
     form: Annotated[LookupForm, MULTIPART], lookups: Lookups, threads: Threads, metrics: Counters
 ) -> Answer:
     """Names the SKU of each crop, or of each box on one photo."""
+    boxes = parse_boxes(form.boxes, images=len(form.images)) if form.boxes else None
     answer = await threads.run(
-        lookups.look_up, uploads(form.images), k=form.k, assortment=form.assortment, boxes=form.boxes
+        len(boxes or form.images),
+        lookups.look_up,
+        uploads(form.images),
+        k=form.k,
+        assortment=form.assortment,
+        boxes=boxes,
     )
     for result in answer.results:
         metrics.crops.labels(result.status.value).inc()

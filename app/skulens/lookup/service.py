@@ -1,16 +1,16 @@
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skulens.catalogue.assortments import member_ids
+from skulens.catalogue.assortments import Members
 from skulens.catalogue.state import Switched
 from skulens.database import Database
-from skulens.lookup.crops import Cut, cut_boxes, cut_images, parse_boxes
+from skulens.lookup.crops import Boxes, Cut, cut_boxes, cut_images
 from skulens.lookup.live import Live
 from skulens.lookup.schemas import Answer, Result
 from skulens.matching.confidence import Calibrated
 from skulens.matching.matcher import Status
-from skulens.matching.references import Floats
+from skulens.matching.references import Floats, Ids
 from skulens.problems import Invalid
 from skulens.vision.decode import ImageError
 from skulens.vision.preprocess import Crop
@@ -28,25 +28,24 @@ class Recogniser:
     """`keep` is given the model's id and a request's unsure crops, while the operator wants them kept."""
 
     def __init__(self, db: Database, live: Live, keep: Callable[[str, list[Unsure]], None]) -> None:
-        self._db = db
+        self._members = Members(db)
         self._live = live
         self._keep = keep
 
     def look_up(
-        self, images: Sequence[Upload], *, k: int, assortment: str | None = None, boxes: str | None = None
+        self, images: Sequence[Upload], *, k: int, assortment: str | None = None, boxes: Boxes | None = None
     ) -> Answer:
-        parsed = parse_boxes(boxes, images=len(images)) if boxes else None
-        among = member_ids(self._db, name=assortment) if assortment else None
+        among = self._members.of(assortment) if assortment else None
         while True:
             with suppress(Switched):
-                return self._answer(images, parsed, k, among)
+                return self._answer(images, boxes, k, among)
 
     def _answer(
         self,
         images: Sequence[Upload],
-        boxes: list[list[int | float] | None] | None,
+        boxes: Boxes | None,
         k: int,
-        among: Collection[int] | None,
+        among: Ids | None,
     ) -> Answer:
         encoder, replica, keeps_crops = self._live.current()
         size = encoder.bundle.input_size

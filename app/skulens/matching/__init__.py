@@ -1,1 +1,1 @@
-"""From embeddings to ranked SKUs and a verdict. No database, HTTP or torch, and FAISS only in `index` and `gpu`."""
+"""From embeddings to ranked SKUs and a verdict. No database, HTTP or torch, and FAISS only in `hamming`."""

@@ -1,153 +1,132 @@
-"""The best SKUs for an embedding. FAISS shortlists references, which bounds every SKU's strength; the few SKUs that
-are then still in the running are scored exactly.
+"""The best SKUs for an embedding, in three steps.
+
+Sketches shortlist centroids, and references too, as a pack's other side may be far from its centroid. Their cosines
+leave a few dozen SKUs. Those are scored on all of their references.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
 
-import faiss
 import numpy as np
 
-from skulens.matching import gpu
 from skulens.matching.confidence import RIVALS, Evidence
 from skulens.matching.matcher import Candidate, Found
+from skulens.matching.packed import Packed, in_blocks
 from skulens.matching.ranking import Ranker, agreement
-from skulens.matching.references import Flags, Floats, Ids, References, unit
+from skulens.matching.references import Floats, Ids, References, unit
 
-_FIRST_DEPTH = 16  # references shortlisted for each SKU wanted
-_MOST_RESCORED = 4  # SKUs for each one wanted; past that, a deeper shortlist is cheaper
-_ROUNDING = 1e-5  # how far a cosine from a matrix product may lie from the exact one
+_CENTROID_BITS, _REFERENCE_BITS = 1_024, 256
+_CENTROIDS_LISTED, _REFERENCES_LISTED = 1_024, 256
+_BY_CENTROID, _BY_REFERENCE = 64, 24  # SKUs that are scored in full; or more, for a large `k`
 
-
-class _Sku(NamedTuple):
-    number: int
-    references: Ids  # rising
-    agreement: float
+_OF_A_REFERENCE = [("id", np.int64), ("sku", np.int64)]
+_OF_A_SKU = [("sku", np.int64), ("head_start", np.float64), ("agreement", np.float64), ("length", np.float64)]
 
 
 class Index:
-    """Not thread-safe: FAISS must not be searched while it is changed."""
+    """Not thread-safe."""
 
     def __init__(self, dimension: int, ranker: Ranker) -> None:
         self._ranker = ranker
-        self._faiss = faiss.IndexIDMap2(faiss.IndexFlatIP(dimension))
-        self._gpu = gpu.copy_on_gpu(self._faiss)
-        self._owner: dict[int, int] = {}  # by reference
-        self._row: dict[int, int] = {}  # by SKU, its place in the three below, which have no gaps
-        self._skus: list[_Sku] = []
-        self._centroids = np.empty((0, dimension), np.float32)  # these two have room to grow
-        self._head_starts = np.empty(0)
+        self._references = Packed(dimension, bits=_REFERENCE_BITS, facts=_OF_A_REFERENCE)
+        self._centroids = Packed(dimension, bits=_CENTROID_BITS, facts=_OF_A_SKU)  # `length` is the references' sum's
+        self._own: dict[int, Ids] = {}  # by SKU, its references' rows, in the order of their ids
+        self._row: dict[int, int] = {}  # by SKU, its centroid's
 
     @property
     def size(self) -> int:
-        return len(self._owner)
+        return len(self._references)
 
-    def update(self, skus: Mapping[int, tuple[Ids, References]]) -> None:
-        """Make each of `skus` hold exactly the references given, with their rising ids. A vector never changes."""
-        owners = {reference: sku for sku, (ids, _) in skus.items() for reference in ids.tolist()}
-        gone = [r for sku in skus for r in self._drop(sku) if r not in owners and self._owner.get(r) == sku]
-        if gone:
-            self._faiss.remove_ids(np.array(gone, np.int64))
-            if self._gpu:
-                self._gpu.forget()
-            for reference in gone:
-                del self._owner[reference]
-        for sku, (ids, references) in skus.items():
-            if len(ids):
-                self._add(sku, ids, references)
-        self._owner |= owners
+    def update(self, skus: Iterable[int], ids: Ids, references: References) -> None:
+        """Make `skus` hold exactly these references, which are all theirs. One that gets none is gone."""
+        self._drop({sku for sku in skus if sku in self._row})
+        if len(ids):
+            order = np.lexsort((ids, references.skus))
+            self._add(ids[order], references[order])
 
-    def search(self, crops: Floats, k: int, among: Iterable[int] | None = None) -> list[Found]:
+    def search(self, crops: Floats, k: int, among: Ids | None = None) -> list[Found]:
         """For each crop its `k` best SKUs, or as many as there are. Ties go to the older SKU.
 
         The answer depends neither on the other crops nor on the order in which references came and went.
         """
-        everyone, inside = np.ones(len(self._skus), bool), np.zeros(len(self._skus), bool)
-        inside[slice(None) if among is None else [self._row[sku] for sku in among if sku in self._row]] = True
-        crops = self._place(crops)
-        rivals = self._best(crops, max(k, RIVALS), everyone)
-        candidates = rivals if inside.all() else self._best(crops, k, inside)
-        share = float(inside.sum() / max(len(inside), 1))
-        return [
-            Found(own[:k], [rival.sku for rival in best[:RIVALS]], self._evidence(best[:RIVALS]), share)
-            for own, best in zip(candidates, rivals, strict=True)
-        ]
-
-    def _place(self, vectors: Floats) -> Floats:
-        """In float64, so that the rounding of a batch's product does not reach the result."""
-        return self._ranker.metric.apply(vectors.astype(np.float64)).astype(np.float32)
-
-    def _add(self, sku: int, ids: Ids, references: References) -> None:
-        vectors, row = self._place(references.vectors), len(self._skus)
-        if (new := np.array([reference not in self._owner for reference in ids.tolist()])).any():
-            self._faiss.add_with_ids(vectors[new], ids[new])
-        if row == len(self._head_starts):
-            self._centroids = np.pad(self._centroids, ((0, row // 2 + 64), (0, 0)))
-            self._head_starts = np.pad(self._head_starts, (0, row // 2 + 64))
-        self._centroids[row] = unit(vectors.sum(axis=0))
-        self._head_starts[row] = self._ranker.head_start(len(ids), self._ranker.metric.packshots(references).all())
-        self._skus.append(_Sku(sku, ids, agreement(references.vectors)))
-        self._row[sku] = row
-
-    def _drop(self, sku: int) -> list[int]:
-        """The last SKU takes its row. Returns its references, which are still in FAISS."""
-        if (row := self._row.pop(sku, None)) is None:
-            return []
-        dropped, last = self._skus[row], self._skus.pop()
-        if last is not dropped:
-            self._skus[row], self._row[last.number] = last, row
-            for array in (self._centroids, self._head_starts):
-                array[row] = array[len(self._skus)]
-        return list(dropped.references.tolist())
-
-    def _best(self, crops: Floats, k: int, allowed: Flags) -> list[list[Candidate]]:
-        if not allowed.any():
-            return [[] for _ in crops]
-        size, parameters = len(self._owner), None
-        if not allowed.all():
-            ids = np.concatenate([self._skus[row].references for row in np.flatnonzero(allowed)])
-            selector = faiss.IDSelectorBatch(ids)
-            size, parameters = len(ids), faiss.SearchParameters(sel=selector)
+        skus = self._centroids.facts["sku"]
+        inside = None if among is None else np.flatnonzero(np.isin(skus, among))
+        share = 1.0 if inside is None else len(inside) / max(len(skus), 1)
+        near_references = self._references.finder(_REFERENCES_LISTED)
+        near_centroids, near_inside = (self._centroids.finder(_CENTROIDS_LISTED, rows) for rows in (None, inside))
         answers = []
-        for crop, cosines, listed in zip(
-            crops, *self._shortlist(crops, min(k * _FIRST_DEPTH, size), parameters), strict=True
-        ):
-            centroids = self._centroids[: len(allowed)] @ crop
-            while len(rows := self._contenders(centroids, cosines, listed, k, allowed)) > _MOST_RESCORED * k:
-                if len(listed) == size:
-                    break
-                (cosines,), (listed,) = self._shortlist(crop[None], min(4 * len(listed), size), parameters)
-            scored = (self._exactly(crop.astype(np.float64), row) for row in rows.tolist())
-            answers.append(sorted(scored, key=lambda candidate: (-candidate.strength, candidate.sku))[:k])
+        # In float64, so that the rounding of a batch's product does not reach the result.
+        for crop in self._ranker.metric.apply(crops.astype(np.float64)).astype(np.float32):
+            owners = self._owners(crop, near_references(crop))
+            rivals = candidates = self._best(crop, near_centroids(crop), owners, max(k, RIVALS))
+            if inside is not None and share < 1:
+                candidates = self._best(crop, near_inside(crop), owners[np.isin(owners, inside)], k)
+            rivals = rivals[:RIVALS]
+            answers.append(Found(candidates[:k], [rival.sku for rival in rivals], self._evidence(rivals), share))
         return answers
 
-    def _shortlist(self, crops: Floats, depth: int, parameters: Any) -> tuple[Any, Any]:
-        """Cosines and ids. `depth` never exceeds the references on offer, so FAISS has no rows to pad with -1."""
-        if self._gpu and parameters is None and depth <= gpu.MAX_DEPTH:
-            return self._gpu.search(crops, depth)
-        cosines, ids = self._faiss.search(crops, depth, params=parameters)
-        return cosines, ids
-
-    def _contenders(self, centroids: Floats, cosines: Floats, ids: Ids, k: int, allowed: Flags) -> Ids:
-        """A SKU that is not in the shortlist has no reference nearer than the last one in it."""
-        listed, first = np.unique([self._row[self._owner[reference]] for reference in ids.tolist()], return_index=True)
-        nearest, head_starts = np.full(len(allowed), float(cosines[-1])), self._head_starts[: len(allowed)]
-        nearest[listed] = cosines[first]
-        at_least = self._ranker.strength(
-            nearest[listed] - _ROUNDING, centroids[listed] - _ROUNDING, head_starts[listed]
+    def _add(self, ids: Ids, references: References) -> None:
+        (placed,) = in_blocks(
+            lambda block: (self._ranker.metric.apply(block),), references.vectors.astype(np.float32, copy=False)
         )
-        at_most = self._ranker.strength(nearest + _ROUNDING, centroids + _ROUNDING, head_starts)
-        return np.flatnonzero(allowed & (at_most >= (np.sort(at_least)[-k] if len(listed) >= k else -np.inf)))
+        skus, starts, counts = np.unique(references.skus, return_index=True, return_counts=True)
+        spans = [slice(start, start + count) for start, count in zip(starts.tolist(), counts.tolist(), strict=True)]
+        sums = np.stack([placed[span].sum(axis=0) for span in spans])
+        packshots_only = np.logical_and.reduceat(self._ranker.metric.packshots(references), starts)
+        own = self._references.append(placed, id=ids, sku=references.skus)
+        rows = self._centroids.append(
+            unit(sums),
+            sku=skus,
+            head_start=self._ranker.head_start(counts, packshots_only),
+            agreement=np.array([agreement(references.vectors[span]) for span in spans]),
+            length=np.linalg.norm(sums, axis=1).clip(min=1e-6),
+        )
+        self._own.update(zip(skus.tolist(), (own[span].copy() for span in spans), strict=True))
+        self._row.update(zip(skus.tolist(), rows.tolist(), strict=True))
 
-    def _exactly(self, crop: Floats, row: int) -> Candidate:
-        sku = self._skus[row]
-        cosines = (self._faiss.reconstruct_batch(sku.references) * crop).sum(axis=1)
-        strength = self._ranker.strength(cosines.max(), (self._centroids[row] * crop).sum(), self._head_starts[row])
-        return Candidate(sku.number, float(strength), int(sku.references[cosines.argmax()]))
+    def _drop(self, skus: set[int]) -> None:
+        if not skus:
+            return
+        _, moved = self._centroids.remove(np.array([self._row.pop(sku) for sku in skus]))
+        self._row.update(zip(self._centroids.facts["sku"][moved].tolist(), moved.tolist(), strict=True))
+        sources, targets = self._references.remove(np.concatenate([self._own.pop(sku) for sku in skus]))
+        for sku in np.unique(self._references.facts["sku"][targets]).tolist():
+            own = self._own[sku]
+            own[own >= self.size] = targets[np.searchsorted(sources, own[own >= self.size])]
+
+    def _owners(self, crop: Floats, references: Ids) -> Ids:
+        """The centroids' rows of these references' SKUs, the one with the nearest reference first."""
+        skus = self._references.facts["sku"][references]
+        ranked = skus[np.lexsort((skus, -self._references.cosines(crop, references)))]
+        return np.array([self._row[sku] for sku in dict.fromkeys(ranked.tolist())], np.int64)
+
+    def _best(self, crop: Floats, listed: Ids, owners: Ids, k: int) -> list[Candidate]:
+        facts = self._centroids.facts
+        if len(listed) > (most := max(_BY_CENTROID, 3 * k)):
+            cosines = self._centroids.cosines(crop, listed)
+            roughly = self._ranker.strength(cosines, cosines, facts["head_start"][listed])
+            listed = listed[np.lexsort((facts["sku"][listed], -roughly))[:most]]
+        if not len(facts := facts[np.union1d(listed, owners[: max(_BY_REFERENCE, k)])]):
+            return []
+        own = [self._own[sku] for sku in facts["sku"].tolist()]
+        counts = np.array([len(rows) for rows in own])
+        cosines, starts = self._references.cosines(crop, np.concatenate(own)), counts.cumsum() - counts
+        strengths = self._ranker.strength(
+            np.maximum.reduceat(cosines, starts),
+            np.add.reduceat(cosines, starts) / facts["length"],
+            facts["head_start"],
+        )
+        return [
+            Candidate(
+                int(facts["sku"][i]),
+                float(strengths[i]),
+                int(self._references.facts["id"][own[i][cosines[starts[i] : starts[i] + counts[i]].argmax()]]),
+            )
+            for i in np.lexsort((facts["sku"], -strengths))[:k]
+        ]
 
     def _evidence(self, best: list[Candidate]) -> Evidence:
         strengths, rows = np.full((1, RIVALS), np.nan), [self._row[candidate.sku] for candidate in best[:2]]
         strengths[0, : len(best)] = [candidate.strength for candidate in best]
-        of_first = self._skus[rows[0]].agreement if rows else np.nan
-        likeness = self._centroids[rows].prod(axis=0).sum(dtype=np.float64) if len(rows) == 2 else np.nan
+        of_first = self._centroids.facts["agreement"][rows[0]] if rows else np.nan
+        likeness = self._centroids.vectors(np.array(rows)).prod(axis=0).sum(dtype=np.float64) if rows[1:] else np.nan
         return Evidence(strengths, np.array([of_first]), np.array([likeness]))

@@ -41,15 +41,18 @@ class Metric:
 
     def packshots(self, references: References) -> Flags:
         """Where the kind is not stated, and the gap is known, the embedding overrules the guess."""
-        found, rows = references.packshot.copy(), np.flatnonzero(~references.stated)
-        for some in np.array_split(rows, len(rows) // 10_000 + 1) if self.gap.size else ():
-            found[some] = self._along_gap(self._whitened(references.vectors[some])) > 0.5
-        return found
+        if not self.gap.size or references.stated.all():
+            return references.packshot.copy()
+        across = self._shrunk(self.gap) / max(float(self.gap @ self.gap), 1e-12)  # as `_along_gap` of the whitened
+        blocks = (references.vectors[start : start + 10_000] for start in range(0, len(references), 10_000))
+        along = np.concatenate([np.vecdot(block, across) for block in blocks]) - self.centre @ across
+        return np.where(references.stated, references.packshot, along > 0.5)
 
     def _whitened(self, vectors: Floats) -> Floats:
         vectors = vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
-        if self.centre.size:
-            vectors = vectors - self.centre
+        return self._shrunk(vectors - self.centre if self.centre.size else vectors)
+
+    def _shrunk(self, vectors: Floats) -> Floats:
         return vectors - (vectors @ self.axes.T * self.shrink) @ self.axes if self.axes.size else vectors
 
     def _along_gap(self, whitened: Floats) -> Floats:

@@ -64,7 +64,7 @@ class Ranked(NamedTuple):
 def rank(
     ranker: Ranker, references: References, rows: Ids, crops: Floats, k: int, *, pictures: Floats | None = None
 ) -> Ranked:
-    """What an `Index` of these `rows` would answer, without FAISS and for many crops at once.
+    """The exact answer, which an `Index` of these `rows` comes close to: without FAISS, and for many crops at once.
 
     `pictures`, by a SKU's number, stands in for the count of its references.
     """

@@ -2,8 +2,9 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from typing import Any
 
 from skulens.database import Database
 from skulens.jobs import service as jobs
@@ -13,6 +14,7 @@ from skulens.problems import NotFound, Unavailable
 from skulens.registry.archive import fetch_bundle, place_of
 from skulens.registry.service import ACTIVATE, THE_CATALOGUE, require_model, stream_packed
 from skulens.registry.tables import ModelRow
+from skulens.registry.tuning import load_encoder
 from skulens.settings import Settings
 from skulens.storage import FileStore
 from skulens.vision import Bundle, BundleError, Encoder
@@ -21,8 +23,15 @@ EXPORT = "export"  # the job kind
 
 
 class ModelLoader:
-    def __init__(self, db: Database, files: FileStore, settings: Settings) -> None:
+    def __init__(
+        self,
+        db: Database,
+        files: FileStore,
+        settings: Settings,
+        on_batch: Callable[[int, float], None] = lambda crops, seconds: None,
+    ) -> None:
         self._db = db
+        self._on_batch = on_batch
         self._files = files
         self._settings = settings
         self._locks = defaultdict[str, threading.Lock](threading.Lock)  # loading one model holds up no other's lookups
@@ -54,7 +63,8 @@ class ModelLoader:
                 return loaded
             row = self._row(model_id)
             bundle = self._bundle(row) if asking else fetch_bundle(place_of(row, self._settings), self._files)
-            self._loaded[model_id] = loaded = Encoder(bundle, threads=self._settings.threads)
+            loaded = load_encoder(bundle, self._settings, threads=self._settings.threads)
+            loaded.on_batch, self._loaded[model_id] = self._on_batch, loaded
             return loaded
 
     def _keep_only(self, wanted: Container[str]) -> None:
@@ -88,7 +98,7 @@ def latest_export(db: Database, model_id: str) -> JobSummary | None:
 
 
 def _not_ready(model_id: str, job: JobSummary) -> Unavailable:
-    about = {"job": job.id, "progress": job.progress.model_dump()}
+    about: dict[str, Any] = {"job": job.id, "progress": job.progress.model_dump()}
     if job.state in UNFINISHED:
         detail = f"The model {model_id} is being prepared ({job.progress.fraction:.0%}): {job.progress.message}."
         return Unavailable("model_loading", detail, **about)

@@ -10,8 +10,9 @@ from skulens.registry import service
 from skulens.registry.loading import ModelLoader
 from skulens.registry.schemas import Model, ModelForm, ModelId
 from skulens.settings import Settings
+from skulens.web.callers import Role
 from skulens.web.downloads import ZIP, answers_with, download
-from skulens.web.guard import Role, guarded_router
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files, PageQuery, part
 from skulens.web.uploads import MULTIPART
 

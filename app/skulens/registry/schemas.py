@@ -15,6 +15,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Source(enum.StrEnum):
     BUILT_IN = "built-in"
     TRAINED = "trained"
+    QUANTISED = "quantised"
     UPLOADED = "uploaded"
 
 

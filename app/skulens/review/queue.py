@@ -24,7 +24,6 @@ from skulens.review.schemas import Group, KeptCrop
 from skulens.review.tables import CropRow
 
 _MATCHES = 5
-_AT_A_TIME = 32  # so that lookups get their turns at the index
 
 
 def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
@@ -84,12 +83,9 @@ def _judge(live: Live, rows: Sequence[CropRow]) -> tuple[Replica, dict[CropRow, 
     """Those that the active model has embedded. The next calibration embeds the rest."""
     while True:
         with suppress(Switched):
-            replica, judged = live.current().replica, dict[CropRow, Judged]()
+            replica = live.current().replica
             usable = [row for row in rows if row.model == replica.model]
-            for start in range(0, len(usable), _AT_A_TIME):
-                some = usable[start : start + _AT_A_TIME]
-                judged.update(zip(some, replica.search(_vectors(some), _MATCHES), strict=True))
-            return replica, judged
+            return replica, dict(zip(usable, replica.search(_vectors(usable), _MATCHES), strict=True))
 
 
 def _vectors(rows: Sequence[CropRow]) -> Floats:

@@ -9,13 +9,15 @@ from skulens.paging import Page
 from skulens.review import keeping, queue
 from skulens.review.feedback import Feedback
 from skulens.review.schemas import Crops, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
+from skulens.web.callers import Role
 from skulens.web.downloads import answers_with
-from skulens.web.guard import Role, guarded_router
+from skulens.web.guard import guarded_router
 from skulens.web.state import Db, PageQuery, Threads, part
 from skulens.web.uploads import MULTIPART, uploads
 
 router = guarded_router(Role.OPERATOR, tag="review")
-uploaders = guarded_router(Role.OPERATOR, tag="review", max_bytes=limits.UPLOAD_BYTES)
+workers = guarded_router(Role.OPERATOR, tag="review", pictures=True)
+uploaders = guarded_router(Role.OPERATOR, tag="review", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
 Learner = Annotated[Feedback, part("feedback")]
 
@@ -27,7 +29,7 @@ async def give_feedback(
     """Confirms or corrects a lookup: its crop becomes a reference of `sku`."""
     (image,) = uploads([form.image])
     return AddedReferences(
-        references=await threads.run(feedback.on_image, image, box=form.box, code=form.sku, name=form.name)
+        references=await threads.run(1, feedback.on_image, image, box=form.box, code=form.sku, name=form.name)
     )
 
 
@@ -54,16 +56,16 @@ def get_review_image(id: str, db: Db) -> Response:
     return Response(crop.image, media_type="image/jpeg", headers={"X-Content-Type-Options": "nosniff"})
 
 
-@router.get("/review/groups")
+@workers.get("/review/groups")
 async def list_review_groups(db: Db, live: Current, threads: Threads) -> Page[Group]:
     """Unknown crops that look alike, the largest group first, all on one page."""
-    return await threads.run(queue.list_groups, db, live)
+    return await threads.run(1, queue.list_groups, db, live)
 
 
-@router.post("/review/resolve", status_code=201)
+@workers.post("/review/resolve", status_code=201)
 async def resolve_crops(body: Resolution, feedback: Learner, threads: Threads) -> AddedReferences:
     """Makes kept crops references of one SKU, all or none. With `name`, that can be a new SKU."""
-    return AddedReferences(references=await threads.run(feedback.on_kept, body))
+    return AddedReferences(references=await threads.run(len(body.crops), feedback.on_kept, body))
 
 
 @router.post("/review/dismiss", status_code=204)

@@ -39,8 +39,9 @@ from skulens.review.keeping import keep_unsure
 from skulens.server import probes
 from skulens.settings import Settings, read_settings
 from skulens.storage import open_store
+from skulens.web.admission import Admission
 from skulens.web.errors import answer_with_problems
-from skulens.web.uploads import PictureThreads
+from skulens.web.rates import Rate
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ _ROUTERS = [
     imports.router,
     review.uploaders,
     review.router,
+    review.workers,
     calibration.router,
     keys.router,
     datasets.router,
@@ -82,13 +84,14 @@ def create_app(settings: Settings) -> FastAPI:
     state.caller_by_session = partial(caller_by_session, db)
     state.settings = settings
     state.files = open_store(settings)
-    state.models = ModelLoader(db, state.files, settings)
+    state.metrics = Metrics()
+    state.models = ModelLoader(db, state.files, settings, state.metrics.note_batch)
     state.encoder_of = state.models.encoder
     state.live = Live(db, state.models)
     state.recogniser = Recogniser(db, state.live, partial(keep_unsure, db))
     state.feedback = Feedback(db, state.files, state.encoder_of)
-    state.picture_threads = PictureThreads()
-    state.metrics = Metrics()
+    state.admission = Admission(queue_seconds=settings.queue_seconds, seconds_a_crop=state.metrics.seconds_a_crop)
+    state.request_rate = Rate("requests")
     for router in _ROUTERS:
         app.include_router(router)
     app.mount("/console/static", console.Assets())

@@ -30,9 +30,9 @@ def prepare(settings: Settings) -> None:
     """Raises `SetupError`."""
     if settings.model and settings.model not in BUILT_IN:
         raise SetupError(f"SKULENS_MODEL is {settings.model!r}; it must be one of {', '.join(BUILT_IN)}.")
-    with _explained():
+    with explained():
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        open_store(settings).check()
+        open_store(settings).create()
         migrate(settings.database)
         with closing(Database(settings.database)) as db:
             set_startup_key(db, secret=_admin_key(settings))
@@ -41,22 +41,22 @@ def prepare(settings: Settings) -> None:
 
 
 def migrate_only(settings: Settings) -> None:
-    with _explained():
+    with explained():
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         migrate(settings.database)
 
 
 def check_for_worker(settings: Settings) -> None:
-    with _explained():
+    with explained():
         settings.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        open_store(settings).check()
-    with _explained(), closing(Database(settings.database)) as db, db.read() as session:
+        open_store(settings).create()
+    with explained(), closing(Database(settings.database)) as db, db.read() as session:
         if not inspect(session.connection()).has_table(LogRow.__tablename__):
             raise SetupError("The database has no jobs. Run `skulens migrate`, or check SKULENS_DATABASE_URL.")
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     """Turn what a wrong setting causes into a `SetupError` that names it."""
     try:
         yield

@@ -25,7 +25,7 @@ from skulens.settings import Settings, read_settings
 
 log = logging.getLogger(__name__)
 
-_GRACE_SECONDS = 20  # for requests in flight at a shutdown
+_GRACE_SECONDS = 300  # at a shutdown, for the requests in flight and those that wait
 
 
 def serve(*, host: str, port: int, workers: int) -> None:

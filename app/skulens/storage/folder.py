@@ -2,26 +2,33 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from skulens.storage.store import CHUNK, FileStore, StorageError
+from skulens.storage.store import CHUNK, FileStore, StorageError, Stored
 
 
 class FolderStore(FileStore):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def check(self) -> None:
+    def create(self) -> None:
         with _explained():
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def check(self) -> None:
+        with _explained():
+            if not self._folder.is_dir():
+                raise StorageError(f"The folder {self._folder} is not there.")
 
     def put(self, name: str, file: IO[bytes]) -> None:
         path = self._folder / name
         partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+        self.check()
         with _explained():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            self._make(path.parent)
             try:
                 with partial.open("wb") as copy:
                     file.seek(0)
@@ -29,11 +36,23 @@ class FolderStore(FileStore):
                     copy.flush()
                     os.fsync(copy.fileno())
                 partial.replace(path)
+                _sync(path.parent)
             finally:
                 partial.unlink(missing_ok=True)
 
     def exists(self, name: str) -> bool:
-        return (self._folder / name).is_file()
+        self.check()
+        with _explained():
+            return (self._folder / name).is_file()
+
+    def everything(self) -> Iterator[Stored]:
+        self.check()
+        with _explained():
+            for folder, _, names in os.walk(self._folder):
+                for path in (Path(folder, name) for name in names):
+                    with suppress(FileNotFoundError):
+                        facts, name = path.stat(), path.relative_to(self._folder).as_posix()
+                        yield Stored(name, facts.st_size, datetime.fromtimestamp(facts.st_mtime, UTC))
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
         def chunks() -> Iterator[bytes]:
@@ -41,6 +60,7 @@ class FolderStore(FileStore):
                 while chunk := file.read(CHUNK):
                     yield chunk
 
+        self.check()
         with _explained():
             return (self._folder / name).stat().st_size, chunks()
 
@@ -52,8 +72,25 @@ class FolderStore(FileStore):
         shutil.rmtree(self._folder / name, ignore_errors=True)
 
     def lend(self, name: str, path: Path) -> None:
+        self.check()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.symlink_to((self._folder / name).resolve(strict=True))
+
+    def _make(self, folder: Path) -> None:
+        if not folder.is_dir():
+            self._make(folder.parent)
+            folder.mkdir(exist_ok=True)
+            _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    """Or a power cut could lose a new name, though its file and the row that names it are safe."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import IO
 
 from obstore import exceptions, store
 
-from skulens.storage.store import CHUNK, FileStore, StorageError
+from skulens.storage.store import CHUNK, FileStore, StorageError, Stored
 
 _PART = 8 * CHUNK  # S3 takes 10,000 parts, so a file may have 78 GiB
 
@@ -42,6 +42,11 @@ class S3Store(FileStore):
         with suppress(FileNotFoundError), _explained():
             return bool(self._bucket.head(name))
         return False
+
+    def everything(self) -> Iterator[Stored]:
+        with _explained():
+            for page in self._bucket.list(chunk_size=1_000):
+                yield from (Stored(each["path"], each["size"], each["last_modified"]) for each in page)
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
         with _explained():

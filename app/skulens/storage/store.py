@@ -2,14 +2,21 @@ import hashlib
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 CHUNK = 2**20
 
 
 class StorageError(Exception):
     """The store cannot be used just now."""
+
+
+class Stored(NamedTuple):
+    name: str
+    size: int
+    written_at: datetime
 
 
 def content_hash(file: IO[bytes]) -> str:
@@ -27,6 +34,10 @@ class FileStore(ABC):
     Reading one that is not there raises `FileNotFoundError`. Any other failure is a `StorageError`.
     """
 
+    def create(self) -> None:
+        """At a start. A store that goes missing later is an outage, and is not made again."""
+        self.check()
+
     @abstractmethod
     def check(self) -> None:
         """Raise unless the store can be used."""
@@ -37,6 +48,9 @@ class FileStore(ABC):
 
     @abstractmethod
     def exists(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def everything(self) -> Iterator[Stored]: ...
 
     @abstractmethod
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:

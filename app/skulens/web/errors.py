@@ -9,17 +9,17 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as NoConnection
 from starlette.exceptions import HTTPException
 
 from skulens import limits
-from skulens.problems import Problem
+from skulens.problems import Problem, is_disk_full
 from skulens.storage import StorageError
 
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
 class Cause(BaseModel):
@@ -42,7 +42,7 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(Problem)
     async def problem(request: Request, error: Problem) -> Response:
-        return _response(error.status, error.code, error.detail, extra=error.extra)
+        return _response(error.status, error.code, error.detail, extra=error.extra, retry_after=error.retry_after)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
@@ -51,12 +51,16 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def http(request: Request, error: HTTPException) -> Response:
         match error.status_code:
+            case 400 if is_disk_full(error):
+                return _disk_full("temporary folder", error.__cause__)
             case 400 if error.detail.startswith("Too many files"):
                 return _response(413, "too_many_images", f"A request takes at most {limits.IMAGES} images.")
             case 400 if error.detail.startswith(("Too many", "Part exceeded", "Field exceeded")):
                 return _response(413, "request_too_large", error.detail)
             case 400:
                 return _response(422, "invalid_request", f"The body cannot be read: {error.detail}")
+            case 408:
+                return _response(408, "request_timeout", error.detail)
             case 413:
                 return _response(413, "request_too_large", error.detail)
             case 404:
@@ -66,14 +70,29 @@ def answer_with_problems(app: FastAPI) -> None:
                 return _response(status, HTTPStatus(status).name.lower(), detail, headers=error.headers)
 
     @app.exception_handler(OperationalError)
-    async def database(request: Request, error: OperationalError) -> Response:
+    @app.exception_handler(InterfaceError)
+    async def database(request: Request, error: OperationalError | InterfaceError) -> Response:
+        if is_disk_full(error):
+            return _disk_full("database", error.orig)
         log.error("The database failed: %s", error.orig)
         return _response(503, "database_unavailable", "The database cannot be used just now; the log says why.")
 
+    @app.exception_handler(NoConnection)
+    async def crowded(request: Request, error: NoConnection) -> Response:
+        return _response(503, "database_unavailable", "Every connection to the database is in use. Try again shortly.")
+
     @app.exception_handler(StorageError)
     async def storage(request: Request, error: StorageError) -> Response:
+        if is_disk_full(error):
+            return _disk_full("file store", error)
         log.error("The file store failed: %s", error)
         return _response(503, "storage_unavailable", "The file store cannot be used just now; the log says why.")
+
+    @app.exception_handler(OSError)
+    async def local(request: Request, error: OSError) -> Response:
+        if is_disk_full(error):
+            return _disk_full("temporary or cache folder", error)
+        raise error
 
     @app.exception_handler(FileNotFoundError)
     async def lost(request: Request, error: FileNotFoundError) -> Response:
@@ -83,6 +102,11 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> Response:
         return _response(500, "internal_error", "The service failed on this request; its log has the cause.")
+
+
+def _disk_full(part: str, error: BaseException | None) -> Response:
+    log.error("The disk of the %s is full: %s", part, error)
+    return _response(503, "disk_full", f"The disk of the {part} is full. Make room, and send it again.", retry_after=30)
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -108,6 +132,11 @@ def _response(
     *,
     extra: Mapping[str, object] | None = None,
     headers: Mapping[str, str] | None = None,
+    retry_after: int = 2,
 ) -> Response:
     body = ProblemBody(type="about:blank", title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
-    return Response(json.dumps({**dict(body), **(extra or {})}), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+    if status == 401:
+        headers = {"WWW-Authenticate": "Bearer"}
+    elif status in (429, 503):
+        headers = {"Retry-After": str(retry_after)}
+    return Response(json.dumps({**dict(body), **(extra or {})}), status, headers, MEDIA_TYPE)

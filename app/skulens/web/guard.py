@@ -1,14 +1,15 @@
-"""Routers that check the key, the role and the size of a request before they read its body.
+"""Routers that check the key, the role, the rate and the size of a request before they read its body.
 
 FastAPI parses a form before it runs any dependency, so a key checked in one would let strangers upload.
 """
 
-import enum
 import hashlib
 import hmac
 from collections.abc import Callable, Coroutine
-from typing import Any, NamedTuple
+from contextlib import nullcontext
+from typing import Any
 
+import anyio
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
@@ -18,27 +19,10 @@ from starlette.types import Message
 
 from skulens import limits
 from skulens.problems import Forbidden, Unauthorized
+from skulens.web.callers import Caller, Role
 from skulens.web.errors import ERROR_RESPONSES
 
 SESSION_COOKIE = "skulens_session"
-
-
-class Role(enum.StrEnum):
-    """Each role may do all that the ones before it may."""
-
-    LOOKUP = "lookup"
-    OPERATOR = "operator"
-    ADMIN = "admin"
-
-    def includes(self, other: "Role") -> bool:
-        order = list(Role)
-        return order.index(self) >= order.index(other)
-
-
-class Caller(NamedTuple):
-    key: int  # its row
-    name: str
-    role: Role
 
 
 class _CodeConvertor(PathConvertor):
@@ -51,16 +35,20 @@ register_url_convertor("code", _CodeConvertor())
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API key.")
 
 
-def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES) -> APIRouter:
-    """A router under /v1 whose routes all need `role`."""
+def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, pictures: bool = False) -> APIRouter:
+    """A router under /v1 whose routes all need `role`. With `pictures`, they wait for the encoder."""
 
     class GuardedRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
 
             async def guarded(request: Request) -> Response:
-                request.state.caller = await _authorise(request, role)
-                return await handle(_limited(request, max_bytes))
+                request.state.caller = caller = await _authorise(request, role)
+                request.app.state.request_rate.take(caller.key, 1, caller.requests_per_minute)
+                request = _limited(request, max_bytes)
+                size = int(request.headers.get("content-length", limits.UNSTATED_BYTES))
+                with request.app.state.admission.admitted(caller, size) if pictures else nullcontext():
+                    return await handle(request)
 
             return guarded
 
@@ -119,7 +107,10 @@ def _limited(request: Request, max_bytes: int) -> Request:
 
     async def receive() -> Message:
         nonlocal received
-        message = await request.receive()
+        with anyio.move_on_after(limits.SILENT_SECONDS) as silence:
+            message = await request.receive()
+        if silence.cancelled_caught:
+            raise HTTPException(408, f"No more of the body came for {limits.SILENT_SECONDS} seconds. Send it again.")
         received += len(message.get("body", b""))
         if received > max_bytes:
             raise too_large

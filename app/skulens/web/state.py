@@ -8,8 +8,8 @@ from skulens.database import Database
 from skulens.metrics import Metrics
 from skulens.paging import Paging
 from skulens.storage import FileStore
-from skulens.web.guard import Caller
-from skulens.web.uploads import PictureThreads
+from skulens.web.admission import Turn
+from skulens.web.callers import Caller
 
 
 def part(name: str) -> Any:
@@ -25,9 +25,13 @@ async def _caller(request: Request) -> Any:
     return request.state.caller
 
 
+async def _turn(request: Request) -> Turn:
+    return Turn(request.app.state.admission, request.state.caller, request.is_disconnected)
+
+
 Who = Annotated[Caller, Depends(_caller)]
 Db = Annotated[Database, part("database")]
 Files = Annotated[FileStore, part("files")]
 Counters = Annotated[Metrics, part("metrics")]
-Threads = Annotated[PictureThreads, part("picture_threads")]
+Threads = Annotated[Turn, Depends(_turn)]
 PageQuery = Annotated[Paging, Query()]

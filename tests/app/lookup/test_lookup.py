@@ -6,8 +6,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from skulens import limits
-from skulens.cli.packages import not_a_product
 from skulens.vision import Encoder
+from skulens.vision.packages import not_a_product
 from tests.support.api import files, ok, problem
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
 

@@ -3,14 +3,16 @@ import itertools
 import faiss
 import numpy as np
 import pytest
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from skulens.matching import index as indexing
 from skulens.matching.fitting import fit_ranker
-from skulens.matching.gpu import GpuCopy
+from skulens.matching.hamming import GpuCopy
 from skulens.matching.index import Index
 from skulens.matching.metric import Metric
-from skulens.matching.ranking import Ranker
+from skulens.matching.ranking import Ranker, rank
 from skulens.matching.references import unit
 from tests.support.embeddings import World, index_of, plain
 
@@ -25,30 +27,24 @@ METRIC = Metric(
 RANKER = Ranker(metric=METRIC, centroid=6, few=0.3)
 
 
-def obvious(ranker, catalogue, query, k, among=None):
-    """Each SKU with its closest reference, best first, with ties to the lower numbers."""
-    query, scored = ranker.metric.apply(query[None].astype(float))[0], []
-    for sku, held in catalogue.items():
-        if held and (among is None or sku in among):
-            vectors = ranker.metric.apply(np.array([held[reference] for reference in sorted(held)], float))
-            cosines = (vectors @ query).round(9)
-            side = max(unit(vectors.mean(0)) @ query, cosines.max() - 0.1)
-            strength = -np.log(1.00001 - cosines.max()) + ranker.centroid * side
-            scored.append((-round(strength + ranker.few / len(held), 5), sku, sorted(held)[cosines.argmax()]))
-    return [(sku, pytest.approx(-strength, abs=1e-4), reference) for strength, sku, reference in sorted(scored)[:k]]
+def assert_nearly_exact(found, ranker, references, crops, k):
+    """A byte a number moves a strength a little, and so may swap two SKUs that all but tie."""
+    skus, strengths = rank(ranker, references, np.arange(len(references)), crops, len(references))
+    for each, own, exact in zip(found, skus, strengths, strict=True):
+        listed = [exact[own == candidate.sku][0] for candidate in each.candidates]
+        np.testing.assert_allclose([candidate.strength for candidate in each.candidates], listed, atol=0.1)
+        np.testing.assert_allclose(listed, exact[:k], atol=0.1)
 
 
-def held(vectors):
-    """From a SKU's vectors by their ids to what an index takes."""
-    return np.array(sorted(vectors), int), plain(np.array([vectors[i] for i in sorted(vectors)]).reshape(-1, 8))
-
-
-def candidates(found):
-    return [each.candidates for each in found]
+def held(catalogue, skus):
+    """From each SKU's vectors by their ids to what an index takes."""
+    owners = {reference: sku for sku in skus for reference in catalogue.get(sku, ())}
+    vectors = np.array([catalogue[sku][reference] for reference, sku in owners.items()], np.float32).reshape(-1, 8)
+    return np.array(list(owners), int), plain(vectors, np.array(list(owners.values()), int))
 
 
 class AnyHistory(RuleBasedStateMachine):
-    """Any sequence of adds, moves and deletes answers as a fresh index, and as a search by hand, would."""
+    """Any sequence of adds, moves and deletes answers as a fresh index, and nearly as an exact search, would."""
 
     ranker = RANKER
 
@@ -61,7 +57,7 @@ class AnyHistory(RuleBasedStateMachine):
         )
 
     def tell(self, *skus):
-        self.index.update({sku: held(self.catalogue[sku]) for sku in skus})
+        self.index.update(skus, *held(self.catalogue, skus))
 
     def pick(self, data):
         return data.draw(st.sampled_from([(sku, ref) for sku, held in self.catalogue.items() for ref in held]))
@@ -95,14 +91,17 @@ class AnyHistory(RuleBasedStateMachine):
     @invariant()
     def answers_as_a_fresh_index(self):
         fresh = Index(8, self.ranker)
-        fresh.update({sku: held(vectors) for sku, vectors in self.catalogue.items()})
-        for k, among in [(1, None), (2, {2, 3, 5, 99})]:
+        fresh.update((), *held(self.catalogue, self.catalogue))
+        for k, among in [(1, None), (2, np.array([2, 3, 5, 99]))]:
             answers = self.index.search(QUERIES, k, among)
             np.testing.assert_equal(answers, fresh.search(QUERIES, k, among))
-            assert candidates(answers) == [obvious(self.ranker, self.catalogue, query, k, among) for query in QUERIES]
+            _, references = held(self.catalogue, self.catalogue if among is None else among)
+            assert_nearly_exact(answers, self.ranker, references, QUERIES, k)
+            assert all(each.reference in self.catalogue[each.sku] for each in answers[0].candidates)
 
 
 TestAnyHistory = AnyHistory.TestCase
+TestAnyHistory.settings = settings(max_examples=25, stateful_step_count=25)
 
 
 @pytest.mark.parametrize("ranker", [Ranker(), RANKER])
@@ -110,9 +109,8 @@ def test_a_sku_with_many_references_does_not_crowd_out_the_rest(ranker):
     chance = np.random.default_rng(2)
     vectors = unit(np.r_[QUERIES[0] + chance.normal(scale=0.1, size=(2000, 8)), chance.normal(size=(300, 8))])
     skus = np.r_[[0] * 2000, np.arange(300) // 2 + 1]
-    catalogue = {sku: {i: vectors[i] for i in np.flatnonzero(skus == sku)} for sku in set(skus)}
-    found = index_of(plain(vectors.astype(np.float32), skus), ranker).search(QUERIES[:1], 12)
-    assert candidates(found) == [obvious(ranker, catalogue, QUERIES[0], 12)]
+    references = plain(vectors.astype(np.float32), skus)
+    assert_nearly_exact(index_of(references, ranker).search(QUERIES[:1], 12), ranker, references, QUERIES[:1], 12)
 
 
 def test_a_query_gets_the_same_answer_in_any_batch():
@@ -122,14 +120,52 @@ def test_a_query_gets_the_same_answer_in_any_batch():
     np.testing.assert_equal(index.search(queries, 5), [index.search(query[None], 5)[0] for query in queries])
 
 
-class AnyHistoryWithACopy(AnyHistory):
-    """With a copy on the CPU standing in for the one on a GPU, and with no fit, so that SKUs tie."""
+@pytest.fixture(scope="module")
+def large():
+    """More SKUs than any shortlist holds. Every tenth has one reference that is unlike its others."""
+    world = World(skus=4000, noise=0.06)
+    references = world.catalogue(range(4000), each=4)
+    references.vectors[::40] = World(skus=400, seed=1).photos(np.arange(400))
+    return world, references, fit_ranker(references[references.skus < 100], unlabelled=QUERIES[:0]).ranker
 
-    ranker = Ranker()
 
-    def __init__(self):
-        super().__init__()
-        self.index._gpu = GpuCopy(self.index._faiss, faiss.clone_index)
+@pytest.mark.parametrize("among", [None, np.arange(0, 4000, 2), np.arange(0, 4000, 100)])
+def test_a_shortlist_loses_next_to_nothing(large, among):
+    world, references, ranker = large
+    crops = world.photos(np.arange(400) * 10 if among is None else np.resize(among, 400))
+    rows = np.flatnonzero(np.isin(references.skus, references.skus if among is None else among))
+    found = [each.candidates[0].sku for each in index_of(references, ranker).search(crops, 1, among)]
+    assert np.mean(found == rank(ranker, references, rows, crops, 1).skus[:, 0]) >= 0.995
 
 
-TestAnyHistoryWithACopy = AnyHistoryWithACopy.TestCase
+@pytest.mark.parametrize("among", [None, np.arange(0, 4000, 2)])
+def test_a_registered_picture_finds_itself_however_unlike_its_sku(large, among):
+    _, references, ranker = large
+    found = index_of(references, Ranker(metric=ranker.metric)).search(references.vectors[::40], 1, among)
+    assert [each.candidates[0].reference for each in found] == list(range(0, len(references), 40))
+    assert min(each.candidates[0].strength for each in found) > -np.log(2e-5)
+
+
+def test_thousands_of_skus_with_one_picture_tie_in_the_order_of_their_age():
+    references = plain(np.tile(VECTORS[0], (3000, 1)), np.arange(3000)[::-1])
+    (found,) = index_of(references, RANKER).search(VECTORS[:1], 3)
+    assert [candidate.sku for candidate in found.candidates] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_shortlists_do_not_depend_on_the_order_of_changes(large, monkeypatch, copied):
+    """A copy on the CPU stands in for the one on a GPU."""
+    world, references, ranker = large
+    monkeypatch.setattr(indexing, "_CENTROIDS_LISTED", 32)
+    crops, chance, present = world.photos(np.arange(20)), np.random.default_rng(0), set(range(4000))
+    index = index_of(references, ranker)
+    if copied:
+        index._references._gpu = GpuCopy(lambda: faiss.IndexBinaryFlat(indexing._REFERENCE_BITS))
+    for step in range(4):
+        changed = chance.choice(4000, 500, replace=False).tolist()
+        present = present | set(changed) if step % 2 else present - set(changed)
+        rows = np.flatnonzero(np.isin(references.skus, list(present)))
+        again = rows[np.isin(references.skus[rows], changed)]
+        index.update(changed, again, references[again])
+        (fresh := Index(crops.shape[1], ranker)).update((), rows, references[rows])
+        np.testing.assert_equal(index.search(crops, 5), fresh.search(crops, 5))

@@ -21,7 +21,7 @@ def test_without_faiss_the_answers_are_the_indexes(seed, photographed, k, stated
     with patch.object(ranking, "_REFERENCES_AT_A_TIME", 10):
         skus, strengths = rank(ranker, references, rows, crops, k)
     found = np.array([each.candidates for each in index_of(references, ranker).search(crops, k)])
-    np.testing.assert_allclose(strengths, found[..., 1], atol=1e-3)
+    np.testing.assert_allclose(strengths, found[..., 1], atol=0.03)  # the index keeps a byte a number
     assert np.mean(skus == found[..., 0]) > 0.95  # rounding may swap a near tie
 
 

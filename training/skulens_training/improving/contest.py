@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,15 +16,21 @@ from skulens_training.cluster import Cluster
 from skulens_training.data.dataset import open_dataset
 from skulens_training.data.folders import Picture
 from skulens_training.evaluation.exam import set_exam
+from skulens_training.improving.advice import why_not_quantised
 from skulens_training.improving.candidates import RECIPES, Coach, Recipe
-from skulens_training.improving.scoring import Marker, Marks, Vectors, embed, speed_of
+from skulens_training.improving.scoring import Marker, Marks, Vectors, embed, read, speed_of
 from skulens_training.progress import Progress, divided, prefixed
+from skulens_training.quantising import quantise
 from skulens_training.run_folder import RunFolder
+
+QUANTISED = "quantised"  # an entry's name
 
 _HELD_OUT = 0.2  # of the pictures
 _UNSEEN = 0.15  # of the SKUs
 _LEAST_QUERIES = 50  # that a trained model must not have seen, to be scored
 _FOR_EMBEDDING = 0.4  # of the time that is left, at most, for each existing model
+_FOR_QUANTISING = 0.5  # the same, at most
+_MEASURED_ON = 64  # pictures, for a quantised model's ranges
 _FOR_FINISHING = 2  # times as long as a trial
 _AROUND_A_RUN = 30  # seconds to time, export and load it
 
@@ -55,17 +61,21 @@ class Contest:
     out: Path
     cluster: Cluster
     deadline: float  # by `time.monotonic`
+    load: Callable[[Bundle], Encoder] = Encoder  # as the service would
+    quantised: Bundle | None = None  # if it has an entry
     entries: dict[str, Entry] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def run(self, existing: Mapping[str, Existing], *, teacher: str, progress: Progress) -> None:
-        """Scores `existing` in their order, for as long as there is time."""
-        opening, scoring, trying, finishing = divided(progress, 0.1, 0.5, 2, _FOR_FINISHING)
+        """Scores `existing` in their order, for as long as there is time. The first is the one to quantise."""
+        opening, scoring, rounding, trying, finishing = divided(progress, 0.1, 0.5, 0.4, 2, _FOR_FINISHING)
         self._set_exam(existing, opening)
         embedded = {
             name: self._score_existing(name, model, prefixed(step, name))
             for (name, model), step in zip(existing.items(), divided(scoring, *[1] * len(existing)), strict=True)
         }
+        first = next(iter(existing))
+        self._quantise(first, existing[first].bundle, embedded[first], prefixed(rounding, f"Quantising {first}"))
         coach = Coach(
             dataset=self._dataset,
             cluster=self.cluster,
@@ -100,7 +110,7 @@ class Contest:
 
     def _score_existing(self, name: str, model: Existing, progress: Progress) -> Vectors:
         """Its embeddings; or none, if they would take too long."""
-        speed = speed_of(encoder := Encoder(model.bundle), self._pictures[0])
+        speed = speed_of(encoder := self.load(model.bundle), self._pictures[0])
         seconds = sum(picture.sha256 not in model.known for picture in self._pictures) / speed
         if seconds > max(_FOR_EMBEDDING * self._left(), _AROUND_A_RUN):
             needed = f"{seconds / _FOR_EMBEDDING / 60 + 2:.0f} minutes"
@@ -112,6 +122,32 @@ class Contest:
         else:
             self.entries[name] = Entry(self.marker.mark(vectors, speed))
         return vectors
+
+    def _quantise(self, name: str, bundle: Bundle, exact: Vectors, progress: Progress) -> None:
+        if name not in self.entries or QUANTISED in bundle.origin:
+            return
+        original, exam = self.entries[name].marks, self.marker.exam
+        seconds = (len(self._pictures) / 1.5 + 5 * _MEASURED_ON) / original.crops_per_second
+        if seconds > max(_FOR_QUANTISING * self._left(), _AROUND_A_RUN):
+            needed = f"{seconds / _FOR_QUANTISING / 60 + 2:.0f} minutes"
+            self.warnings.append(f"{name} was not quantised: that needs a budget of {needed}.")
+            return
+        measuring, scoring = divided(progress, 1, 4)
+        sample = random.Random(0).sample(exam.references, min(_MEASURED_ON, len(exam.references)))
+        crops = [read(picture, bundle.input_size) for picture in sample]
+        # A hidden folder is not among what a job saves to resume from.
+        if not (
+            rounded := quantise(bundle, crops, self.out / f".{QUANTISED}", lambda done: measuring("Measuring", done))
+        ):
+            return
+        speed = speed_of(encoder := self.load(rounded), sample[0])
+        agreement = float(np.mean(np.vecdot(encoder.embed(crops), [exact[picture.sha256] for picture in sample])))
+        if not (why_not := why_not_quantised(original, agreement, speed, None)):
+            marks = self.marker.mark(embed(encoder, exam.references + exam.queries, {}, scoring), speed)
+            if not (why_not := why_not_quantised(original, agreement, speed, marks)):
+                self.entries[QUANTISED], self.quantised = Entry(marks), rounded
+                return
+        self.warnings.append(f"{name} is not offered quantised: {why_not}.")
 
     def _try(self, coach: Coach, recipe: Recipe, share: float, progress: Progress) -> None:
         pictures = [picture for picture in self.marker.exam.references if picture.sku not in self._unseen_skus]
@@ -156,7 +192,7 @@ class Contest:
         if not epochs:
             self.warnings.append(f"The run {folder.path.name} was left out: not one epoch fits into its share of time.")
             return None
-        encoder, exam = Encoder(Bundle.open(folder.bundle)), self.marker.exam
+        encoder, exam = self.load(Bundle.open(folder.bundle)), self.marker.exam
         vectors = embed(encoder, exam.references + exam.queries, {}, scoring)
         return self.marker.mark(vectors, speed_of(encoder, pictures[0])), epochs
 

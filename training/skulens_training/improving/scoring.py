@@ -32,7 +32,7 @@ class Marks:
 class Marker:
     def __init__(self, exam: Exam, pictures: Sequence[Picture]) -> None:
         self.exam = exam
-        self._studio = {picture.sha256: looks_like_packshot(_read(picture, 224)) for picture in pictures}
+        self._studio = {picture.sha256: looks_like_packshot(read(picture, 224)) for picture in pictures}
 
     def references(self, pictures: Sequence[Picture], vectors: Vectors) -> References:
         keys = [picture.sha256 for picture in pictures]
@@ -52,7 +52,7 @@ def embed(encoder: Encoder, pictures: Sequence[Picture], known: Vectors, progres
     def crops() -> Iterator[Crop]:
         for i, picture in enumerate(missing):
             progress("Embedding", i / len(missing))
-            yield _read(picture, encoder.bundle.input_size)
+            yield read(picture, encoder.bundle.input_size)
 
     return {
         **known,
@@ -62,7 +62,7 @@ def embed(encoder: Encoder, pictures: Sequence[Picture], known: Vectors, progres
 
 def speed_of(encoder: Encoder, picture: Picture) -> float:
     """Crops a second, at its best over a short while: the machine may have other work."""
-    crops, seconds = [_read(picture, encoder.bundle.input_size)] * _TIMED_AT_A_TIME, list[float]()
+    crops, seconds = [read(picture, encoder.bundle.input_size)] * _TIMED_AT_A_TIME, list[float]()
     while len(seconds) < 2 or (sum(seconds) < _TIMED_SECONDS and len(seconds) < 20):
         start = time.perf_counter()
         encoder.embed(crops)
@@ -70,5 +70,5 @@ def speed_of(encoder: Encoder, picture: Picture) -> float:
     return len(crops) / min(seconds)
 
 
-def _read(picture: Picture, size: int) -> Crop:
+def read(picture: Picture, size: int) -> Crop:
     return read_crop(picture.path.read_bytes(), size)

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from skulens.calibration.service import is_up_to_date, store_calibration
 from skulens.catalogue.state import lock_state
-from skulens.vision import Encoder
+from skulens.registry.tuning import load_encoder
 from skulens_worker.bundles import bundle_of
 from skulens_worker.calibrating import calibration_of
 from skulens_worker.context import Context, NotYet, Outcome, between
@@ -16,7 +16,7 @@ _STRAGGLERS = 8  # so few are embedded with catalogue writes held off; or a stea
 
 
 def run(context: Context, *, model: str) -> Outcome:
-    encoder = Encoder(bundle_of(context, model, between(context.report, 0, 0.05)))
+    encoder = load_encoder(bundle_of(context, model, between(context.report, 0, 0.05)), context.settings)
     (embedder := Embedder(context, model, encoder)).fill(between(context.report, 0.05, 0.95))
     with context.db.read() as session:
         fitted = is_up_to_date(session, model)

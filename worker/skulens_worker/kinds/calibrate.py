@@ -4,7 +4,7 @@ from functools import cache
 
 from skulens.calibration.service import store_calibration
 from skulens.catalogue.state import active_model
-from skulens.vision import Encoder
+from skulens.registry.tuning import load_encoder
 from skulens_worker.bundles import bundle_of
 from skulens_worker.calibrating import calibration_of
 from skulens_worker.context import Context, Outcome, between
@@ -13,7 +13,7 @@ from skulens_worker.store_photos import embed_review_crops
 
 def run(context: Context) -> Outcome:
     model = active_model(context.db)
-    encoder = cache(lambda: Encoder(bundle_of(context, model, between(context.report, 0, 0))))
+    encoder = cache(lambda: load_encoder(bundle_of(context, model, between(context.report, 0, 0)), context.settings))
     embed_review_crops(context, model, encoder, between(context.report, 0, 0.1))
     row = calibration_of(context, model, encoder, between(context.report, 0.1, 1))
     result = {"model": model, "level": row.level, **{name: row.findings[name] for name in ("top1", "top5", "trials")}}

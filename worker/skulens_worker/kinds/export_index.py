@@ -11,7 +11,7 @@ from sqlalchemy import select
 from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.jobs.schemas import Output
-from skulens.vision import Encoder
+from skulens.registry.tuning import load_encoder
 from skulens.vision.bundle import MANIFEST
 from skulens_worker.bundles import bundle_of
 from skulens_worker.context import Context, Outcome, between
@@ -22,7 +22,7 @@ _INDEX, _TABLE = Path("index.faiss"), Path("skus.jsonl")
 
 def run(context: Context, *, model: str) -> Outcome:
     bundle = bundle_of(context, model, between(context.report, 0, 0.05))
-    Embedder(context, model, Encoder(bundle)).fill(between(context.report, 0.05, 0.9))
+    Embedder(context, model, load_encoder(bundle, context.settings)).fill(between(context.report, 0.05, 0.9))
     context.report(0.9, "Writing the index")
     index = faiss.IndexFlatIP(bundle.dimension)
     references = (

@@ -14,10 +14,11 @@ from skulens.matching.references import Flags
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
 from skulens.registry.tables import ModelRow
+from skulens.registry.tuning import load_encoder
 from skulens.vision import Bundle
 from skulens_training.cluster import joined
 from skulens_training.improving.advice import recommend
-from skulens_training.improving.contest import Contest, Entry, Existing
+from skulens_training.improving.contest import QUANTISED, Contest, Entry, Existing
 from skulens_training.run_folder import RunFolder
 from skulens_worker.context import Context, JobFailed, Outcome, Report, between
 from skulens_worker.inputs import bundle_folder, dataset_folder
@@ -31,7 +32,7 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
     deadline = time.monotonic() + 60 * minutes  # after any download
     data = dataset_folder(context, dataset, between(preparing, 1, 1))
     with joined("auto") as cluster, mirror.following(between(context.report, 0.03, 0.99)) as progress:
-        contest = Contest(data, mirror.folder, cluster, deadline)
+        contest = Contest(data, mirror.folder, cluster, deadline, lambda bundle: load_encoder(bundle, context.settings))
         contest.run(existing, teacher=teacher, progress=progress)
     if not contest.entries:
         raise JobFailed("all_runs_failed", " ".join(["Nothing could be scored.", *contest.warnings]))
@@ -39,6 +40,12 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
     context.report(0.99, "Storing the models")
     finalists = {name: entry for name, entry in contest.entries.items() if entry.run}
     rows = {name: _stored(context, entry, nth) for nth, (name, entry) in enumerate(finalists.items())}
+    if contest.quantised:
+        name, origin = f"{active}, quantised on {dataset}", {"dataset": dataset, "quantised_from": active}
+        run = existing[active].bundle.folder.parent  # a trained model's says which pictures it has seen
+        rows[QUANTISED] = store_model(
+            context, contest.quantised, run, name=name, source=Source.QUANTISED, origin=origin, nth=len(rows)
+        )
     ids = {name: name for name in existing} | {name: row.id for name, row in rows.items()}
     marks = {ids[name]: entry.marks for name, entry in contest.entries.items() if name in ids}
     best, fastest = recommend(marks, active)

@@ -1,4 +1,4 @@
-"""Made-up packages for the demo, drawn as a studio and as a shelf camera would see them."""
+"""Made-up packages, for the demo and for trying an encoder, drawn as a studio and as a shelf camera would see them."""
 
 import random
 from typing import NamedTuple
