@@ -59,7 +59,7 @@ def eager(encoder: BuiltIn, references: list[bytes]) -> Lookup:
 
 
 def encoder_seconds(client: httpx.Client) -> float:
-    return float(re.findall(r"skulens_encoder_seconds_total (.*)", client.get("/metrics").text)[0])
+    return float(re.findall(r"\nskulens_encoder_seconds_total (.*)", client.get("/metrics").text)[0])
 
 
 def throughput(targets: Targets, name: str, client: httpx.Client, theirs: Lookup, least: float) -> None:

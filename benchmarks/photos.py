@@ -62,5 +62,5 @@ def together(*parts: References) -> References:
 def search(ranker: Ranker, references: References, crops: Floats) -> Sequence[Found]:
     """With the service's own index."""
     index = Index(crops.shape[1], ranker)
-    index.update((), np.arange(len(references)), references)
+    index.update((), index.prepare(np.arange(len(references)), references))
     return index.search(crops, RIVALS)

@@ -24,6 +24,8 @@ from sqlalchemy.orm import DeclarativeBase, Session
 
 from skulens.problems import SetupError
 
+_MIGRATIONS = "skulens_migrations:"
+
 
 def now() -> datetime:
     return datetime.now(UTC)
@@ -99,7 +101,7 @@ def migrate(url: str) -> None:
     # SQLite alters a table by copying and dropping it, which with foreign keys on would cascade into its children.
     engine = _engine(url, foreign_keys=False)
     alembic = config.Config()
-    alembic.set_main_option("script_location", "skulens_migrations:")
+    alembic.set_main_option("script_location", _MIGRATIONS)
     try:
         with engine.begin() as connection:
             _take_turn(connection)
@@ -109,6 +111,19 @@ def migrate(url: str) -> None:
         raise SetupError(f"The database is from a newer release of skulens; upgrade this one. ({error})") from error
     finally:
         engine.dispose()
+
+
+def require_current(db: Database) -> None:
+    """Raise `SetupError` unless the database has this release's schema."""
+    from alembic import config, migration, script
+
+    with db.read() as session:
+        found = migration.MigrationContext.configure(session.connection()).get_current_revision()
+    (alembic := config.Config()).set_main_option("script_location", _MIGRATIONS)
+    if found is None:
+        raise SetupError("The database is empty. Check SKULENS_DATA_DIR and SKULENS_DATABASE_URL.")
+    if found != script.ScriptDirectory.from_config(alembic).get_current_head():
+        raise SetupError("The database is from another release of skulens. Use that one, or run `skulens migrate`.")
 
 
 def _take_turn(connection: Connection) -> None:

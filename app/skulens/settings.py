@@ -53,7 +53,7 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.data_dir / 'skulens.db'}".replace("%", "%25").replace("?", "%3F")
+        return self.database_url or sqlite_url(self.data_dir / "skulens.db")
 
     @property
     def storage_dir(self) -> Path:
@@ -77,6 +77,10 @@ class Settings(BaseSettings):
 
     def saved_admin_key(self) -> str | None:
         return self.admin_key_file.read_text(encoding="utf-8").strip() if self.admin_key_file.is_file() else None
+
+
+def sqlite_url(path: Path) -> str:
+    return f"sqlite:///{path}".replace("%", "%25").replace("?", "%3F")
 
 
 def read_settings() -> Settings:

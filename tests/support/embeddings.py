@@ -41,7 +41,7 @@ class World:
 def index_of(references, ranker):
     """A reference's id is its row."""
     index = Index(references.vectors.shape[1], ranker)
-    index.update((), np.arange(len(references)), references)
+    index.update((), index.prepare(np.arange(len(references)), references))
     return index
 
 

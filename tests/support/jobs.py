@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 from skulens.jobs.claims import claim_next
 from skulens.jobs.schemas import Queue
 from skulens.storage import content_hash, open_store
+from skulens.vision import Bundle
 from skulens_worker.attempt import attempt
 from tests.support.api import ok
 from tests.support.pictures import encoded
@@ -60,12 +61,15 @@ def linear_bundle(seed=0, *, dimension=24, edit=None, **manifest):
     return {"model.onnx": content, "manifest.json": json.dumps(manifest)}
 
 
+def bundle_in(folder, files):
+    for name, content in files.items():
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return Bundle.open(folder)
+
+
 def stored(settings):
     """The names of all files in the store."""
-    if not settings.storage_url:
-        root = settings.storage_dir
-        return sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
-    return sorted(each["path"] for each in open_store(settings)._bucket.list().collect())
+    return sorted(each.name for each in open_store(settings).everything())
 
 
 class Worker:

@@ -58,7 +58,7 @@ class Server:
 
 @contextmanager
 def postgres_server():
-    """Gives a function that makes a new database, and returns its URL."""
+    """Gives a function that makes a new database, and returns its URL. It has the `server` too."""
     initdb, postgres, port = program("initdb"), program("postgres"), free_port()
     user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
@@ -72,12 +72,12 @@ def postgres_server():
             with suppress(psycopg.OperationalError):
                 return psycopg.connect(host="127.0.0.1", port=port, user="tests", dbname="postgres", autocommit=True)
 
-        with Server(arguments, folder, port, **user), wait_for(connect) as connection:
-
-            def new_database():
+        def new_database():
+            with wait_for(connect) as connection:
                 connection.execute(f"CREATE DATABASE {(name := f'test_{uuid.uuid4().hex}')}")
-                return f"postgresql://tests@127.0.0.1:{port}/{name}"
+            return f"postgresql://tests@127.0.0.1:{port}/{name}"
 
+        with Server(arguments, folder, port, **user) as new_database.server:
             yield new_database
 
 

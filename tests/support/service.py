@@ -38,6 +38,12 @@ def gone(process):
         return True
 
 
+def variables_of(settings):
+    """For a service on this installation."""
+    named = ("data_dir", "database_url", "storage_url")
+    return {f"SKULENS_{name.upper()}": str(getattr(settings, name) or "") for name in named}
+
+
 @contextmanager
 def serving(folder, *, workers=1, ready=True, command=COMMAND, **variables):
     """A client, with the service's `process`, `log` and `environment` as attributes."""

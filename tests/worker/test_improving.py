@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from skulens_training.improving import candidates, contest
+from skulens_training.improving import advice, candidates, contest
 from tests.support.api import ok, problem
 from tests.support.jobs import linear_bundle, png
 
@@ -18,6 +18,7 @@ def teacher(api, worker, monkeypatch):
         api.register(sku, *(png(sku, view) for view in range(10)))
     monkeypatch.setattr(contest, "RECIPES", [replace(r, settings={**r.settings, **TINY}) for r in candidates.RECIPES])
     monkeypatch.setattr(candidates, "MOST_EPOCHS", 15)
+    monkeypatch.setattr(advice, "_QUANTISED_FASTER", 0)  # this one is too quick to time
     return model
 
 
@@ -35,12 +36,17 @@ def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worke
 
     monkeypatch.setattr(candidates.Coach, "train", noting)
     result = worker.result(improve(api, teacher=teacher))
-    assert [each["name"] for each in result["candidates"]] == [teacher, "distilled", "contrastive"]
+    assert [each["name"] for each in result["candidates"]] == [teacher, "quantised", "distilled", "contrastive"]
     assert [result["queries"][count] for count in ("used", "of_unseen_skus")] == [20, 4]
-    (finalist,) = [each for each in result["candidates"][1:] if each["model"]]
+    (finalist,) = [each for each in result["candidates"][2:] if each["model"]]
     assert trained_on == {"distilled": (64, 8), "contrastive": (64, 8), f"{finalist['name']}-final": (100, 10)}
-    assert finalist["top1"] == max(each["top1"] for each in result["candidates"][1:])
+    assert finalist["top1"] == max(each["top1"] for each in result["candidates"][2:])
     assert (result["active"], finalist["epochs"], finalist["last_epochs"]) == (teacher, 15, 15)
+
+    quantised = ok(api.get(f"/v1/models/{result['candidates'][1]['model']}"))
+    assert (quantised["source"], quantised["origin"]["quantised_from"]) == ("quantised", teacher)
+    worker.activate(quantised["id"])
+    assert api.best(png("c", 0)) == "c"
 
     model = ok(api.get(f"/v1/models/{finalist['model']}"))
     comparison = model["comparison"]

@@ -53,6 +53,8 @@ def quantise(bundle: Bundle, crops: Sequence[Crop], folder: Path, progress: Call
         if node.op_type in ("MatMul", "Conv") and node.input[0] not in weights and node.input[1] in weights
         if len(weights[node.input[1]].dims) == (2 if node.op_type == "MatMul" else 4)
     }
+    if not layers:
+        return None
     seen = _observe(bundle, list(layers.values()), crops, lambda done: progress(done / 2))
     writer = _Writer()
     for i, node in enumerate(model.graph.node):

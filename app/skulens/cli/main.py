@@ -16,6 +16,7 @@ from skulens.cli import (
     jobs,
     keys,
     lookup,
+    maintenance,
     models,
     review,
     running,
@@ -64,6 +65,9 @@ app.command()(experiments.sweep)
 app.command()(experiments.evaluate)
 app.command()(running.worker)
 app.command()(running.migrate)
+app.command()(maintenance.backup)
+app.command()(maintenance.restore)
+app.command()(maintenance.doctor)
 app.add_typer(catalogue.skus, name="skus")
 app.add_typer(review.review, name="review")
 app.add_typer(datasets.datasets, name="datasets")

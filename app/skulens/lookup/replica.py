@@ -1,7 +1,8 @@
 """This process's copy of the catalogue, brought up to date by each search."""
 
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -15,12 +16,13 @@ from skulens.catalogue.tables import ChangeRow, SkuRow
 from skulens.database import Database
 from skulens.lookup.schemas import Match
 from skulens.matching.confidence import RIVALS
-from skulens.matching.index import Index
+from skulens.matching.index import Index, Prepared
 from skulens.matching.matcher import Found, Status
 from skulens.matching.ranking import as_score
 from skulens.matching.references import Floats, Ids
 
-_SKUS_AT_A_TIME = 200
+_SKUS_AT_A_TIME = 256
+_PREPARERS = 2
 _CROPS_AT_A_TIME = 8
 
 
@@ -45,7 +47,6 @@ class Replica:
         self._index = Index(dimension, self.matcher.ranker)
         self._skus: dict[int, tuple[str, str]] = {}  # code and name
         self._version = 0
-        self._precision = 1.0  # that matches must have
         self._turns = ThreadPoolExecutor(1, thread_name_prefix="index")  # unlike a lock, it serves in order
 
     @property
@@ -57,19 +58,28 @@ class Replica:
         """Over every write that was acknowledged before the call. A long search lets others take turns."""
 
         def some(start: int) -> list[Judged]:
-            if not start:
-                self._catch_up()
-            found = self._index.search(vectors[start : start + _CROPS_AT_A_TIME], max(k, RIVALS), among)
-            return [self._judge(each, k) for each in found]
+            with self._db.read() as session:
+                precision = self._catch_up(session)
+                found = self._index.search(
+                    vectors[start : start + _CROPS_AT_A_TIME],
+                    max(k, RIVALS),
+                    among,
+                    lambda skus: read_embedded(session, self.model, skus=skus).references,
+                )
+            return [self._judge(each, k, precision) for each in found]
 
         starts = range(0, len(vectors), _CROPS_AT_A_TIME)
         return [judged for start in starts for judged in self._turns.submit(some, start).result()]
 
     def refresh(self) -> None:
-        self._turns.submit(self._catch_up).result()
+        def catch_up() -> None:
+            with self._db.read() as session:
+                self._catch_up(session)
 
-    def _judge(self, found: Found, k: int) -> Judged:
-        status, confidences = self.matcher.judge(found, self._precision)
+        self._turns.submit(catch_up).result()
+
+    def _judge(self, found: Found, k: int, precision: float) -> Judged:
+        status, confidences = self.matcher.judge(found, precision)
         matches = [
             Match(
                 sku=self._skus[sku][0],
@@ -82,22 +92,34 @@ class Replica:
         ]
         return Judged(status, matches)
 
-    def _catch_up(self) -> None:
-        with self._db.read() as session:
-            state = read_state(session)
-            if (state.model, state.switches) != (self.model, self.switches):
-                raise Switched
-            if state.version != self._version:
-                changed = session.scalars(select(ChangeRow.sku_id).where(ChangeRow.version > self._version)).all()
-                for start in range(0, len(changed), _SKUS_AT_A_TIME):
-                    self._reload(session, changed[start : start + _SKUS_AT_A_TIME])
-            self._version = state.version  # last: if reading fails halfway, the next search reloads the same SKUs
-            self._precision = state.precision
+    def _catch_up(self, session: Session) -> float:
+        """Returns the precision that matches must have."""
+        state = read_state(session)
+        if (state.model, state.switches) != (self.model, self.switches):
+            raise Switched
+        if state.version != self._version:
+            self._reload(
+                session, session.scalars(select(ChangeRow.sku_id).where(ChangeRow.version > self._version)).all()
+            )
+        self._version = state.version  # last: if reading fails halfway, the next search reloads the same SKUs
+        return state.precision
 
-    def _reload(self, session: Session, sku_ids: Collection[int]) -> None:
-        named = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(sku_ids), SkuRow.active)
-        skus = session.connection().execute(named).all()
-        self._index.update(sku_ids, *read_embedded(session, self.model, skus=sku_ids))
-        for sku_id in sku_ids:
-            self._skus.pop(sku_id, None)
-        self._skus |= {sku_id: (code, name) for sku_id, code, name in skus}
+    def _reload(self, session: Session, changed: Sequence[int]) -> None:
+        """While some SKUs are read, other threads prepare those before."""
+        pending = deque[tuple[Sequence[int], Future[Prepared | None]]]()
+        with ThreadPoolExecutor(_PREPARERS, thread_name_prefix="preparing") as preparers:
+            for start in range(0, len(changed), _SKUS_AT_A_TIME):
+                some = changed[start : start + _SKUS_AT_A_TIME]
+                pending.append(
+                    (some, preparers.submit(self._index.prepare, *read_embedded(session, self.model, skus=some)))
+                )
+                while len(pending) > (_PREPARERS if start + _SKUS_AT_A_TIME < len(changed) else 0):
+                    self._take_in(session, *pending.popleft())
+
+    def _take_in(self, session: Session, skus: Sequence[int], prepared: Future[Prepared | None]) -> None:
+        named = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(skus), SkuRow.active)
+        names = {sku: (code, name) for sku, code, name in session.connection().execute(named)}
+        self._index.update(skus, prepared.result())
+        for sku in skus:
+            self._skus.pop(sku, None)
+        self._skus |= names

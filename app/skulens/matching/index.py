@@ -1,16 +1,18 @@
 """The best SKUs for an embedding, in three steps.
 
 Sketches shortlist centroids, and references too, as a pack's other side may be far from its centroid. Their cosines
-leave a few dozen SKUs. Those are scored on all of their references.
+leave a few dozen SKUs. Those are scored on all of their references. The index keeps a byte a number, so a near tie for
+the first place is settled on the embeddings as they are stored.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from skulens.matching.confidence import RIVALS, Evidence
 from skulens.matching.matcher import Candidate, Found
-from skulens.matching.packed import Packed, in_blocks
+from skulens.matching.packed import Packed, Rows, in_blocks
 from skulens.matching.ranking import Ranker, agreement
 from skulens.matching.references import Floats, Ids, References, unit
 
@@ -18,8 +20,20 @@ _CENTROID_BITS, _REFERENCE_BITS = 1_024, 256
 _CENTROIDS_LISTED, _REFERENCES_LISTED = 1_024, 256
 _BY_CENTROID, _BY_REFERENCE = 64, 24  # SKUs that are scored in full; or more, for a large `k`
 
+_NEAR_TIE = 0.01  # of strength: several times what rounding does to it
+_MOST_SETTLED = 1_000  # references
+
+Stored = Callable[[list[int]], References]  # those of some SKUs
+
 _OF_A_REFERENCE = [("id", np.int64), ("sku", np.int64)]
 _OF_A_SKU = [("sku", np.int64), ("head_start", np.float64), ("agreement", np.float64), ("length", np.float64)]
+
+
+class Prepared(NamedTuple):
+    skus: Ids
+    starts: Ids  # of each one's references
+    references: Rows
+    centroids: Rows
 
 
 class Index:
@@ -36,14 +50,33 @@ class Index:
     def size(self) -> int:
         return len(self._references)
 
-    def update(self, skus: Iterable[int], ids: Ids, references: References) -> None:
-        """Make `skus` hold exactly these references, which are all theirs. One that gets none is gone."""
-        self._drop({sku for sku in skus if sku in self._row})
-        if len(ids):
-            order = np.lexsort((ids, references.skus))
-            self._add(ids[order], references[order])
+    def prepare(self, ids: Ids, references: References) -> Prepared | None:
+        """Nearly all the work of an update. It changes nothing, so any thread may call it."""
+        if not len(ids):
+            return None
+        order, metric = np.lexsort((ids, references.skus)), self._ranker.metric
+        ids, references = ids[order], references[order]
+        (placed,) = in_blocks(lambda block: (metric.apply(block),), references.vectors.astype(np.float32, copy=False))
+        skus, starts, counts = np.unique(references.skus, return_index=True, return_counts=True)
+        sums = np.stack([own.sum(axis=0) for own in np.split(placed, starts[1:])])
+        centroids = self._centroids.pack(
+            unit(sums),
+            sku=skus,
+            head_start=self._ranker.head_start(counts, np.logical_and.reduceat(metric.packshots(references), starts)),
+            agreement=np.array([agreement(own) for own in np.split(references.vectors, starts[1:])]),
+            length=np.linalg.norm(sums, axis=1).clip(min=1e-6),
+        )
+        return Prepared(skus, starts, self._references.pack(placed, id=ids, sku=references.skus), centroids)
 
-    def search(self, crops: Floats, k: int, among: Ids | None = None) -> list[Found]:
+    def update(self, skus: Iterable[int], new: Prepared | None) -> None:
+        """Make `skus` hold exactly the new references, which are all theirs. One that gets none is gone."""
+        self._drop({sku for sku in skus if sku in self._row})
+        if new:
+            own = np.split(self._references.append(new.references), new.starts[1:])
+            self._own.update(zip(new.skus.tolist(), own, strict=True))
+            self._row.update(zip(new.skus.tolist(), self._centroids.append(new.centroids).tolist(), strict=True))
+
+    def search(self, crops: Floats, k: int, among: Ids | None = None, stored: Stored | None = None) -> list[Found]:
         """For each crop its `k` best SKUs, or as many as there are. Ties go to the older SKU.
 
         The answer depends neither on the other crops nor on the order in which references came and went.
@@ -57,31 +90,12 @@ class Index:
         # In float64, so that the rounding of a batch's product does not reach the result.
         for crop in self._ranker.metric.apply(crops.astype(np.float64)).astype(np.float32):
             owners = self._owners(crop, near_references(crop))
-            rivals = candidates = self._best(crop, near_centroids(crop), owners, max(k, RIVALS))
+            rivals = candidates = self._best(crop, near_centroids(crop), owners, max(k, RIVALS), stored)
             if inside is not None and share < 1:
-                candidates = self._best(crop, near_inside(crop), owners[np.isin(owners, inside)], k)
+                candidates = self._best(crop, near_inside(crop), owners[np.isin(owners, inside)], k, stored)
             rivals = rivals[:RIVALS]
             answers.append(Found(candidates[:k], [rival.sku for rival in rivals], self._evidence(rivals), share))
         return answers
-
-    def _add(self, ids: Ids, references: References) -> None:
-        (placed,) = in_blocks(
-            lambda block: (self._ranker.metric.apply(block),), references.vectors.astype(np.float32, copy=False)
-        )
-        skus, starts, counts = np.unique(references.skus, return_index=True, return_counts=True)
-        spans = [slice(start, start + count) for start, count in zip(starts.tolist(), counts.tolist(), strict=True)]
-        sums = np.stack([placed[span].sum(axis=0) for span in spans])
-        packshots_only = np.logical_and.reduceat(self._ranker.metric.packshots(references), starts)
-        own = self._references.append(placed, id=ids, sku=references.skus)
-        rows = self._centroids.append(
-            unit(sums),
-            sku=skus,
-            head_start=self._ranker.head_start(counts, packshots_only),
-            agreement=np.array([agreement(references.vectors[span]) for span in spans]),
-            length=np.linalg.norm(sums, axis=1).clip(min=1e-6),
-        )
-        self._own.update(zip(skus.tolist(), (own[span].copy() for span in spans), strict=True))
-        self._row.update(zip(skus.tolist(), rows.tolist(), strict=True))
 
     def _drop(self, skus: set[int]) -> None:
         if not skus:
@@ -99,7 +113,7 @@ class Index:
         ranked = skus[np.lexsort((skus, -self._references.cosines(crop, references)))]
         return np.array([self._row[sku] for sku in dict.fromkeys(ranked.tolist())], np.int64)
 
-    def _best(self, crop: Floats, listed: Ids, owners: Ids, k: int) -> list[Candidate]:
+    def _best(self, crop: Floats, listed: Ids, owners: Ids, k: int, stored: Stored | None) -> list[Candidate]:
         facts = self._centroids.facts
         if len(listed) > (most := max(_BY_CENTROID, 3 * k)):
             cosines = self._centroids.cosines(crop, listed)
@@ -115,6 +129,13 @@ class Index:
             np.add.reduceat(cosines, starts) / facts["length"],
             facts["head_start"],
         )
+        tied = np.flatnonzero(strengths >= strengths.max() - _NEAR_TIE)
+        if stored and len(tied) > 1 and counts[tied].sum() <= _MOST_SETTLED:
+            references = stored(facts["sku"][tied].tolist())
+            for i in tied:
+                strengths[i] = (
+                    self._exactly(crop, references.vectors[references.skus == facts["sku"][i]]) + facts["head_start"][i]
+                )
         return [
             Candidate(
                 int(facts["sku"][i]),
@@ -123,6 +144,11 @@ class Index:
             )
             for i in np.lexsort((facts["sku"], -strengths))[:k]
         ]
+
+    def _exactly(self, crop: Floats, vectors: Floats) -> float:
+        """Rounded, so that the same pictures tie in any order."""
+        placed = self._ranker.metric.apply(vectors.astype(np.float64))
+        return round(float(self._ranker.strength((placed @ crop).max(), unit(placed.sum(axis=0)) @ crop, 0)), 8)
 
     def _evidence(self, best: list[Candidate]) -> Evidence:
         strengths, rows = np.full((1, RIVALS), np.nan), [self._row[candidate.sku] for candidate in best[:2]]

@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 from skulens.matching import hamming
 from skulens.matching.references import Floats, Ids
 
+Rows = list[NDArray[Any]]
+
 _BLOCK = 256  # rows
 
 
@@ -37,15 +39,19 @@ class Packed:
         """Valid until the next change."""
         return self._facts[: self._count]
 
-    def append(self, vectors: Floats, **facts: NDArray[Any]) -> Ids:
-        """Returns their rows."""
-        start, end = self._count, self._count + len(vectors)
-        if end > len(self._steps):
-            for array in self._arrays():  # in place: a copy would need the memory twice
-                array.resize((end + end // 64 + _BLOCK, *array.shape[1:]), refcheck=False)
-        self._levels[start:end], self._steps[start:end], self._sketches[start:end] = in_blocks(self._pack, vectors)
+    def pack(self, vectors: Floats, **facts: NDArray[Any]) -> Rows:
+        """For `append`. It changes nothing, so any thread may call it."""
+        records = np.empty(len(vectors), self._facts.dtype)
         for name, values in facts.items():
-            self._facts[name][start:end] = values
+            records[name] = values
+        return [*in_blocks(self._pack, vectors), records]
+
+    def append(self, rows: Rows) -> Ids:
+        start, end = self._count, self._count + len(rows[0])
+        for array, new in zip(self._arrays(), rows, strict=True):
+            if end > len(array):  # in place: a copy would need the memory twice
+                array.resize((end + end // 128 + _BLOCK, *array.shape[1:]), refcheck=False)
+            array[start:end] = new
         self._count = end
         return np.arange(start, end)
 
@@ -82,7 +88,7 @@ class Packed:
 
         return find
 
-    def _arrays(self) -> list[NDArray[Any]]:
+    def _arrays(self) -> Rows:
         return [self._levels, self._steps, self._sketches, self._facts]
 
     def _pack(self, vectors: Floats) -> tuple[NDArray[Any], ...]:

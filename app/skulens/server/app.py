@@ -13,6 +13,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
+from threadpoolctl import threadpool_limits
 
 from skulens.calibration import routes as calibration
 from skulens.catalogue import routes as catalogue
@@ -103,6 +104,7 @@ def create_app(settings: Settings) -> FastAPI:
 def from_environment() -> FastAPI:
     """What uvicorn calls in each API process."""
     log_to_stderr()
+    threadpool_limits(1, "blas")  # our products are small, and idle threads would spin on the encoder's cores
     if parent := multiprocessing.parent_process():  # if `serve` is killed, do not go on holding its port
 
         def follow() -> None:

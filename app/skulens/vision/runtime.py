@@ -3,6 +3,7 @@
 import enum
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -76,6 +77,8 @@ def _on_cpu(path: Path, threads: int, arithmetic: Arithmetic) -> Graph:
     model = _openvino().Core().read_model(path)
     if arithmetic == Arithmetic.INT8_WEIGHTS:
         _round_weights(model)
+    elif arithmetic == Arithmetic.BFLOAT16:  # or the weights would stay in memory in float32 as well
+        import_module("openvino._offline_transformations").compress_model_transformation(model)
     request = _compile(model, threads, arithmetic)
     # A larger batch is no faster here. It takes more memory, and keeps the next caller waiting longer.
     return Graph(lambda pixels: np.asarray(request.infer([pixels])[0]), batch_size=4, arithmetic=arithmetic)

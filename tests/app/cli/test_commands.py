@@ -127,7 +127,9 @@ def test_keys(skulens, tmp_path):
     key = skulens("keys", "create", "till 4").stdout.strip()
     skulens("skus", SKULENS_KEY=key)
     assert "operator role" in skulens("import", ".", "--key", key, status=1).stderr
-    skulens("keys", "revoke", re.search(r"(key_\d+) +till 4 +lookup", skulens("keys").stdout)[1])
+    key_id = re.search(r"(key_\d+) +till 4 +lookup +none", skulens("keys").stdout)[1]
+    assert "600 crops a minute" in skulens("keys", "limit", key_id, "--crops-per-minute", "600").stdout
+    skulens("keys", "revoke", key_id)
     assert "does not know this API key" in skulens("skus", SKULENS_KEY=key, status=1).stderr
 
 
@@ -174,3 +176,13 @@ def test_the_client_commands_import_none_of_the_service():
     program = "import sys, skulens.cli.main; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True, env=os.environ).split()
     assert {"typer", "fastapi", "sqlalchemy", "faiss", "openvino"} & set(modules) == {"typer"}
+
+
+def test_backup_restore_and_doctor(skulens, service, tmp_path):
+    service.register("a", packshot(0))
+    assert "1 SKU, 1 reference" in skulens("backup", "kopi").stdout
+    assert "has SKUs" in skulens("restore", "kopi", status=1).stderr
+    assert "1 SKU, 1 reference" in skulens("restore", "kopi", SKULENS_DATA_DIR="new").stdout
+    assert skulens("doctor", "--deep", SKULENS_DATA_DIR="new").stdout == "The database, the index and 1 file agree.\n"
+    next(tmp_path.glob("new/files/*/*")).unlink()
+    assert "is missing" in skulens("doctor", SKULENS_DATA_DIR="new", status=1).stderr

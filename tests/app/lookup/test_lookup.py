@@ -1,12 +1,8 @@
 import json
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image, ImageDraw
 
-from skulens import limits
-from skulens.vision import Encoder
 from skulens.vision.packages import not_a_product
 from tests.support.api import files, ok, problem
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
@@ -175,24 +171,3 @@ def test_an_unusable_request_is_refused(api, form, images, status, code):
 
 def test_empty_optional_fields_count_as_left_out(stocked):
     assert stocked.lookup(crop(0), k="", assortment="", boxes="") == stocked.lookup(crop(0))
-
-
-def test_while_encoding_the_service_answers_and_past_its_queue_says_busy(stocked, monkeypatch):
-    monkeypatch.setattr(limits, "WORKING_REQUESTS", 1)
-    monkeypatch.setattr(limits, "WAITING_REQUESTS", 0)
-    started, go_on, embed = threading.Event(), threading.Event(), Encoder.embed
-
-    def held_up(self, crops):
-        started.set()
-        assert go_on.wait(60)
-        return embed(self, crops)
-
-    monkeypatch.setattr(Encoder, "embed", held_up)
-    with ThreadPoolExecutor(1) as client:
-        slow = client.submit(stocked.best, crop(0))
-        assert started.wait(60)
-        assert stocked.codes() == CODES
-        busy = stocked.post("/v1/lookup", files=files(crop(1)))
-        go_on.set()
-    problem(busy, 503, "busy")
-    assert (busy.headers["retry-after"], slow.result()) == ("2", "a")

@@ -57,7 +57,7 @@ class AnyHistory(RuleBasedStateMachine):
         )
 
     def tell(self, *skus):
-        self.index.update(skus, *held(self.catalogue, skus))
+        self.index.update(skus, self.index.prepare(*held(self.catalogue, skus)))
 
     def pick(self, data):
         return data.draw(st.sampled_from([(sku, ref) for sku, held in self.catalogue.items() for ref in held]))
@@ -91,7 +91,7 @@ class AnyHistory(RuleBasedStateMachine):
     @invariant()
     def answers_as_a_fresh_index(self):
         fresh = Index(8, self.ranker)
-        fresh.update((), *held(self.catalogue, self.catalogue))
+        fresh.update((), fresh.prepare(*held(self.catalogue, self.catalogue)))
         for k, among in [(1, None), (2, np.array([2, 3, 5, 99]))]:
             answers = self.index.search(QUERIES, k, among)
             np.testing.assert_equal(answers, fresh.search(QUERIES, k, among))
@@ -166,6 +166,19 @@ def test_shortlists_do_not_depend_on_the_order_of_changes(large, monkeypatch, co
         present = present | set(changed) if step % 2 else present - set(changed)
         rows = np.flatnonzero(np.isin(references.skus, list(present)))
         again = rows[np.isin(references.skus[rows], changed)]
-        index.update(changed, again, references[again])
-        (fresh := Index(crops.shape[1], ranker)).update((), rows, references[rows])
+        index.update(changed, index.prepare(again, references[again]))
+        (fresh := Index(crops.shape[1], ranker)).update((), fresh.prepare(rows, references[rows]))
         np.testing.assert_equal(index.search(crops, 5), fresh.search(crops, 5))
+
+
+def test_a_near_tie_is_settled_on_the_stored_embeddings():
+    chance = np.random.default_rng(0)
+    references = plain(unit(VECTORS[0] + chance.normal(0, 1e-4, (12, 8))).astype(np.float32), np.arange(12) // 2)
+    crops, index = unit(chance.normal(size=(50, 8))).astype(np.float32), index_of(references, RANKER)
+    exact = rank(RANKER, references, np.arange(12), crops.astype(float), 1).skus[:, 0]
+
+    def agreement(stored):
+        return np.mean([each.candidates[0].sku for each in index.search(crops, 1, None, stored)] == exact)
+
+    assert agreement(None) < 0.6
+    assert agreement(lambda skus: references[np.isin(references.skus, skus)]) >= 0.98

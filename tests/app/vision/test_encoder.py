@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 from skulens.vision import Bundle, BundleError, Encoder, read_crop, runtime
 from tests.support.pictures import crop
+from tests.support.service import wait_for
 
 CROPS = [read_crop(crop(i % 6, seed=i), 224) for i in range(11)]
 
@@ -27,13 +29,29 @@ def test_an_embedding_is_a_unit_vector_whatever_shares_its_batch_or_thread(encod
     assert encoder.embed([]).shape == (0, 512)
 
 
-def test_batches_are_bounded(encoder, monkeypatch):
-    sizes, graph = [], encoder._graph
-    monkeypatch.setattr(
-        encoder, "_graph", graph._replace(run=lambda pixels: sizes.append(len(pixels)) or graph.run(pixels))
-    )
-    encoder.embed(iter(CROPS))
-    assert (sum(sizes), max(sizes)) == (len(CROPS), graph.batch_size)
+def test_waiting_calls_share_bounded_batches_and_a_long_one_takes_turns(bundle):
+    encoder, sizes, busy, go_on = Encoder(bundle), [], threading.Event(), threading.Event()
+
+    def hold_the_first(crops, _):
+        sizes.append(crops)
+        busy.set()
+        assert go_on.wait(60)
+
+    encoder.on_batch = hold_the_first
+    with ThreadPoolExecutor(4) as threads:
+        long = threads.submit(encoder.embed, iter(CROPS))
+        assert busy.wait(60)
+        short = [threads.submit(encoder.embed, [crop]) for crop in CROPS[:3]]
+        wait_for(lambda: len(encoder._waiting) == 3)
+        go_on.set()
+    assert sizes == [4, 3, 4, 3]
+    np.testing.assert_allclose([each.result()[0] for each in short], long.result()[:3], atol=1e-6)
+
+
+def test_a_batch_that_fails_fails_its_callers_and_no_others(encoder):
+    with pytest.raises(RuntimeError):
+        encoder.embed([CROPS[0][:9, :9]])
+    assert encoder.embed(CROPS[:1]).shape == (1, 512)
 
 
 def test_the_runtime_for_gpus_gives_the_same_embeddings(encoder, bundle, monkeypatch):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skulens_training.improving.advice import recommend
+from skulens_training.improving.advice import recommend, why_not_quantised
 from skulens_training.improving.scoring import Marks
 
 
@@ -29,3 +29,17 @@ def test_only_a_clear_gain_is_worth_a_switch(others, advice):
 
 def test_nothing_is_advised_over_a_model_that_could_not_be_scored():
     assert recommend({"small": marks(190, 100)}, "live") == ("live", "live")
+
+
+@pytest.mark.parametrize(
+    ("agreement", "speed", "right", "cause"),
+    [
+        (0.14, 9, 170, "move too far"),
+        (np.nan, 9, 170, "move too far"),
+        (0.99, 3, 170, "0.8 times"),
+        (0.99, 9, 160, "falls"),
+    ],
+)
+def test_a_quantised_model_that_is_ruined_slow_or_worse_is_not_offered(agreement, speed, right, cause):
+    assert cause in why_not_quantised(marks(170, 4), agreement, speed, marks(right, speed))
+    assert why_not_quantised(marks(170, 4), 0.99, 9, marks(168, 9)) is None

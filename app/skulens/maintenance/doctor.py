@@ -1,0 +1,126 @@
+"""Whether the database, the file store and the index agree, and the files that nothing names."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+from sqlalchemy import exists, func, select, text
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.embedded import read_embedded
+from skulens.catalogue.skus import REFERENCE_IDS
+from skulens.catalogue.state import Switched, last_change, lock_state, read_state
+from skulens.catalogue.tables import ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.database import Database, now, require_current
+from skulens.lookup.replica import Replica
+from skulens.maintenance.names import Named, is_ours, picture_in
+from skulens.problems import SetupError
+from skulens.settings import Settings
+from skulens.storage import FileStore, open_store
+from skulens.storage.store import Stored
+
+_SETTLED = timedelta(days=1)  # a younger file may still get its row. Pictures are safe without this: see `_clear`
+_TRIED_SKUS = 200
+_AT_A_TIME = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    faults: list[str]
+    files: int  # that are named, and there
+    unnamed: list[Stored]
+    cleared: bool
+    foreign: int  # files that skulens did not write. They are never touched
+
+
+def examine(settings: Settings, *, clear: bool, deep: bool, progress: Callable[[str, float], None]) -> Diagnosis:
+    """Nothing is cleared beside a fault, or an unused database: it may not be the one that belongs to the store."""
+    files = open_store(settings)
+    with closing(Database(settings.database)) as db:
+        require_current(db)
+        progress("Listing the files", 0)
+        stored = {each.name: each for each in files.everything()}
+        progress("Checking the database", 0)
+        with db.read() as session:
+            named, faults, used = Named(session, files), list(_of_database(session)), bool(last_change(session))
+        faults = faults or list(_of_index(db))
+        for i, (name, owner) in enumerate(named.needed.items()):
+            progress("Checking the files", i / len(named.needed))
+            if name not in stored and not files.exists(name):
+                faults.append(f"The file of {owner} is missing: {name}. Put it back from a backup, or delete {owner}.")
+            elif deep and (sha256 := picture_in(name)) and hashlib.sha256(files.read(name)).hexdigest() != sha256:
+                faults.append(f"The file of {owner} is damaged: {name}. Put it back from a backup, or delete {owner}.")
+        ours, settled = [each for each in stored.values() if is_ours(each.name)], now() - _SETTLED
+        spare = [each for each in ours if each.name not in named]
+        unnamed = [each for each in spare if picture_in(each.name) or each.written_at < settled]
+        if cleared := clear and used and not faults:
+            unnamed = list(_clear(db, files, unnamed))
+    return Diagnosis(
+        faults=faults, files=len(ours) - len(spare), unnamed=unnamed, cleared=cleared, foreign=len(stored) - len(ours)
+    )
+
+
+def _of_database(session: Session) -> Iterator[str]:
+    if session.get_bind().dialect.name == "sqlite":
+        if (verdict := session.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+            yield f"The database file is damaged ({verdict}). Restore a backup."
+            return
+        for table in sorted(set(session.scalars(text("PRAGMA foreign_key_check")))):
+            yield f"The table {table} has rows that belong to nothing. Restore a backup."
+    if not last_change(session) and session.scalar(select(SkuRow.id).limit(1)) is None:
+        return
+    state = read_state(session)
+    own = EmbeddingRow.model == state.model
+    length = func.length(EmbeddingRow.vector)
+    usual = session.scalar(select(length).where(own).group_by(length).order_by(func.count().desc()).limit(1))
+    embedded = exists().where(EmbeddingRow.reference_id == ReferenceRow.id, own, length == usual)
+    for number in session.scalars(select(ReferenceRow.id).where(~embedded)):
+        yield f"{REFERENCE_IDS.show(number)} has no sound embedding by {state.model}. Delete it, and add it again."
+    announced = exists().where(ChangeRow.sku_id == SkuRow.id, ChangeRow.version.between(1, state.version))
+    for code in session.scalars(select(SkuRow.code).where(~announced)):
+        yield f"The SKU {code!r} is not announced to the index. Change it in any way, and it will be."
+
+
+def _of_index(db: Database) -> Iterator[str]:
+    """It is built as an API process builds it. In that, a registered picture must be at no distance from itself."""
+    with db.read() as session:
+        sample = session.scalars(
+            select(SkuRow.id).where(SkuRow.active).order_by(func.random()).limit(_TRIED_SKUS)
+        ).all()
+        if not sample:
+            return
+        state = read_state(session)
+        ids, references = read_embedded(session, state.model, skus=sample)
+    if not len(rows := np.unique(references.skus, return_index=True)[1]):
+        return
+    replica = Replica(db, model=state.model, dimension=references.vectors.shape[1], switches=state.switches)
+    for row in rows:
+        try:
+            (judged,) = replica.search(references.vectors[[row]], 1, references.skus[[row]])
+        except Switched:
+            raise SetupError("Another model was activated meanwhile. Run this again.") from None
+        if not (judged.matches and judged.matches[0].score >= 0.999) and _is_unchanged(
+            db, int(references.skus[row]), state.version
+        ):
+            yield f"The index does not find {REFERENCE_IDS.show(ids[row])} by itself. Delete it, and add it again."
+
+
+def _is_unchanged(db: Database, sku: int, since: int) -> bool:
+    with db.read() as session:
+        return session.get_one(ChangeRow, sku).version <= since
+
+
+def _clear(db: Database, files: FileStore, unnamed: Sequence[Stored]) -> Iterator[Stored]:
+    """With edits held off. One that has stored a picture, but not yet its row, sees the count and stores it again."""
+    for start in range(0, len(unnamed), _AT_A_TIME):
+        some = unnamed[start : start + _AT_A_TIME]
+        with db.write() as session:
+            lock_state(session).sweeps += 1
+            hashes = [sha256 for each in some if (sha256 := picture_in(each.name))]
+            taken = set(session.scalars(select(ReferenceRow.sha256).where(ReferenceRow.sha256.in_(hashes))))
+            for each in (some := [each for each in some if picture_in(each.name) not in taken]):
+                files.delete(each.name)
+        yield from some
