@@ -63,4 +63,4 @@ def search(ranker: Ranker, references: References, crops: Floats) -> Sequence[Fo
     """With the service's own index."""
     index = Index(crops.shape[1], ranker)
     index.update((), index.prepare(np.arange(len(references)), references))
-    return index.search(crops, RIVALS)
+    return index.search(crops, RIVALS, None, lambda skus: references[np.isin(references.skus, skus)])

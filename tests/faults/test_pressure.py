@@ -26,6 +26,7 @@ CAP = 400 * 2**20  # of memory, beyond what the service holds at rest
 def api(tmp_path_factory, bundle):
     with serving(tmp_path_factory.mktemp("pressure"), SKULENS_QUEUE_SECONDS="2") as api:
         api.register("a", packshot(0))
+        api.timeout = 30
         yield api
 
 
@@ -94,10 +95,15 @@ PAST = {
     "page": lambda api: api.get("/v1/skus", params={"limit": limits.PAGE_ITEMS + 1}),
     "code": lambda api: api.get("/v1/skus/" + "x" * (limits.CODE_LENGTH + 1)),
     "name": lambda api: sku(api, name="x" * (limits.NAME_LENGTH + 1)),
-    "barcodes": lambda api: sku(api, barcodes=[str(i) for i in range(10**6)]),
-    "labels": lambda api: sku(api, labels={str(i): "" for i in range(10**6)}),
+    "barcodes": lambda api: sku(api, barcodes=[str(i) for i in range(400_000)]),
+    "labels": lambda api: sku(api, labels={str(i): "" for i in range(400_000)}),
+    "wrong labels": lambda api: sku(api, labels={str(i): 0 for i in range(400_000)}),
+    "wrong settings": lambda api: api.post(
+        "/v1/jobs", json={"kind": "sweep", "dataset": "a", "vary": {str(i): [None] * 3 for i in range(100_000)}}
+    ),
+    "JSON values": lambda api: sku(api, barcodes=[[]] * 4_000_000),
     "label": lambda api: sku(api, labels={"a": "x" * (limits.LABEL_LENGTH + 1)}),
-    "unknown fields": lambda api: sku(api, **{str(i): 0 for i in range(10**6)}),
+    "unknown fields": lambda api: sku(api, **{str(i): 0 for i in range(400_000)}),
     "wrong members": lambda api: api.put("/v1/assortments/a", json={"skus": [0] * limits.ASSORTMENT_SKUS}),
     "members": lambda api: api.put("/v1/assortments/a", json={"skus": ["a"] * (limits.ASSORTMENT_SKUS + 1)}),
     "JSON bytes": lambda api: sku(api, name="x" * limits.JSON_BYTES),

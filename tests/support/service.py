@@ -67,4 +67,8 @@ def serving(folder, *, workers=1, ready=True, command=COMMAND, **variables):
     finally:
         with suppress(psutil.NoSuchProcess):
             process.terminate()
-        process.wait(60)
+        try:
+            process.wait(60)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

@@ -54,7 +54,7 @@ class Sweep(_Training):
     kind: Literal["sweep"]
     vary: dict[
         ShortLine, Annotated[list[_TYPES[str] | StrictBool | StrictInt | StrictFloat], Field(max_length=MAX_RUNS)]  # type: ignore[valid-type]
-    ] = Field(max_length=len(FIELDS), description="Each setting to vary, with its values.")
+    ] = Field(max_length=len(FIELDS), fail_fast=True, description="Each setting to vary, with its values.")
 
 
 class Evaluate(_settings("EvaluationSettings", EVALUATING)):  # type: ignore[misc]

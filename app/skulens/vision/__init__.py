@@ -1,4 +1,4 @@
-"""From image files to embeddings, exactly as the service computes them. No database, no HTTP, no torch."""
+"""From image files to embeddings, as the service computes them. No database, no HTTP, no torch."""
 
 from skulens.vision.bundle import Bundle, BundleError
 from skulens.vision.decode import ImageError

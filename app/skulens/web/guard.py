@@ -103,17 +103,23 @@ def _limited(request: Request, max_bytes: int) -> Request:
     too_large = HTTPException(413, f"The request is over {max_bytes // 2**20:,} MiB, the limit. Send less at a time.")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
-    received = 0
+    received = values = 0
+    is_form = request.headers.get("content-type", "").lower().startswith("multipart/")
 
     async def receive() -> Message:
-        nonlocal received
+        nonlocal received, values
         with anyio.move_on_after(limits.SILENT_SECONDS) as silence:
             message = await request.receive()
         if silence.cancelled_caught:
             raise HTTPException(408, f"No more of the body came for {limits.SILENT_SECONDS} seconds. Send it again.")
-        received += len(message.get("body", b""))
+        received += len(body := message.get("body", b""))
         if received > max_bytes:
             raise too_large
+        values += 0 if is_form else sum(map(body.count, (b",", b"[", b"{")))  # each takes far more memory once parsed
+        if values > limits.JSON_VALUES:
+            raise HTTPException(
+                413, f"The body has over {limits.JSON_VALUES:,} values, the limit. Send less at a time."
+            )
         return message
 
     return Request(request.scope, receive)

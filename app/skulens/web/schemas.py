@@ -1,12 +1,23 @@
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from skulens import limits
+from skulens.problems import TooLarge
 
 
 class Body(BaseModel):
     """A request body. A field that we do not know is refused: a misspelt one would otherwise be lost in silence."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: Any) -> Any:
+        """Or each would get an error of its own."""
+        if isinstance(given, dict) and len(given) > limits.FIELDS:
+            raise TooLarge("request_too_large", f"The body has {len(given):,} fields; the limit is {limits.FIELDS}.")
+        return given
 
 
 def omittable(description: str | None = None) -> Any:

@@ -144,13 +144,13 @@ def test_coco_boxes_become_store_photos_of_one_group(api, worker):
 def test_an_import_goes_on_after_a_crash_and_through_a_change_of_model(api, worker, db, settings, monkeypatch):
     other, write, pages = worker.add_model(linear_bundle()), importing.PictureImport._write, []
 
-    def eventful(self, model, page, embeddings):
+    def eventful(self, model, sweeps, page, embeddings):
         pages.append((model, len(embeddings)))
         if len(pages) == 2:
             raise KeyboardInterrupt
         if len(pages) == 4:
             worker.activate(other)
-        write(self, model, page, embeddings)
+        write(self, model, sweeps, page, embeddings)
 
     monkeypatch.setattr(importing, "_PAGE", 4)
     monkeypatch.setattr(importing.PictureImport, "_write", eventful)

@@ -20,9 +20,11 @@ def test_without_faiss_the_answers_are_the_indexes(seed, photographed, k, stated
     ranker = Ranker(metric=metric, centroid=6, few=0.2, packshots_only=0.4)
     with patch.object(ranking, "_REFERENCES_AT_A_TIME", 10):
         skus, strengths = rank(ranker, references, rows, crops, k)
-    found = np.array([each.candidates for each in index_of(references, ranker).search(crops, k)])
+    index = index_of(references, ranker)
+    answers = index.search(crops, k, None, lambda skus: references[np.isin(references.skus, skus)])
+    found = np.array([each.candidates for each in answers])
     np.testing.assert_allclose(strengths, found[..., 1], atol=0.03)  # the index keeps a byte a number
-    assert np.mean(skus == found[..., 0]) > 0.95  # rounding may swap a near tie
+    assert skus[:, 0].tolist() == found[:, 0, 0].tolist()
 
 
 @given(st.floats(-1, 1))

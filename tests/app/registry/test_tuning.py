@@ -5,6 +5,7 @@ from skulens.registry import tuning
 from skulens.registry.tuning import Trial, choose, load_encoder
 from skulens.settings import Settings
 from skulens.vision import Encoder, read_crop
+from skulens.vision.runtime import has_bfloat16
 from tests.support.jobs import bundle_in, linear_bundle
 from tests.support.pictures import crop
 
@@ -37,3 +38,11 @@ def test_rounded_weights_move_an_embedding_a_little_whatever_its_batch(tmp_path)
     rounded = encoder.embed(crops)
     assert 1e-5 < np.abs(rounded - Encoder(bundle).embed(crops)).max() < 0.02
     np.testing.assert_allclose(rounded[:1], encoder.embed(crops[:1]), atol=1e-6)
+
+
+@pytest.mark.skipif(not has_bfloat16(), reason="needs a processor with bfloat16")
+def test_bfloat16_moves_an_embedding_a_little(bundle):
+    crops = [read_crop(crop(i), 224) for i in range(6)]
+    assert (
+        0.995 < np.vecdot(Encoder(bundle, arithmetic="bfloat16").embed(crops), Encoder(bundle).embed(crops)).min() < 1
+    )
