@@ -18,6 +18,7 @@ x-skulens: &skulens
     HF_ENDPOINT:
     HTTPS_PROXY:
     NO_PROXY:
+    SKULENS_ARITHMETIC:
     SKULENS_WEIGHTS_DIR:
   volumes: [files:/files, cache:/cache]
   depends_on:
@@ -38,6 +39,7 @@ services:
       <<: *settings
       SKULENS_ADMIN_KEY: ${SKULENS_ADMIN_KEY:?run make up}
       SKULENS_MODEL:
+      SKULENS_QUEUE_SECONDS:
     ports: ["${SKULENS_PUBLISH:-127.0.0.1:8000}:8000"]
     healthcheck:
       <<: *health
