@@ -1,6 +1,7 @@
 """Barcodes are kept as typed, and compared as GTIN-14: UPC-A and EAN-13 are the same number with fewer zeros."""
 
 import re
+from functools import lru_cache
 
 from stdnum import ean
 
@@ -43,6 +44,7 @@ def distinct(barcodes: list[str]) -> list[str]:
     return list(first.values())
 
 
+@lru_cache(4_096)  # an import asks several times of each
 def _gtin(text: str) -> str | None:
     digits = re.sub(r"[\s-]", "", text)
     return digits.zfill(14) if re.fullmatch(r"[0-9]{8,14}", digits) and ean.is_valid(digits.zfill(14)) else None

@@ -144,11 +144,14 @@ def _start(rows: Iterator[Row], fit: Fit) -> tuple[Row | None, Iterator[Row]]:
 
 def _sheets(document: Document) -> Iterator[tuple[str, Iterator[Row]]]:
     import openpyxl
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
+    # Some programs declare a sheet's size as one cell, and some as the whole grid. Where none is declared, openpyxl
+    # would read the whole sheet to find that out.
+    ReadOnlyWorksheet._get_size = lambda _: None  # type: ignore[attr-defined]
     unreadable = Unreadable("The workbook is damaged, has a password, or is .xls or .ods. Save it as .xlsx or as CSV.")
 
     def rows(sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # some programs declare one cell, and some the whole grid
         try:
             for number, cells in enumerate(sheet.iter_rows(), 1):
                 yield _row(
