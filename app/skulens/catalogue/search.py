@@ -15,9 +15,9 @@ INDEX = "sku_search"  # made by a migration, and kept up by the database
 _FEW = 500  # of more, reading the SKUs in order soon fills a page
 
 
-def searchable(row: SkuRow) -> str:
-    gtins = map(barcodes.canonical, [row.code, *row.barcodes])  # many retailers use the barcode as the code
-    return folded("\n".join(dict.fromkeys([row.code, row.name, *row.barcodes, *gtins])))
+def searchable(code: str, name: str, own: list[str]) -> str:
+    gtins = map(barcodes.canonical, [code, *own])  # many retailers use the barcode as the code
+    return folded("\n".join(dict.fromkeys([code, name, *own, *gtins])))
 
 
 def matching(session: Session, query: str) -> ColumnElement[bool]:

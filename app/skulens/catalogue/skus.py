@@ -103,7 +103,7 @@ def show_reference(row: ReferenceRow, code: str) -> Reference:
 def set_fields(row: SkuRow, **fields: object) -> SkuRow:
     for name, value in fields.items():
         setattr(row, name, value)
-    row.search_text = searchable(row)
+    row.search_text = searchable(row.code, row.name, row.barcodes)
     return row
 
 

@@ -1,14 +1,15 @@
 """An import's SKUs into the catalogue. What it does not say stays as it is."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from skulens import limits
 from skulens.catalogue import barcodes
+from skulens.catalogue.search import searchable
 from skulens.catalogue.skus import check_room_for_skus, set_fields
 from skulens.catalogue.state import Edit
 from skulens.catalogue.tables import SkuRow
@@ -28,17 +29,22 @@ class Merge:
         return len(self.changes.keys() - self.rows.keys())
 
     def apply(self, edit: Edit) -> dict[str, SkuRow]:
-        changed = {
-            code: set_fields(self.rows.get(code) or SkuRow(code=code), **it) for code, it in self.changes.items()
-        }
-        edit.session.add_all(changed.values())
+        new = []
+        for code, it in self.changes.items():
+            if code in self.rows:
+                set_fields(self.rows[code], **it)
+            else:
+                new.append({"code": code, "search_text": searchable(code, it["name"], it["barcodes"]), **it})
+        if new:
+            edit.session.execute(insert(SkuRow), new)  # far quicker than adding each to the session
         edit.session.flush()
+        changed = _rows(edit.session, self.changes)
         edit.changed(*changed.values())
         return self.rows | changed
 
 
 def merge_of(session: Session, drafts: Mapping[str, Draft]) -> Merge:
-    merge = Merge({row.code: row for row in session.scalars(select(SkuRow).where(SkuRow.code.in_(drafts)))})
+    merge = Merge(_rows(session, drafts))
     for code, draft in drafts.items():
         row = merge.rows.get(code)
         old = (row.name, row.barcodes, row.labels, row.active) if row else (code, [], {}, True)
@@ -52,6 +58,10 @@ def merge_of(session: Session, drafts: Mapping[str, Draft]) -> Merge:
             merge.changes[code] = dict(zip(("name", "barcodes", "labels", "active"), new, strict=True))
     check_room_for_skus(session, merge.new)
     return merge
+
+
+def _rows(session: Session, codes: Collection[str]) -> dict[str, SkuRow]:
+    return {row.code: row for row in session.scalars(select(SkuRow).where(SkuRow.code.in_(codes)))}
 
 
 def _labels(old: dict[str, str], given: Mapping[str, str]) -> dict[str, str]:
