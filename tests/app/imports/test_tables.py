@@ -2,6 +2,7 @@ import csv
 import io
 import re
 from datetime import date
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
@@ -17,6 +18,18 @@ ROWS = list(csv.reader(io.StringIO(CLEAN)))
 
 def joined(separator):
     return "".join(separator.join(row) + "\r\n" for row in ROWS)
+
+
+def declaring(size):
+    """A workbook whose sheet gives this as its size."""
+    with ZipFile(io.BytesIO(workbook(ROWS))) as book, ZipFile(packed := io.BytesIO(), "w") as changed:
+        parts = {name: book.read(name) for name in book.namelist()}
+        sheet = "xl/worksheets/sheet1.xml"
+        parts[sheet], count = re.subn(rb"<dimension [^>]*>", size, parts[sheet])
+        assert count == 1
+        for name, content in parts.items():
+            changed.writestr(name, content)
+    return packed.getvalue()
 
 
 AS_SAVED = {
@@ -38,6 +51,9 @@ AS_SAVED = {
     "barcode as a number": CLEAN.replace("036000291452", "36000291452.0"),
     "barcode in thousands": CLEAN.replace("036000291452", '"36,000,291,452"'),
     "workbook": workbook(ROWS),
+    "workbook of no declared size": declaring(b""),
+    "workbook declared as one cell": declaring(b'<dimension ref="A1"/>'),
+    "workbook declared as the whole grid": declaring(b'<dimension ref="A1:XFD1048576"/>'),
     "workbook with a cover and a title": workbook([["Notes"]], [["Week 52"], [], *ROWS]),
     "workbook of numbers": workbook(
         [ROWS[0], [7, "Blåbær,\n225 g", 36000291452, "Nora"], [8.0, "Te"]], formats={"A2": "000", "A3": "000"}
