@@ -14,6 +14,8 @@ from sqlalchemy import (
     Engine,
     Integer,
     MetaData,
+    Row,
+    Select,
     Text,
     TypeDecorator,
     create_engine,
@@ -78,6 +80,11 @@ class Database:
         """A transaction that sees one snapshot."""
         with Session(self._reader) as session:
             yield session
+
+    def first(self, query: Select[*tuple[Any, ...]], **parameters: object) -> Row[*tuple[Any, ...]] | None:
+        """For what every request asks: with a query that is built once, it takes half the time of a session."""
+        with self._reader.connect() as connection:
+            return connection.execute(query, parameters).first()
 
     @contextmanager
     def write(self, *, alone: bool = False) -> Iterator[Session]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
@@ -10,7 +11,18 @@ from sqlalchemy.orm import Session
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, ReferenceRow, SkuRow
 from skulens.database import Database
 
+
+class Glance(NamedTuple):
+    version: int
+    model: str
+    switches: int
+    fits: int
+    precision: float
+    review_limit: int
+
+
 _ONLY_ROW = 1
+_GLANCE = select(*CatalogueRow.__table__.columns[Glance._fields])
 
 
 class Switched(Exception):
@@ -46,6 +58,13 @@ def begin_edit(session: Session) -> Edit:
 
 def read_state(session: Session) -> CatalogueRow:
     return session.get_one(CatalogueRow, _ONLY_ROW)
+
+
+def glance_at_state(source: Database | Session) -> Glance:
+    """What each lookup needs of it, without the ORM's costs."""
+    row = source.first(_GLANCE) if isinstance(source, Database) else source.connection().execute(_GLANCE).first()
+    assert row
+    return Glance(*row)
 
 
 def lock_state(session: Session) -> CatalogueRow:

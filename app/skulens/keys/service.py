@@ -1,7 +1,8 @@
 import hashlib
 import secrets
+from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import Row, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from skulens import limits
@@ -15,21 +16,20 @@ from skulens.web.callers import Caller, Role
 
 KEY_IDS = Ids("key", "key")
 
+# Read at each request, so a revoked key stops working at once in every process.
+VALID_KEYS = select(KeyRow.__table__).where(KeyRow.revoked_at.is_(None))
+_BY_HASH = VALID_KEYS.where(KeyRow.sha256 == bindparam("sha256"))
+
 
 def new_secret() -> str:
     return "skl_" + secrets.token_hex(24)
 
 
 def caller_by_key(db: Database, secret: str) -> Caller | None:
-    return find_caller(db, KeyRow.sha256 == hashed(secret))
+    return as_caller(db.first(_BY_HASH, sha256=hashed(secret)))
 
 
-def find_caller(db: Database, which: ColumnElement[bool]) -> Caller | None:
-    """Read at each request, so a revoked key stops working at once in every process."""
-    with db.read() as session:
-        rates = KeyRow.requests_per_minute, KeyRow.crops_per_minute
-        query = select(KeyRow.id, KeyRow.name, KeyRow.role, *rates).where(which, KeyRow.revoked_at.is_(None))
-        row = session.execute(query).first()
+def as_caller(row: Row[*tuple[Any, ...]] | None) -> Caller | None:
     return Caller(row.id, row.name, Role(row.role), row.requests_per_minute, row.crops_per_minute) if row else None
 
 

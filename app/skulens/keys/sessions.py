@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, delete, select
 
 from skulens import limits
 from skulens.database import Database, now
-from skulens.keys.service import find_caller, hashed
+from skulens.keys.service import VALID_KEYS, as_caller, hashed
 from skulens.keys.tables import KeyRow, SessionRow
 from skulens.web.callers import Caller
 
@@ -26,7 +26,7 @@ def open_session(db: Database, caller: Caller) -> str:
 
 def caller_by_session(db: Database, token: str) -> Caller | None:
     key = select(SessionRow.key_sha256).where(SessionRow.sha256 == hashed(token), _fresh())
-    return find_caller(db, KeyRow.sha256 == key.scalar_subquery())
+    return as_caller(db.first(VALID_KEYS.where(KeyRow.sha256 == key.scalar_subquery())))
 
 
 def close_session(db: Database, token: str) -> None:

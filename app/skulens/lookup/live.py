@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import NamedTuple
 
-from skulens.catalogue.state import Switched, read_state
+from skulens.catalogue.state import Switched, glance_at_state
 from skulens.database import Database
 from skulens.lookup.replica import Replica
 from skulens.registry.loading import ModelLoader
@@ -49,8 +49,7 @@ class Live:
 
     def current(self) -> Pair:
         """It, or a search of its replica, may raise `Switched`. Then start again."""
-        with self._db.read() as session:
-            state = read_state(session)
+        state = glance_at_state(self._db)
         encoder = self._models.encoder(state.model)
 
         def new_replica() -> Replica:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from skulens.calibration.service import matcher_of
 from skulens.catalogue.embedded import read_embedded
 from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import Switched, read_state
+from skulens.catalogue.state import Switched, glance_at_state
 from skulens.catalogue.tables import ChangeRow, SkuRow
 from skulens.database import Database
 from skulens.lookup.schemas import Match
@@ -41,7 +41,7 @@ class Replica:
         self.model = model
         self.switches = switches
         with db.read() as session:
-            self.fits = read_state(session).fits
+            self.fits = glance_at_state(session).fits
             self.matcher = matcher_of(session, model)
         self._db = db
         self._index = Index(dimension, self.matcher.ranker)
@@ -94,7 +94,7 @@ class Replica:
 
     def _catch_up(self, session: Session) -> float:
         """Returns the precision that matches must have."""
-        state = read_state(session)
+        state = glance_at_state(session)
         if (state.model, state.switches) != (self.model, self.switches):
             raise Switched
         if state.version != self._version:

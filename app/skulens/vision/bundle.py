@@ -75,9 +75,11 @@ def write_manifest(bundle: Bundle) -> None:
 
 def graph_input(bundle: Bundle, crops: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
     """Normalise crops as the manifest says, channels first."""
-    pixels = np.stack(crops).astype(np.float32) / np.float32(255)
-    normalised = (pixels - np.array(bundle.mean, np.float32)) / np.array(bundle.std, np.float32)
-    return np.ascontiguousarray(normalised.transpose(0, 3, 1, 2))
+    pixels = np.stack(crops).transpose(0, 3, 1, 2).astype(np.float32, order="C")
+    pixels /= 255
+    pixels -= np.array(bundle.mean, np.float32)[:, None, None]
+    pixels /= np.array(bundle.std, np.float32)[:, None, None]
+    return pixels
 
 
 def file_sha256(path: Path) -> str:
