@@ -62,7 +62,7 @@ def demo(
     say("Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")
     say("The SKUs stay in the catalogue." if keep else "The catalogue is as it was before.")
     if save:
-        say(f"The pictures are in {save / 'catalogue'} and {save / 'crops'}.")
+        say(f"In {save} are a catalogue to import, crops to look up, and shelf.jpg to draw boxes on in the console.")
 
 
 def _draw(folder: Path) -> tuple[dict[str, tuple[str, Path]], dict[Path, str]]:
@@ -77,6 +77,9 @@ def _draw(folder: Path) -> tuple[dict[str, tuple[str, Path]], dict[Path, str]]:
         packshot.save(picture)
         packages.on_shelf(packshot, seed).save(crop)
         packshots[picture.parent.name], crops[crop] = (package.name, picture), package.name
+    names = "".join(f"{code},{name}\n" for code, (name, _) in packshots.items())
+    (folder / "catalogue" / "skus.csv").write_text(f"sku,name\n{names}", encoding="utf-8")
+    packages.shelves().save(folder / "shelf.jpg", quality=92)
     packages.not_a_product().save(empty := folder / "crops" / "empty-shelf.jpg")
     return packshots, crops | {empty: "an empty shelf"}
 

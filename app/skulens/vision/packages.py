@@ -59,6 +59,19 @@ def on_shelf(packshot: Image.Image, seed: int) -> Image.Image:
     return ImageEnhance.Brightness(view).enhance(chance.uniform(0.8, 1.0))
 
 
+def shelves() -> Image.Image:
+    """A photo of two shelves, with ten facings."""
+    pen = ImageDraw.Draw(photo := Image.new("RGB", (1_560, 1_080), "#5d5850"))
+    for base, row in ((490, [0, 0, 1, 1, 5, 5]), (1_010, [2, 2, 3, 4])):
+        facings = [on_shelf(draw(RANGE[which]), base + place) for place, which in enumerate(row)]
+        left = gap = (photo.width - sum(facing.width for facing in facings)) // (len(row) + 1)
+        for facing in facings:
+            photo.paste(facing, (left, base - facing.height))
+            left += facing.width + gap
+        pen.rectangle((0, base, photo.width, base + 44), "#d9d4c7")
+    return photo
+
+
 def not_a_product() -> Image.Image:
     """An empty piece of shelf."""
     image = Image.linear_gradient("L").resize((300, 220)).point(lambda grey: 70 + grey // 3).convert("RGB")
