@@ -37,10 +37,12 @@ def outcomes(photos: References, packshots: References, queries: References, rul
     def fitted(references: References, unlabelled: Floats = photos.vectors[:0]) -> Matcher:
         return fit(references, unlabelled=unlabelled, rule=rule).matcher
 
-    def answers(matcher: Matcher, references: References) -> tuple[Floats, Floats, Floats]:
+    def answers(
+        matcher: Matcher, references: References, precision: float = PRECISION
+    ) -> tuple[Floats, Floats, Floats]:
         """For each query: which of its first five SKUs is right, its status, and its confidence."""
         found = search(matcher.ranker, references, queries.vectors)
-        verdicts = [matcher.judge(each, PRECISION) for each in found]
+        verdicts = [matcher.judge(each, precision) for each in found]
         right = (
             np.array([[candidate.sku for candidate in each.candidates[:5]] for each in found]) == queries.skus[:, None]
         )
@@ -79,6 +81,13 @@ def outcomes(photos: References, packshots: References, queries: References, rul
         if title == "refitted":
             yield "newcomers, refitted: new ones rightly matched", (right[:, 0] & (statuses == "match"))[is_new]
             yield "newcomers, refitted: match precision", right[statuses == "match", 0]
+
+    for title, references in (("groups", store), ("no groups", replace(store, groups=np.arange(len(store))))):
+        matcher = fitted(references)
+        for precision in (PRECISION, 0.9):
+            right, statuses, _ = answers(matcher, references, precision)
+            yield f"all SKUs, {title}, {precision:.0%} asked: match precision", right[statuses == "match", 0]
+            yield f"all SKUs, {title}, {precision:.0%} asked: known matched", right[:, 0] & (statuses == "match")
 
     for title, references in (("open set", store), ("open set of packshots", studio)):
         known = references[~np.isin(references.skus, np.unique(references.skus)[::5])]

@@ -1,3 +1,4 @@
+import re
 import threading
 from datetime import timedelta
 
@@ -71,6 +72,9 @@ def test_a_higher_precision_holds_at_once_and_costs_coverage(stocked, worker):
         matched.append(sum(r["status"] == "match" for r in results))
     costs = [row["known_matched"] for row in found["coverage"]]
     assert (matched[0] > matched[1], costs[0] > 0.5, costs) == (True, True, sorted(costs, reverse=True))
+    assert re.match(r"At a precision of 99.9%, only 0% .* At [89]\d%, \d+% would", found["warning"])
+    assert ok(stocked.get("/v1/catalogue/health"))["warning"] == found["warning"]
+    assert ok(stocked.patch("/v1/calibration", json={"precision": 0.8}))["warning"] is None
     for body in ({"precision": 95}, {"precision": None}, {"automatic": None}, {"store_photos": "catalogue"}):
         problem(stocked.patch("/v1/calibration", json=body), 422, "invalid_request")
 

@@ -29,6 +29,7 @@ class _OfAFit(BaseModel):
     model: str
     level: Level
     note: str = Field(description="What the level means, and how to reach the next.")
+    warning: str | None = Field(description="Given if the precision leaves few matches, with the way out.")
     fitted_at: datetime | None
     up_to_date: bool = Field(description="Whether the fit has seen every change. Lookups always have.")
 

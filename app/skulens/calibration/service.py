@@ -10,7 +10,7 @@ from skulens.catalogue.state import last_change, lock_state, read_state
 from skulens.database import Database
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import file_of, find_dataset
-from skulens.matching.confidence import Calibrated
+from skulens.matching.confidence import Calibrated, Rule
 from skulens.matching.matcher import LEAST_SKUS, LEAST_TRIALS, Level, Matcher
 from skulens.matching.metric import LEAST_STORE_PHOTOS
 from skulens.problems import Invalid
@@ -20,6 +20,7 @@ from skulens.registry.service import find_model, require_model
 CALIBRATE = "calibrate"  # the job kind
 
 _SHOWN = (0.8, 0.9, 0.95, 0.98, 0.99)
+_FEW = 0.15  # of known crops matched
 _NEEDED = f"{LEAST_TRIALS} store photos of at least {LEAST_SKUS} SKUs, each SKU with pictures from two photos or more"
 _NOTES = {
     Level.DEFAULTS: (
@@ -82,9 +83,22 @@ def describe(session: Session, model: str) -> dict[str, Any]:
         "model": model,
         "level": level,
         "note": _NOTES[level] if row else _NOT_YET,
+        "warning": _warning(matcher_of(session, model).confidence, read_state(session).precision),
         "fitted_at": row and row.created_at,
         "up_to_date": is_up_to_date(session, model),
     }
+
+
+def _warning(confidence: Calibrated | Rule, precision: float) -> str | None:
+    if not isinstance(confidence, Calibrated):
+        return None
+    matched = {each: confidence.at(each)[2] for each in (precision, *_SHOWN)}
+    if matched[precision] >= _FEW:
+        return None
+    told = f"At a precision of {100 * precision:g}%, only {matched[precision]:.0%} of your products' crops get a match."
+    if lower := max((each for each in _SHOWN if matched[each] >= _FEW), default=None):
+        told += f" At {lower:.0%}, {matched[lower]:.0%} would."
+    return f"{told} It helps to put mislabelled references right, and to add store photos."
 
 
 def is_up_to_date(session: Session, model: str) -> bool:

@@ -78,6 +78,8 @@ def health(as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
 
 def _describe(found: dict[str, Any]) -> None:
     say(f"{found['model']}: {found['note']}")
+    if found["warning"]:
+        say(found["warning"])
     if not found["up_to_date"]:
         say("There are changes that no fit has seen yet. `skulens calibrate` refits now.")
 

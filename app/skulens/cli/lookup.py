@@ -21,6 +21,7 @@ from skulens.spreadsheets import ENCODING, csv_writer
 _FILES_AT_A_TIME = 16
 _BYTES_AT_A_TIME = 64 * 2**20
 _RIVALS_SHOWN = 3
+_MANY = 20
 _COLUMNS = ("file", "box", "status", "rank", "sku", "name", "confidence", "score", "error")
 
 Format = Literal["table", "csv", "jsonl"]
@@ -66,6 +67,8 @@ def lookup(
         warn(
             f"{counted(statuses.total(), 'crop')}: {', '.join(f'{n:,} {each}' for each, n in statuses.most_common())}."
         )
+    if statuses["ambiguous"] >= _MANY and statuses["ambiguous"] > 9 * statuses["match"]:
+        warn("Few crops are a match. `skulens calibration` shows what a lower precision would give.")
     if statuses["error"]:
         raise typer.Exit(1)
 

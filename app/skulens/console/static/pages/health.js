@@ -31,6 +31,7 @@ export async function healthPage() {
         [number(health.packshots), "packshots"],
       ),
       h("p.quiet", health.note, health.fitted_at && ` Checked ${when(health.fitted_at)}, with ${health.model}.`),
+      health.warning && h("p.notice.warn", health.warning),
       !health.up_to_date && h("p.notice", `The catalogue has changed since the last check.${calibration.automatic ? " The next one starts by itself." : ""}`),
     ),
     calibration.coverage.length > 0 && precisions(calibration),

@@ -26,7 +26,7 @@ function row(model) {
   const remove = deleter("Delete", `Delete ${model.name}?`, "It cannot be activated again.", () => api.delete(route`models/${id}`).then(reload));
   return [
     [h("strong", model.name), about],
-    score && [percent(score.top1), h("div", h("small", `${counted(score.queries, "picture")} of ${score.dataset}`))],
+    score ? [percent(score.top1), h("div", h("small", `${counted(score.queries, "picture")} of ${score.dataset}`))] : h("small", "Not scored yet"),
     comparison && badge(`${lead < 0 ? "−" : "+"}${Math.abs(lead).toFixed(1)} points`, lead < 0 ? "bad" : "good"),
     h(".row", model.active ? badge("Active", "good") : [model.source !== "built-in" && remove, button("Compare", () => compare(model)), button("Activate", () => activate(id))]),
   ];

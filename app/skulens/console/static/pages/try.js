@@ -18,7 +18,11 @@ const VERDICTS = {
 const skuOf = (item) => item.told ?? (item.result?.status === "match" ? item.result.matches[0] : null);
 
 export async function tryPage({ signal }) {
-  const [{ items: some }, { items: assortments }] = await Promise.all([api.get("skus", { limit: 1 }), api.get("assortments", { limit: 1000 })]);
+  const [{ items: some }, { items: assortments }, { warning }] = await Promise.all([
+    api.get("skus", { limit: 1 }),
+    api.get("assortments", { limit: 1000 }),
+    may("operator") ? api.get("calibration") : {},
+  ]);
   const assortment = select("assortment", [["", "The whole catalogue"], ...assortments.map(({ name }) => name)]);
   const [stage, answers, modes] = [h(".stack"), h(".stack"), h(".switch")];
   const columns = h(".columns", stage, answers);
@@ -112,5 +116,6 @@ export async function tryPage({ signal }) {
     heading("Try it", modes, assortments.length > 0 && h("div", assortment)),
     !some.length && h("p.notice.warn", "The catalogue is empty. ", first),
     columns,
+    warning && h("p.notice.warn", warning, " ", link("Choose the precision", "#/health")),
   ];
 }
