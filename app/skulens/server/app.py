@@ -4,9 +4,10 @@ import logging
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 
@@ -105,6 +106,8 @@ def from_environment() -> FastAPI:
     """What uvicorn calls in each API process."""
     log_to_stderr()
     threadpool_limits(1, "blas")  # our products are small, and idle threads would spin on the encoder's cores
+    with suppress(FileNotFoundError):  # Python picks the folder once, by trying to write, so not when the disk is full
+        tempfile.gettempdir()
     if parent := multiprocessing.parent_process():  # if `serve` is killed, do not go on holding its port
 
         def follow() -> None:

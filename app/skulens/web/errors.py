@@ -51,7 +51,7 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def http(request: Request, error: HTTPException) -> Response:
         match error.status_code:
-            case 400 if is_disk_full(error):
+            case 400 if is_disk_full(error) or isinstance(error.__cause__, FileNotFoundError):  # none took a write
                 return _disk_full("temporary folder", error.__cause__)
             case 400 if error.detail.startswith("Too many files"):
                 return _response(413, "too_many_images", f"A request takes at most {limits.IMAGES} images.")
