@@ -22,7 +22,8 @@ def served_top1(bundle, data, fitted=False):
     skus, truth = (np.array([ord(file.parent.name) for file in some]) for some in files)
     references = plain(known, skus)
     index = index_of(references, fit_ranker(references, unlabelled=known[:0]).ranker if fitted else Ranker())
-    return np.mean([found.candidates[0].sku for found in index.search(asked, 1)] == truth)
+    answers = index.search(asked, 1, None, lambda tied: references[np.isin(skus, tied)])
+    return np.mean([found.candidates[0].sku for found in answers] == truth)
 
 
 @pytest.mark.parametrize(
