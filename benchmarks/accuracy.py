@@ -1,6 +1,7 @@
 """How often the service's matcher is right on a set of photos, and how well it knows when it is not.
 
-    python benchmarks/accuracy.py SET [SET ...] --cache FOLDER [--model NAME_OR_BUNDLE] [--arithmetic A] [--validation]
+    python benchmarks/accuracy.py SET [SET ...] --cache FOLDER [--model NAME_OR_BUNDLE] [--validation]
+                                  [--arithmetic A | --quantised]
 
 `photos.py` describes a set. The first run embeds it; later ones take seconds. To choose a setting, use `--validation`:
 the queries are then the five folds of `train/` in turn, and `test/` is not read.
@@ -108,12 +109,15 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", type=Path)
     parser.add_argument("--cache", type=Path, required=True, help="where embeddings are kept between runs")
     parser.add_argument("--model", default=DEFAULT)
-    parser.add_argument("--arithmetic", choices=list(Arithmetic), default=Arithmetic.FLOAT32)
+    ways = parser.add_mutually_exclusive_group()
+    ways.add_argument("--arithmetic", choices=list(Arithmetic), default=Arithmetic.FLOAT32)
+    ways.add_argument("--quantised", action="store_true", help="as `improve` offers it")
     parser.add_argument("--validation", action="store_true")
     options = parser.parse_args()
-    reader = Photos(options.model, options.cache, options.arithmetic)
+    given = Photos(options.model, options.cache, options.arithmetic)
     table = defaultdict[str, list[str]](list)
     for folder in options.sets:
+        reader = given.quantised(folder) if options.quantised else given
         photos, packshots = reader.read(folder, "train"), reader.read(folder, "packshots")
         folds, pooled = folds_of(stated(photos, packshot=False)), defaultdict[str, list[float]](list)
         splits = [(photos[folds != i], photos[folds == i]) for i in range(FOLDS)]

@@ -5,6 +5,7 @@ share the part before `__` come from one photo.
 """
 
 import hashlib
+import random
 import sys
 import zlib
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from skulens.matching.references import Floats, References
 from skulens.settings import read_settings
 from skulens.vision import Bundle, Encoder, read_crop
 from skulens.vision.preprocess import looks_like_packshot
+from skulens_training.quantising import quantise
 from skulens_worker.bundles import export_built_in
 
 
@@ -32,6 +34,14 @@ class Photos:
         )
         self._cache = cache
         self._arithmetic = arithmetic
+
+    def quantised(self, folder: Path) -> "Photos":
+        """The same model in 8-bit integers, with ranges from 64 of the set's store photos."""
+        files = sorted(folder.glob("train/*/[!.]*"))
+        chosen = random.Random(0).sample(files, min(len(files), 64))
+        crops = [read_crop(file.read_bytes(), self.bundle.input_size) for file in chosen]
+        bundle = quantise(self.bundle, crops, self._cache / f"quantised-{folder.name}", lambda _: None)
+        return Photos(str(bundle.folder), self._cache) if bundle else sys.exit("The model has no layer to quantise.")
 
     def read(self, folder: Path, part: str) -> References:
         """With no kind stated. SKUs are numbered in the order of their folders, over all the parts."""
