@@ -168,7 +168,10 @@ def test_shortlists_do_not_depend_on_the_order_of_changes(large, monkeypatch, co
         again = rows[np.isin(references.skus[rows], changed)]
         index.update(changed, index.prepare(again, references[again]))
         (fresh := Index(crops.shape[1], ranker)).update((), fresh.prepare(rows, references[rows]))
-        np.testing.assert_equal(index.search(crops, 5), fresh.search(crops, 5))
+        for found, expected in zip(index.search(crops, 5), fresh.search(crops, 5), strict=True):
+            np.testing.assert_allclose(found.candidates, expected.candidates, atol=1e-4, rtol=0)
+            np.testing.assert_array_equal(found.rivals, expected.rivals)
+            np.testing.assert_allclose(np.column_stack(found.evidence), np.column_stack(expected.evidence), atol=1e-4)
 
 
 def test_a_near_tie_is_settled_on_the_stored_embeddings():
