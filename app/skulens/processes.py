@@ -1,5 +1,7 @@
 """Child processes that never outlive their parent, even when it is killed."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -24,7 +26,13 @@ def follow_parent(stop: Callable[[], object]) -> None:
         stop()
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    exit_quickly()
     threading.Thread(target=wait, name="parent", daemon=True).start()
+
+
+def exit_quickly() -> None:
+    """Skip the search for garbage when this process ends. It takes seconds once torch is loaded."""
+    atexit.register(gc.freeze)
 
 
 def log_to_stderr(prefix: str = "") -> None:

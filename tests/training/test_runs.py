@@ -115,6 +115,11 @@ def test_a_run_of_a_later_format_or_with_no_weights_is_no_starting_point(data, t
         train(data, tmp_path / "next", weights=tmp_path / "run")
 
 
+def test_an_audit_does_not_wait_for_the_libraries_that_are_slow_to_import(data):
+    program = "import sys; sys.modules.update(timm=None, sklearn=None, transformers=None); import skulens_training as t"
+    subprocess.run([sys.executable, "-c", f"{program}; t.audit(sys.argv[1])", data], check=True)
+
+
 def test_the_trainer_needs_nothing_of_the_service(data, tmp_path):
     absent = ["faiss", "openvino", "pydantic", "fastapi", "sqlalchemy", "alembic", "platformdirs", "transformers"]
     program = f"import sys; sys.modules.update(dict.fromkeys({absent})); import skulens_training as t; "

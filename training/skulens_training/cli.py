@@ -1,6 +1,8 @@
 """The `skulens-train` command. Its options are the settings."""
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import sys
@@ -34,6 +36,7 @@ _NAMES = {"method": TRAITS, "encoder": ENCODERS, "preset": PRESETS}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or the last search for garbage takes seconds
     given = vars(_parser().parse_args(arguments))
     command, data, out, as_json = given.pop("command"), given.pop("data"), given.pop("out", None), given.pop("json")
     found: Any

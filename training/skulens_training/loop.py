@@ -10,7 +10,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
@@ -38,7 +37,9 @@ class Loop:
         self.settings = settings = method.settings
         self.device = device = cluster.device
         if cluster.size > 1 and device.type == "cuda" and not method.splits_batch_norm:
-            timm.layers.convert_sync_batchnorm(method)
+            from timm.layers import convert_sync_batchnorm
+
+            convert_sync_batchnorm(method)
         method.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         network: nn.Module = method
         if cluster.size > 1:

@@ -24,6 +24,7 @@ from skulens.cli import (
 from skulens.cli.client import Failure
 from skulens.cli.output import say, warn
 from skulens.problems import SetupError
+from skulens.processes import exit_quickly
 from skulens.recipes.errors import TrainingError
 
 app = typer.Typer(
@@ -77,6 +78,7 @@ app.add_typer(jobs.jobs, name="jobs")
 
 
 def main() -> None:
+    exit_quickly()
     try:
         app(prog_name="skulens")
     except (Failure, SetupError, TrainingError, OSError) as error:

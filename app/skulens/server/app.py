@@ -32,7 +32,7 @@ from skulens.lookup.live import Live
 from skulens.lookup.service import Recogniser
 from skulens.metrics import Metrics
 from skulens.problems import Unavailable
-from skulens.processes import log_to_stderr
+from skulens.processes import exit_quickly, log_to_stderr
 from skulens.registry import routes as registry
 from skulens.registry.loading import ModelLoader
 from skulens.review import routes as review
@@ -105,6 +105,7 @@ def create_app(settings: Settings) -> FastAPI:
 def from_environment() -> FastAPI:
     """What uvicorn calls in each API process."""
     log_to_stderr()
+    exit_quickly()
     threadpool_limits(1, "blas")  # our products are small, and idle threads would spin on the encoder's cores
     with suppress(FileNotFoundError):  # Python picks the folder once, by trying to write, so not when the disk is full
         tempfile.gettempdir()

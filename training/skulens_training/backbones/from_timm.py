@@ -1,9 +1,10 @@
+"""timm's models. It takes seconds to import, which an audit or a bundle's evaluation should not wait for."""
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import timm
 from safetensors.torch import save_file
 from torch import Tensor
 
@@ -20,6 +21,8 @@ class _TimmBackbone(Backbone):
         return features
 
     def stages(self) -> list[list[str]]:
+        import timm
+
         matcher = self.network.group_matcher(coarse=False)  # type: ignore[operator]
         return list(timm.models.group_parameters(self.network, matcher).values())
 
@@ -34,10 +37,14 @@ class FromTimm:
 
     @classmethod
     def named(cls, name: str, *, others: Iterable[str]) -> Self:
+        import timm
+
         require_one_of("encoder", name, [*others, *timm.list_models(), *timm.list_pretrained()])
         return cls(name)
 
     def build(self, image_size: int | None, *, pretrained: bool) -> Backbone:
+        import timm
+
         published = timm.get_pretrained_cfg(self.name)
         if pretrained and not (published and published.has_weights):
             raise invalid_setting(

@@ -4,7 +4,6 @@ from collections import Counter
 from typing import TypedDict
 
 import numpy as np
-from sklearn.metrics import f1_score
 
 from skulens_training.data.crops import Indices
 
@@ -26,6 +25,8 @@ class Confusion(TypedDict):
 
 def figures_of(ranked: Indices, truth: Indices) -> Figures:
     """`ranked` is (queries, up to `RANKS`), best first. The F1 is averaged over the SKUs that have a query."""
+    from sklearn.metrics import f1_score
+
     right = ranked == truth[:, None]
     f1 = f1_score(truth, ranked[:, 0], labels=np.unique(truth), average="macro", zero_division=0)
     return Figures(top1=float(right[:, 0].mean()), top5=float(right.any(axis=1).mean()), macro_f1=float(f1))

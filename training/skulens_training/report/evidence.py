@@ -7,7 +7,6 @@ from typing import TypedDict
 
 import numpy as np
 from PIL import Image
-from sklearn.manifold import TSNE
 from torch import Tensor
 
 from skulens.vision.decode import decoded
@@ -48,6 +47,8 @@ def sample(count: int) -> Sequence[int]:
 
 def joint_tsne(sets: Mapping[str, Tensor]) -> dict[str, list[list[float]]]:
     """One t-SNE of a sample of each set's embeddings."""
+    from sklearn.manifold import TSNE
+
     samples = [embeddings.numpy()[sample(len(embeddings))] for embeddings in sets.values()]
     vectors = np.concatenate(samples)
     tsne = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), init="random", max_iter=500, random_state=0)
