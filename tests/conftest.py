@@ -1,6 +1,8 @@
 """Tests use the real parts: databases, file stores, FAISS, and the resnet18 encoder, downloaded once (47 MB)."""
 
+import functools
 import os
+import threading
 import uuid
 from contextlib import closing
 
@@ -10,9 +12,11 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from skulens.database import Database  # noqa: E402
+from skulens.processes import exit_quickly  # noqa: E402
 from skulens.server.app import create_app  # noqa: E402
 from skulens.server.bootstrap import prepare  # noqa: E402
 from skulens.settings import Settings  # noqa: E402
+from skulens.vision import runtime  # noqa: E402
 from skulens_worker.bundles import export_built_in  # noqa: E402
 from tests.support.api import ADMIN_KEY, InProcess, bearer  # noqa: E402
 from tests.support.jobs import Worker  # noqa: E402
@@ -20,6 +24,7 @@ from tests.support.servers import postgres_server, s3_server  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
+exit_quickly()
 
 
 def pytest_addoption(parser):
@@ -53,6 +58,23 @@ def bundle(cache_dir):
 
 
 @pytest.fixture(scope="session")
+def load_once(bundle):
+    """`load_graph`, but that the tests share resnet18's: compiling it takes longer than most of them do."""
+
+    @functools.cache
+    def shared(path, **options):
+        graph, lock = runtime.load_graph(path, **options), threading.Lock()
+
+        def run(pixels):
+            with lock:
+                return graph.run(pixels)
+
+        return graph._replace(run=run)
+
+    return lambda path, **options: (shared if path.parent == bundle.folder else runtime.load_graph)(path, **options)
+
+
+@pytest.fixture(scope="session")
 def new_database():
     with postgres_server() as new_database:
         yield new_database
@@ -83,7 +105,8 @@ def db(settings):
 
 
 @pytest.fixture
-def api(settings, bundle):
+def api(settings, load_once, monkeypatch):
+    monkeypatch.setattr("skulens.vision.encoder.load_graph", load_once)
     with InProcess(create_app(settings), headers=bearer(ADMIN_KEY)) as api:
         yield api
 

@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 from skulens.jobs.broker import TASK, celery_app
+from skulens.settings import read_settings
 from tests.support.api import OverSocket, bearer, files, ok
 from tests.support.jobs import TRAIN, photos, png, upload
 from tests.support.servers import program, redis_server
@@ -123,7 +124,9 @@ def steady_use(api):
         running.result()
 
 
-def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(project, new_database, new_bucket, tmp_path):
+def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(
+    project, new_database, new_bucket, bundle, tmp_path
+):
     def job_when(submitted, condition=lambda job: job["finished_at"]):
         url = f"/v1/jobs/{ok(submitted, 202)['id']}"
         return wait_for(lambda: (condition(job := ok(api.get(url))) or job["finished_at"]) and job, 150)
@@ -133,6 +136,7 @@ def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(project, ne
         assert job["state"] == "succeeded", api.get(f"/v1/jobs/{job['id']}/log").text
         return job["result"]
 
+    shutil.copytree(read_settings().cache_dir, tmp_path / "worker/CACHE")  # the others get the model from the store
     with redis_server(tmp_path) as redis, ExitStack() as started:
         urls = {"SKULENS_DATABASE_URL": new_database(), "SKULENS_STORAGE_URL": new_bucket()}
         stack = Stack(services(project), tmp_path, urls | {"SKULENS_BROKER_URL": redis.url})

@@ -21,13 +21,13 @@ def free_port():
 
 
 def wait_for(condition, seconds=180):
-    """Poll until `condition` gives something true, and return that."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    """Poll until `condition` gives something true, and return that. Ever less often, as polls slow what is awaited."""
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < seconds:
         with suppress(httpx.TransportError):
             if value := condition():
                 return value
-        time.sleep(0.05)
+        time.sleep(min(0.05 + waited / 10, 0.4))
     raise AssertionError(f"still not so after {seconds} s")
 
 

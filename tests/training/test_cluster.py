@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import pytest
 import torch
 
 from skulens_training import augmentation, sweep
@@ -39,6 +40,7 @@ def test_two_processes_learn_what_one_does_from_the_whole_batch(data, tmp_path, 
         torch.testing.assert_close(one, two, atol=2e-6, rtol=1e-4)
 
 
+@pytest.mark.large
 def test_the_command_runs_under_torchrun_and_answers_once(data, tmp_path):
     options = "--method byol --encoder test_resnet --weights random --image-size 32 --epochs 2 --batch-size 9"
     protocols = "--protocols fine-tune --fine-tune-epochs 1 --device cpu --no-export --json"
