@@ -1,6 +1,7 @@
 """Tests use the real parts: databases, file stores, FAISS, and the resnet18 encoder, downloaded once (47 MB)."""
 
 import functools
+import gc
 import os
 import threading
 import uuid
@@ -32,6 +33,7 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    gc.freeze()  # or each full collection walks all of torch, which takes a tenth of the tests' time
     for item in items:
         if item.get_closest_marker("large") and not config.getoption("--full"):
             item.add_marker(

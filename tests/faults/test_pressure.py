@@ -143,7 +143,7 @@ def test_a_zip_that_claims_too_much_is_not_unpacked(api):
 
 
 def test_sigterm_finishes_what_is_in_flight_and_what_waits(tmp_path, bundle):
-    with serving(tmp_path) as api, ThreadPoolExecutor(4) as clients:
+    with serving(tmp_path, SKULENS_QUEUE_SECONDS="3600") as api, ThreadPoolExecutor(4) as clients:
         api.register("a", packshot(0))
         before = metric(api, "skulens_encoder_batch_crops_sum")
         asked = [clients.submit(api.lookup, *[crop(0)] * 60) for _ in range(3)]

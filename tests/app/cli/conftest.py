@@ -1,9 +1,12 @@
-import subprocess
+import io
+import sys
+from types import SimpleNamespace
 
 import pytest
 
+from skulens.cli.main import main
 from tests.support.api import bearer, ok, sku_url
-from tests.support.service import COMMAND, serving
+from tests.support.service import serving
 
 
 @pytest.fixture(scope="module")
@@ -16,17 +19,22 @@ def service(tmp_path_factory, bundle):
 
 
 @pytest.fixture
-def skulens(service, tmp_path):
-    """Runs a command in an empty folder, with no URL or key given."""
+def skulens(service, tmp_path, capfd):
+    """Runs a command in an empty folder, with no URL or key given. It runs here, as starting Python takes longer."""
 
-    def run(*arguments, status=0, input=None, **variables):
-        environment = service.environment | variables
-        done = subprocess.run(
-            [*COMMAND, *arguments], cwd=tmp_path, env=environment, input=input, capture_output=True, text=True
-        )
-        assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr
-        return done
+    def run(*arguments, status=0, input="", **variables):
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in (service.environment | variables).items():
+                patch.setenv(name, value)
+            patch.chdir(tmp_path)
+            patch.setattr(sys, "argv", ["skulens", *map(str, arguments)])
+            patch.setattr(sys, "stdin", io.StringIO(input))
+            capfd.readouterr()
+            with pytest.raises(SystemExit) as ended:
+                main()
+        printed = capfd.readouterr()
+        assert ended.value.code == status, printed.out + printed.err
+        return SimpleNamespace(stdout=printed.out, stderr=printed.err)
 
     yield run
     for code in service.codes():

@@ -1,4 +1,4 @@
-"""The command line, as a process, against a real service."""
+"""The command line against a real service."""
 
 import csv
 import json

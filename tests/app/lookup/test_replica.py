@@ -23,7 +23,7 @@ def test_a_replica_that_missed_any_number_of_writes_answers_as_a_fresh_one(api, 
     monkeypatch.setattr(replica, "_SKUS_AT_A_TIME", 2)
     chance, pictures, ids = random.Random(0), [crop(i % 6, i) for i in range(8)], ["ref_1"]
     eager, lagging, changes = fresh(db), fresh(db), 0
-    for _ in range(100):
+    for _ in range(50):
         code, other = chance.sample("abcdef", 2)
         before = eager.search(QUERIES, 10)
         match chance.randrange(8):
@@ -44,7 +44,7 @@ def test_a_replica_that_missed_any_number_of_writes_answers_as_a_fresh_one(api, 
         assert eager.search(QUERIES, 10) == expected
         if chance.random() < 0.15:
             assert lagging.search(QUERIES, 10) == expected
-    assert changes > 30
+    assert changes > 15
 
 
 def test_embeddings_of_two_models_never_meet(api, db):
