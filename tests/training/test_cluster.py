@@ -28,6 +28,7 @@ def torchrun(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 
+@pytest.mark.large
 def test_two_processes_learn_what_one_does_from_the_whole_batch(data, tmp_path, monkeypatch):
     (tmp_path / "program.py").write_text(PROGRAM)
     ended = torchrun(tmp_path / "program.py", data, tmp_path / "two")

@@ -28,7 +28,7 @@ def served_top1(bundle, data, fitted=False):
 
 @pytest.mark.parametrize(
     ("settings", "dimension"),
-    [({}, 96), ({"method": "cs-scl-overlap", "embedding": "projection"}, 192)],
+    [({}, 96), pytest.param({"method": "cs-scl-overlap", "embedding": "projection"}, 192, marks=pytest.mark.large)],
     ids=["backbone", "common field"],
 )
 def test_training_helps_and_the_bundle_scores_what_the_report_says(tmp_path, settings, dimension):

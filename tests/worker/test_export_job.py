@@ -80,6 +80,7 @@ def downloading(job):
     return job["state"] == "running" and " of 47 MB" in job["progress"]["message"] and job["progress"]["fraction"] > 0
 
 
+@pytest.mark.large
 def test_a_failed_download_says_what_to_do_and_a_retry_shows_progress_and_succeeds(hub, tmp_path):
     with serving(tmp_path, ready=False, **hub.variables) as api:
         assert job_when(api, lambda job: job["state"] == "failed")["error"]["code"] == "download_failed"

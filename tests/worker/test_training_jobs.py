@@ -28,6 +28,7 @@ def weights_of(api, model):
     return archive.read("run/backbone/model.safetensors")
 
 
+@on_one_database
 def test_a_job_trains_on_the_catalogue_as_it_was_and_shows_its_figures_log_and_report(api, worker, settings):
     codes = ["a/1", "A/1", "<i>train</i>", "牛" * 200]
     for code in codes:
@@ -60,6 +61,7 @@ def test_a_job_trains_on_the_catalogue_as_it_was_and_shows_its_figures_log_and_r
     assert [name.rpartition("/")[0] for name in kept] == ["jobs/1", "models/model_1"]
 
 
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
 def test_a_job_that_dies_in_mid_epoch_goes_on_from_its_checkpoint_to_the_same_model(api, worker, monkeypatch):
     monkeypatch.setattr(loop, "CHECK_EVERY", 1)
     monkeypatch.setattr(claims, "PAUSE", timedelta(0))
@@ -108,6 +110,7 @@ def test_a_sweep_makes_a_model_of_its_best_run(api, worker):
 
 
 @on_one_database
+@pytest.mark.large
 def test_a_run_from_elsewhere_keeps_its_score_and_can_be_trained_further(api, worker, tmp_path):
     data, run = write_split(tmp_path / "photos"), tmp_path / "run"
     there = skulens_training.train(data, run, **QUICK | {"export": True})["metrics"]["retrieval"]

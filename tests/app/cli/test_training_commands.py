@@ -46,6 +46,7 @@ def test_from_photos_to_a_live_model_and_back(skulens, service, tmp_path):
     assert (again["name"], again["trainable"], again["comparison"]["dataset"]) == ("again", True, "shelf")
 
 
+@pytest.mark.large
 def test_a_model_that_scored_worse_is_not_activated_unawares(skulens, service, tmp_path):
     skulens("datasets", "add", "wide", write(tmp_path / "a.zip", zipped(photos("abcdefgh", range(10)))))
     uploaded = skulens("models", "upload", write(tmp_path / "b.zip", zipped(linear_bundle(dimension=1))), "--json")

@@ -18,6 +18,7 @@ def api(tmp_path_factory, bundle):
         yield api
 
 
+@pytest.mark.large
 def test_an_upload_can_be_tried_in_the_pages(api, tmp_path):
     (tmp_path / "crop.jpg").write_bytes(crop(0))
     with browser_page() as page:

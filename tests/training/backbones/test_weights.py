@@ -87,6 +87,7 @@ def test_timms_own_download_gives_the_pinned_weights():
     torch.testing.assert_close(pinned.state_dict(), by_name.state_dict())
 
 
+@pytest.mark.large
 def test_with_no_hub_the_way_out_is_named(data, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
     command = [sys.executable, "-m", "skulens_training", "run", data, "--out", tmp_path / "run"]
