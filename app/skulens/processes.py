@@ -1,9 +1,11 @@
 """Child processes that never outlive their parent, even when it is killed."""
 
 import atexit
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -33,6 +35,12 @@ def follow_parent(stop: Callable[[], object]) -> None:
 def exit_quickly() -> None:
     """Skip the search for garbage when this process ends. It takes seconds once torch is loaded."""
     atexit.register(gc.freeze)
+
+
+def give_back_memory() -> None:
+    """Compiling a model leaves a freed copy of its weights on the heap, which glibc would keep."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def log_to_stderr(prefix: str = "") -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock
 
+from skulens.processes import give_back_memory
 from skulens.settings import Settings
 from skulens.vision import Bundle, Encoder, packages
 from skulens.vision.preprocess import Crop
@@ -29,7 +30,9 @@ class Trial(NamedTuple):
 
 def load_encoder(bundle: Bundle, settings: Settings, *, threads: int | None = None) -> Encoder:
     arithmetic = _remembered(bundle, settings, threads) if settings.arithmetic == "auto" else settings.arithmetic
-    return Encoder(bundle, threads=threads, arithmetic=arithmetic)
+    encoder = Encoder(bundle, threads=threads, arithmetic=arithmetic)
+    give_back_memory()
+    return encoder
 
 
 def choose(trials: dict[Arithmetic, Trial]) -> Arithmetic:
