@@ -5,6 +5,7 @@ import pytest
 
 from skulens_training.improving import advice, candidates, contest
 from tests.support.api import ok, problem
+from tests.support.databases import on_sqlite
 from tests.support.jobs import linear_bundle, png
 
 TINY = {"encoder": "test_resnet", "weights": "random", "image_size": 32, "batch_size": 16}
@@ -26,7 +27,7 @@ def improve(api, **fields):
     return api.post("/v1/jobs", json={"kind": "improve", **fields})
 
 
-@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@on_sqlite
 def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worker, teacher, monkeypatch):
     trained_on, train = {}, candidates.Coach.train
 

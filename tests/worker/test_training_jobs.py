@@ -11,12 +11,12 @@ from skulens.storage import StorageError, open_store
 from skulens_training import loop
 from skulens_worker import resuming
 from tests.support.api import ok, sku_url
+from tests.support.databases import on_postgresql, on_sqlite
 from tests.support.jobs import TRAIN, linear_bundle, photos, png, stored, upload
 from tests.support.training import QUICK, write_split
 
 SPLIT = photos(below="train/") | photos(views=range(6, 9), below="test/")
 JOB = TRAIN | {"dataset": "a", "compare": False}
-on_one_database = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 def submit(api, **changes):
@@ -28,7 +28,7 @@ def weights_of(api, model):
     return archive.read("run/backbone/model.safetensors")
 
 
-@on_one_database
+@on_sqlite
 def test_a_job_trains_on_the_catalogue_as_it_was_and_shows_its_figures_log_and_report(api, worker, settings):
     codes = ["a/1", "A/1", "<i>train</i>", "牛" * 200]
     for code in codes:
@@ -61,7 +61,7 @@ def test_a_job_trains_on_the_catalogue_as_it_was_and_shows_its_figures_log_and_r
     assert [name.rpartition("/")[0] for name in kept] == ["jobs/1", "models/model_1"]
 
 
-@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+@on_postgresql
 def test_a_job_that_dies_in_mid_epoch_goes_on_from_its_checkpoint_to_the_same_model(api, worker, monkeypatch):
     monkeypatch.setattr(loop, "CHECK_EVERY", 1)
     monkeypatch.setattr(claims, "PAUSE", timedelta(0))
@@ -83,7 +83,7 @@ def test_a_job_that_dies_in_mid_epoch_goes_on_from_its_checkpoint_to_the_same_mo
     assert weights_of(api, resumed) == weights_of(api, worker.result(submit(api))["model"])
 
 
-@on_one_database
+@on_sqlite
 def test_a_run_that_diverges_fails_with_the_reason_and_a_lost_checkpoint_is_given_up(
     api, worker, settings, monkeypatch
 ):
@@ -96,7 +96,7 @@ def test_a_run_that_diverges_fails_with_the_reason_and_a_lost_checkpoint_is_give
     worker.failure(api.post("/v1/jobs/job_2/retry"), "not_finite")
 
 
-@on_one_database
+@on_sqlite
 def test_a_sweep_makes_a_model_of_its_best_run(api, worker):
     worker.add_dataset("a", SPLIT)
     worker.add_dataset("b", photos("wxyz"))
@@ -109,7 +109,7 @@ def test_a_sweep_makes_a_model_of_its_best_run(api, worker):
     assert "method=simclr" in api.get("/v1/jobs/job_3/report").text
 
 
-@on_one_database
+@on_sqlite
 @pytest.mark.large
 def test_a_run_from_elsewhere_keeps_its_score_and_can_be_trained_further(api, worker, tmp_path):
     data, run = write_split(tmp_path / "photos"), tmp_path / "run"
@@ -134,7 +134,7 @@ def test_a_run_from_elsewhere_keeps_its_score_and_can_be_trained_further(api, wo
     assert result["untrained"]["top1"] == result["comparison"]["active_top1"]
 
 
-@on_one_database
+@on_sqlite
 def test_a_job_starts_from_an_uploaded_weights_file(api, worker, tmp_path):
     worker.add_dataset("a", photos([""], range(8)))
     skulens_training.train(write_split(tmp_path / "photos"), tmp_path / "run", **QUICK)
@@ -148,7 +148,7 @@ def test_a_job_starts_from_an_uploaded_weights_file(api, worker, tmp_path):
     worker.failure(submit(api, method="simclr", weights=rubbish), "unusable_weights")
 
 
-@on_one_database
+@on_sqlite
 def test_any_model_can_be_compared_with_the_active_one(api, worker):
     worker.add_dataset("a", SPLIT)
     model = worker.add_model(linear_bundle(dimension=2))
@@ -158,7 +158,7 @@ def test_any_model_can_be_compared_with_the_active_one(api, worker):
     assert comparison["top1"] < comparison["active_top1"] == score["top1"]
 
 
-@on_one_database
+@on_sqlite
 def test_a_job_can_train_in_two_processes(api, worker):
     worker.add_dataset("a", SPLIT)
     assert "each of 2 processes" in worker.result(submit(api, processes=2, protocols=["retrieval"]))["machine"]

@@ -19,11 +19,10 @@ from skulens.jobs.schemas import Queue
 from skulens_worker import importing
 from skulens_worker.attempt import attempt
 from tests.support.api import bearer, ok, problem, sku_url
+from tests.support.databases import on_sqlite
 from tests.support.imports import faults, planned, send, workbook
 from tests.support.jobs import linear_bundle, photos, stored, zipped
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
-
-sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 TABLE = "Week 52\r\n\r\nSKU;Name;Barcode;Image;Brand\r\n007;Blåbær;036000291452;bilder/a.JPG;Nora\r\n"
 TABLE += "008;Te;;bilder/=b.jpg;\r\n"
@@ -74,7 +73,7 @@ def test_an_import_can_be_tried_dry_and_repeated(api, worker, db, settings):
         assert (catalogue(api), last_change(session)) == (before, version)
 
 
-@sqlite
+@on_sqlite
 def test_an_import_adds_and_overwrites_and_deletes_nothing(api, worker):
     ok(
         api.put(
@@ -93,7 +92,7 @@ def test_an_import_adds_and_overwrites_and_deletes_nothing(api, worker):
     assert (counts(result), assortments) == ([2, 1, 1, 0, 0, 0], {"north": ["1", "2"]})
 
 
-@sqlite
+@on_sqlite
 def test_an_import_that_read_nothing_fails_and_keeps_nothing(api, worker, settings):
     for content, cause in [
         ({"notes.txt": b"hello"}, "No row has"),
@@ -108,7 +107,7 @@ def test_an_import_that_read_nothing_fails_and_keeps_nothing(api, worker, settin
     assert (api.codes(), stored(settings)) == ([], [])
 
 
-@sqlite
+@on_sqlite
 def test_coco_boxes_become_store_photos_of_one_group(api, worker):
     shelf = Image.new("RGB", (800, 400), "grey")
     shelf.paste(PACKSHOTS[0], (0, 0))
@@ -140,7 +139,7 @@ def test_coco_boxes_become_store_photos_of_one_group(api, worker):
     assert (first[2:], first[2]) == (second[2:], "store")
 
 
-@sqlite
+@on_sqlite
 def test_an_import_goes_on_after_a_crash_and_through_a_change_of_model(api, worker, db, settings, monkeypatch):
     other, write, pages = worker.add_model(linear_bundle()), importing.PictureImport._write, []
 
@@ -196,7 +195,7 @@ texts = st.text("aB0 =_x,|'\"å\u200b\uffff-", min_size=1, max_size=6) | st.samp
 )
 
 
-@sqlite
+@on_sqlite
 @trying(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(texts, texts, st.lists(texts, max_size=2), st.dictionaries(texts, texts | st.just("\ra\n"), max_size=3))
 @example("5.57E+10", "\u200bx", [], {})

@@ -4,6 +4,7 @@ import pytest
 
 from skulens import limits
 from tests.support.api import ADMIN_KEY, bearer, ok, problem
+from tests.support.databases import on_sqlite
 
 ROLES = ["lookup", "operator", "admin"]
 
@@ -47,7 +48,7 @@ def test_a_revoked_key_stops_at_once(api):
     problem(api.delete("/v1/keys/key_99"), 404, "key_not_found")
 
 
-@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@on_sqlite
 def test_secrets_are_neither_stored_nor_listed(api, settings):
     secret = api.new_key("admin")["key"]
     stored = b"".join(file.read_bytes() for file in settings.data_dir.glob("skulens.db*"))

@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw
 
 from skulens.vision.packages import not_a_product
 from tests.support.api import files, ok, problem
+from tests.support.databases import on_sqlite
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
 
 CODES = list("abcdef")
@@ -137,7 +138,7 @@ def test_a_bad_box_spoils_only_its_own_result(stocked):
     assert [r["error"]["code"] for r in results[1:-1]] == ["box_outside_image"] + ["invalid_box"] * 7
 
 
-@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_48_megapixel_sideways_photo_with_300_boxes(stocked):
     photo, first, second = shelf((6000, 8000))
     content = encoded(photo.rotate(90, expand=True), "JPEG", exif=with_orientation(6))

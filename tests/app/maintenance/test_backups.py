@@ -12,6 +12,7 @@ from skulens.settings import Settings
 from skulens.storage import open_store, picture_name
 from skulens_training.progress import silent
 from tests.support.api import ADMIN_KEY, InProcess, bearer, ok
+from tests.support.databases import on_sqlite
 from tests.support.jobs import linear_bundle, photos, png, stored
 from tests.support.pictures import packshot
 
@@ -26,8 +27,6 @@ LISTS = [
     "calibration",
     "review/crops",
 ]
-
-on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 def answers(api):

@@ -6,9 +6,10 @@ import pytest
 from skulens import limits
 from skulens.vision import Encoder
 from tests.support.api import bearer, files, ok, problem
+from tests.support.databases import on_sqlite
 from tests.support.pictures import crop
 
-pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+pytestmark = on_sqlite
 
 
 @pytest.fixture
