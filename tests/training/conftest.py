@@ -1,6 +1,14 @@
 import pytest
 
+from skulens_training.seeding import seeded
 from tests.support.training import write_split
+
+
+@pytest.fixture(autouse=True)
+def same_draws():
+    """torch seeds itself anew in each process, so a layer or a batch that a test makes would differ between runs."""
+    with seeded(0):
+        yield
 
 
 @pytest.fixture(scope="session")

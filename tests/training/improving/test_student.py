@@ -17,7 +17,7 @@ def test_a_student_learns_where_its_teacher_puts_each_picture(tmp_path):
     pictures = list_folder(write(tmp_path), labels=True, group_by=None).pictures
     skus, crops = numbered(pictures), Crops(pictures, 32, keep=True)
     vectors = unit(np.random.default_rng(0).normal(size=(4, 16))).astype(np.float32)[skus]
-    start = method("cross-entropy", epochs=20, batch_size=12)
+    start = method("cross-entropy", epochs=40, batch_size=12)
     student = Student(start.backbone, start.settings, plain(vectors, skus))
     Loop(student, crops, skus, CPU).fit(None, silent)
     with torch.no_grad():
