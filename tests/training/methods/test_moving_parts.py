@@ -6,7 +6,6 @@ from torch import nn
 from torch.nn.functional import normalize
 
 from skulens_training.methods import METHODS
-from skulens_training.seeding import seeded
 from tests.support.training import method
 
 VIEWS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
@@ -58,11 +57,10 @@ def test_the_queue_holds_the_newest_keys(size):
 @torch.no_grad()
 def test_a_key_comes_back_to_its_query_but_from_other_batch_statistics():
     m, twice = method("moco"), VIEWS[:1].expand(2, -1, -1, -1, -1)
-    with seeded(0):
-        queries, keys = m.eval()(twice)
-        torch.testing.assert_close(queries[:, 0], keys)
-        queries, keys = m.train()(twice)
-        assert (queries[:, 0] - keys).abs().amax(1).min() > 1e-3
+    queries, keys = m.eval()(twice)
+    torch.testing.assert_close(queries[:, 0], keys)
+    queries, keys = m.train()(twice)
+    assert (queries[:, 0] - keys).abs().amax(1).min() > 1e-3
 
 
 @pytest.mark.parametrize("layers", [2, 3])
