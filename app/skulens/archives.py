@@ -6,7 +6,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
@@ -15,7 +15,7 @@ from skulens import limits
 from skulens.problems import Invalid, TooLarge
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
-_DAMAGE = (BadZipFile, EOFError, NotImplementedError, ValueError, zlib.error, lzma.LZMAError)
+_DAMAGE = (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
 _LONGEST_NAME, _LONGEST_PATH = 255, 1_024  # in bytes
 
 
@@ -67,6 +67,13 @@ def unpack(file: Path, folder: Path, *, most_bytes: int, progress: Callable[[flo
                     archive.copy(path, copy)
             except (FileExistsError, NotADirectoryError):
                 raise _twice(path) from None
+
+
+def is_intact_zip(file: Path) -> bool:
+    """Return whether a file is a ZIP in which every entry matches its checksum."""
+    with suppress(Invalid), _explained(), _open(file) as packed:
+        return packed.testzip() is None
+    return False
 
 
 def wrapper_of(paths: Iterable[str]) -> str:

@@ -76,6 +76,6 @@ class Embedder:
         try:
             return read_crop(self._context.files.read(picture_name(sha256)), self._encoder.bundle.input_size)
         except (FileNotFoundError, ImageError) as error:
-            cause = str(error) if isinstance(error, ImageError) else "Its file is not in the file store."
-            way_out = "Restore the file or delete the reference, and retry the job."
+            cause = str(error) if isinstance(error, ImageError) else "Its file is missing or damaged in the store."
+            way_out = "Upload it again or delete the reference, and retry the job."
             raise JobFailed("picture_lost", f"{REFERENCE_IDS.show(number)} is unreadable. {cause} {way_out}") from error

@@ -119,8 +119,8 @@ class PictureImport:
             crop, kind_of_file = None if embedding else read_crop(file, size), media_type(file)
         except ImageError as error:
             return _fault(wanted, error)
-        if not self._dry_run and not files.exists(picture_name(sha256)):
-            files.put(picture_name(sha256), file)
+        if not self._dry_run:
+            files.ensure(picture_name(sha256), file)
         group = picture.group or (photo and printable(photo))
         new = NewReference(sha256, kind_of_file, picture.filename or "", picture.kind or self._kind, group)
         return _Ready(wanted, new, embedding, crop)

@@ -86,8 +86,11 @@ def localised(context: Context, setting: str, value: Any, report: Report) -> Any
     if not is_weights_id(value):
         return str(run_folder(context, value))
     require_weights(context.files, value)
-    with suppress(FileExistsError):
-        context.files.lend(weights_file(value), Path("weights", value))
+    try:
+        with suppress(FileExistsError):
+            context.files.lend(weights_file(value), Path("weights", value))
+    except FileNotFoundError:
+        raise JobFailed("upload_lost", f"{value} is damaged in the file store. Upload it again.") from None
     return str(Path("weights", value))
 
 

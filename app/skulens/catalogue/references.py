@@ -66,8 +66,7 @@ def add_references(
             vectors |= _embed(encoder_of(model), new)
         media_types = {sha256: media_type(image.file) for sha256, image in pictures.items()}
         for sha256, image in pictures.items():
-            if not files.exists(picture_name(sha256)):
-                files.put(picture_name(sha256), image.file)
+            files.ensure(picture_name(sha256), image.file)
 
         with editing(db) as edit:
             if (edit.model, edit.sweeps) != (model, sweeps):

@@ -71,8 +71,11 @@ def _at_work() -> Iterator[Callable[[str, float], None]]:
 
 
 def _report(done: str, contents: "Contents") -> None:
-    skus, references, files, missing = contents
-    say(f"{done}: {counted(skus, 'SKU')}, {counted(references, 'reference')} and {counted(files, 'file')}.")
-    if missing:
-        warn(f"It lacks {counted(len(missing), 'file')} that the store did not have. `skulens doctor` says whose.")
+    skus, references, files, _, faults = contents
+    for fault in faults:
+        warn(fault)
+    but = f", but with {counted(len(faults), 'fault')}" if faults else ""
+    say(f"{done}{but}: {counted(skus, 'SKU')}, {counted(references, 'reference')} and {counted(files, 'file')}.")
+    if faults:
+        warn("To repair a picture or a weights file, upload it again.")
         raise typer.Exit(1)

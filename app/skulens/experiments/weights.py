@@ -9,8 +9,7 @@ from skulens.storage import FileStore, content_hash
 
 def add_weights(files: FileStore, *, file: IO[bytes], filename: str) -> str:
     weights_id = f"weights_{content_hash(file)}{'.safetensors' if filename.lower().endswith('.safetensors') else '.pt'}"
-    if not files.exists(weights_file(weights_id)):
-        files.put(weights_file(weights_id), file)
+    files.ensure(weights_file(weights_id), file)
     return weights_id
 
 

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from skulens.archives import is_intact_zip
 from skulens.catalogue.state import read_state
 from skulens.catalogue.tables import AssortmentRow, CatalogueRow, ReferenceRow, SkuRow
 from skulens.database import Database, migrate, now, require_current
@@ -22,12 +23,13 @@ from skulens.jobs.schemas import State
 from skulens.jobs.tables import JobRow
 from skulens.keys.tables import KeyRow
 from skulens.maintenance.copying import copy_tables
-from skulens.maintenance.names import Named, picture_in
+from skulens.maintenance.names import Named
 from skulens.problems import SetupError, is_disk_full
 from skulens.registry.tables import ModelRow
 from skulens.settings import Settings, sqlite_url
 from skulens.storage import FileStore, open_store
 from skulens.storage.folder import FolderStore
+from skulens.storage.store import hash_in
 from skulens.vision.bundle import file_sha256
 
 FORMAT = 1
@@ -40,11 +42,16 @@ class Contents(NamedTuple):
     skus: int
     references: int
     files: int
-    missing: list[str]  # files that the database names, and the store did not have
+    missing: list[str]  # files that the database names, and of which there was no good copy
+    faults: list[str]  # a sentence for each file that was missing or damaged
 
 
 def back_up(settings: Settings, folder: Path, progress: Progress) -> Contents:
-    """As of one moment. An earlier backup in `folder` stays whole until this one is, and its files are used again."""
+    """Copy the database as of one moment, and the files that it names, into `folder`.
+
+    An earlier backup there stays whole until this one is. Its files are checked and used again, and a good one is never
+    replaced by a damaged one.
+    """
     files, copies, draft = open_store(settings), FolderStore(folder / FILES), folder / ".draft"
     with closing(Database(settings.database)) as db:
         require_current(db)
@@ -55,6 +62,7 @@ def back_up(settings: Settings, folder: Path, progress: Progress) -> Contents:
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             progress("Copying the database", 0)
+            about: dict[str, Any] = {"format": FORMAT, "release": version("skulens"), "created_at": now().isoformat()}
             with _opened(draft / DATABASE) as copy:
                 with db.read() as source, copy.write() as target:
                     copy_tables(source.connection(), target.connection())
@@ -62,34 +70,35 @@ def back_up(settings: Settings, folder: Path, progress: Progress) -> Contents:
                     named, counts = Named(session, files), _counts(session)
 
             copies.create()
+            hashes, faults = _update_files(files, folder, draft, named, progress)
             held = {each.name: each.size for each in copies.everything()}
-            wanted = {each.name: each.size for each in files.everything() if each.name in named}
-            new = [name for name, size in wanted.items() if held.get(name) != size]
-            _each(lambda name: _transfer(files, copies, name, draft), new, progress)
-            held = {each.name: each.size for each in copies.everything()}
-            kept = {name: size for name, size in held.items() if name in named}
-            about = {"format": FORMAT, "release": version("skulens"), "created_at": now().isoformat()}
-            about |= {"database": file_sha256(draft / DATABASE), "files": kept}
+            about |= {"database": file_sha256(draft / DATABASE), "files": {name: held[name] for name in hashes}}
+            about["sha256"] = {name: sha256 for name, sha256 in hashes.items() if not hash_in(name)}
             _publish(folder, draft, about)
-            for name in held.keys() - kept.keys():
-                copies.delete(name)
+            for name in held:
+                if name not in named:
+                    copies.delete(name)
             shutil.rmtree(draft)
-    return Contents(*counts, len(kept), sorted(named.needed.keys() - kept.keys()))
+    return Contents(*counts, len(hashes), sorted(named.needed.keys() - hashes.keys()), sorted(faults))
 
 
 def restore(settings: Settings, folder: Path, progress: Progress) -> Contents:
-    """Into an installation that holds nothing of its own. The files come first, and then all rows or none."""
+    """Fill an installation that holds nothing of its own from the backup in `folder`.
+
+    The files come first, and then all rows or none. A damaged file is left out, and is named in the result.
+    """
     about, files = _manifest(folder), open_store(settings)
     settings.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     migrate(settings.database)
     files.create()
+    restored = set[str]()
 
     def put(name: str) -> None:
         path = folder / FILES / name
-        sound = path.is_file() and path.stat().st_size == about["files"][name]
-        if not sound or ((sha256 := picture_in(name)) and sha256 != file_sha256(path)):
-            raise SetupError(f"{path} is missing or damaged, so nothing was restored. Use another backup.")
-        files.put_path(name, path)
+        sound = _hash_if_sound(path, name, named, about["sha256"].get(name))
+        if sound and path.stat().st_size == about["files"][name]:
+            files.put_path(name, path)
+            restored.add(name)
 
     with closing(Database(settings.database)) as db, TemporaryDirectory(dir=settings.data_dir) as scratch:
         with db.read() as session:
@@ -99,11 +108,60 @@ def restore(settings: Settings, folder: Path, progress: Progress) -> Contents:
             raise SetupError(f"{stored} is missing or damaged, so nothing was restored. Use another backup.")
         with _opened(Path(shutil.copyfile(stored, Path(scratch, DATABASE)))) as copy, copy.read() as source:
             named = Named(source, FolderStore(folder / FILES))
-            _each(put, [name for name in about["files"] if name in named and ".." not in name], progress)
+            listed = [name for name in about["files"] if name in named and ".." not in name]
+            _each(put, listed, progress)
             progress("Writing the database", 1)
             with db.write(alone=True) as target:
                 _replace_rows(source, target)
-            return Contents(*_counts(source), len(about["files"]), sorted(named.needed.keys() - about["files"].keys()))
+            lost = sorted({*listed, *named.needed} - restored)
+            faults = [f"{named.describe(name)} is missing or damaged in the backup, and was left out." for name in lost]
+            return Contents(*_counts(source), len(restored), sorted(named.needed.keys() - restored), faults)
+
+
+def _update_files(
+    files: FileStore, folder: Path, scratch: Path, named: Named, progress: Progress
+) -> tuple[dict[str, str], list[str]]:
+    """Bring a backup's files up to date. Return the SHA-256 of each good copy, and what is wrong in the store."""
+    copies, hashes, faults = FolderStore(folder / FILES), dict[str, str](), list[str]()
+    recorded = dict[str, str]()
+    with suppress(SetupError):
+        recorded = _manifest(folder)["sha256"]
+    stored = {each.name: each for each in files.everything() if each.name in named}
+    held = {each.name: each for each in copies.everything() if each.name in named}
+
+    def update(name: str) -> None:
+        if sha256 := _hash_if_sound(folder / FILES / name, name, named, recorded.get(name)):
+            hashes[name] = sha256
+            original = stored.get(name)
+            if original and original.size == held[name].size and original.written_at <= held[name].written_at:
+                return
+        with TemporaryDirectory(dir=scratch) as own:
+            with suppress(FileNotFoundError):
+                files.lend(name, Path(own, "file"))
+            fresh = _hash_if_sound(Path(own, "file"), name, named, sha256 or recorded.get(name))
+            if fresh:
+                copies.put_path(name, Path(own, "file"))
+                hashes[name] = fresh
+            elif name in named.needed or files.exists(name):  # a job may delete its own files at any time
+                outcome = "keeps its earlier, good copy" if sha256 else "has no good copy"
+                faults.append(f"{named.describe(name)} is missing or damaged in the store. The backup {outcome}.")
+
+    _each(update, list({*stored, *held, *named.needed}), progress)
+    return hashes, faults
+
+
+def _hash_if_sound(path: Path, name: str, named: Named, earlier: str | None) -> str | None:
+    """Return the SHA-256 of the copy of `name` at `path`, or None if it is missing or damaged.
+
+    A file is judged by the hash in its name, or a ZIP by its own checksums. Any other is written only once, so it must
+    match the hash of an `earlier` copy.
+    """
+    if not path.is_file():
+        return None
+    sha256, expected = file_sha256(path), hash_in(name) or earlier
+    if sha256 != expected and named.is_zip(name):
+        return sha256 if is_intact_zip(path) else None
+    return sha256 if expected in (None, sha256) else None
 
 
 def _replace_rows(source: Session, target: Session) -> None:
@@ -181,15 +239,10 @@ def _manifest(folder: Path) -> dict[str, Any]:
         about = dict(json.loads((folder / MANIFEST).read_bytes()))
         if about["format"] != FORMAT:
             raise SetupError(f"{folder} has backup format {about['format']}, and this release reads {FORMAT}. Upgrade.")
-        return about | {"database": str(about["database"]), "files": dict(about["files"])}
+        files, hashes = dict(about["files"]), dict(about.get("sha256", {}))
+        return about | {"database": str(about["database"]), "files": files, "sha256": hashes}
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise SetupError(f"{folder} is not a finished backup: it has no readable {MANIFEST}.") from error
-
-
-def _transfer(source: FileStore, target: FileStore, name: str, scratch: Path) -> None:
-    with TemporaryDirectory(dir=scratch) as own, suppress(FileNotFoundError):  # it was deleted meanwhile
-        source.lend(name, path := Path(own, "file"))
-        target.put_path(name, path)
 
 
 def _each(work: Callable[[str], None], names: Sequence[str], progress: Progress) -> None:

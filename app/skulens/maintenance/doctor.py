@@ -1,6 +1,5 @@
 """Whether the database, the file store and the index agree, and the files that nothing names."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -51,8 +50,8 @@ def examine(settings: Settings, *, clear: bool, deep: bool, progress: Callable[[
             progress("Checking the files", i / len(named.needed))
             if name not in stored and not files.exists(name):
                 faults.append(f"The file of {owner} is missing: {name}. Put it back from a backup, or delete {owner}.")
-            elif deep and (sha256 := picture_in(name)) and hashlib.sha256(files.read(name)).hexdigest() != sha256:
-                faults.append(f"The file of {owner} is damaged: {name}. Put it back from a backup, or delete {owner}.")
+            elif deep and picture_in(name) and not files.is_intact(name):
+                faults.append(f"The file of {owner} is damaged: {name}. Upload it again, or delete {owner}.")
         ours, settled = [each for each in stored.values() if is_ours(each.name)], now() - _SETTLED
         spare = [each for each in ours if each.name not in named]
         unnamed = [each for each in spare if picture_in(each.name) or each.written_at < settled]

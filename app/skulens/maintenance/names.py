@@ -47,10 +47,13 @@ class Named:
         }
         self.needed |= {file: model for file, model in session.execute(select(ModelRow.file, ModelRow.id)) if file}
         self._of_jobs, self._folders = set[str](), set[str]()
-        for number, kind, state, upload in session.execute(select(JobRow.id, JobRow.kind, JobRow.state, JobRow.upload)):
-            self._folders.add(job_folder(number))
+        jobs = select(JobRow.id, JobRow.kind, JobRow.state, JobRow.upload, JobRow.outputs)
+        for number, kind, state, upload, outputs in session.execute(jobs):
+            # Another attempt may rewrite an output, until the job lists it.
+            self._of_jobs.update(f"{job_folder(number)}/{output}" for output in outputs)
             if state == State.SUCCEEDED:
                 continue
+            self._folders.add(f"{job_folder(number)}/saved")
             self._folders.update(map(model_folder, model_ids_of(number)))
             if upload:
                 self._of_jobs.add(upload)
@@ -58,6 +61,12 @@ class Named:
                 with suppress(FileNotFoundError):
                     self._of_jobs.update(picture_name(json.loads(line)[0]) for line in files.read(upload).splitlines())
 
+    def describe(self, name: str) -> str:
+        return f"The file of {self.needed[name]}, {name}," if name in self.needed else f"The file {name}"
+
+    def is_zip(self, name: str) -> bool:
+        return name.endswith(".zip") or (name in self.needed and not picture_in(name))
+
     def __contains__(self, name: str) -> bool:
-        in_a_folder = "/".join(name.split("/")[:2]) in self._folders and not name.endswith(".partial")
+        in_a_folder = name.rpartition("/")[0] in self._folders and not name.endswith(".partial")
         return name in self.needed or name in self._of_jobs or in_a_folder or bool(_WITHOUT_ROWS.fullmatch(name))

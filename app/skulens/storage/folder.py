@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from skulens.storage.store import CHUNK, FileStore, StorageError, Stored
+from skulens.storage.store import CHUNK, DamagedFile, FileStore, StorageError, Stored, hash_in
 
 
 class FolderStore(FileStore):
@@ -74,7 +74,10 @@ class FolderStore(FileStore):
     def lend(self, name: str, path: Path) -> None:
         self.check()
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.symlink_to((self._folder / name).resolve(strict=True))
+        source = (self._folder / name).resolve(strict=True)
+        if hash_in(name) and not self.is_intact(name):
+            raise DamagedFile(f"{name} does not match its hash.")
+        path.symlink_to(source)
 
     def _make(self, folder: Path) -> None:
         if not folder.is_dir():

@@ -1,7 +1,9 @@
 import hashlib
 import io
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO, NamedTuple, cast
@@ -11,6 +13,10 @@ CHUNK = 2**20
 
 class StorageError(Exception):
     """The store cannot be used just now."""
+
+
+class DamagedFile(FileNotFoundError):
+    """A file's content does not match the hash in its name, so it is as good as lost."""
 
 
 class Stored(NamedTuple):
@@ -28,10 +34,17 @@ def picture_name(sha256: str) -> str:
     return f"{sha256[:2]}/{sha256}"
 
 
+def hash_in(name: str) -> str | None:
+    """Return the SHA-256 that a file is named by, as pictures and uploaded weights are."""
+    found = re.search(r"[/_]([0-9a-f]{64})(\.\w+)?$", name)
+    return found[1] if found else None
+
+
 class FileStore(ABC):
     """Names are our own, never a user's. A file is written before the row that names it.
 
-    Reading one that is not there raises `FileNotFoundError`. Any other failure is a `StorageError`.
+    Reading one that is not there raises `FileNotFoundError`. `read`, `copy_to` and `lend` check a file that is named by
+    its hash, and raise `DamagedFile`. Any other failure is a `StorageError`.
     """
 
     def create(self) -> None:
@@ -67,15 +80,37 @@ class FileStore(ABC):
         with path.open("rb") as file:
             self.put(name, file)
 
+    def ensure(self, name: str, file: IO[bytes]) -> None:
+        """Store a file that is named by its hash, unless an intact copy is there. This repairs a damaged one."""
+        if not self.is_intact(name):
+            self.put(name, file)
+
+    def is_intact(self, name: str) -> bool:
+        """Return whether a file is there, and matches any hash in its name."""
+        with suppress(FileNotFoundError):
+            return all(self._checked_chunks(name))
+        return False
+
     def read(self, name: str) -> bytes:
-        return b"".join(self.stream(name)[1])
+        return b"".join(self._checked_chunks(name))
 
     def copy_to(self, name: str, path: Path) -> None:
-        _, chunks = self.stream(name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as copy:
-            copy.writelines(chunks)
+        try:
+            with path.open("wb") as copy:
+                copy.writelines(self._checked_chunks(name))
+        except FileNotFoundError:
+            path.unlink(missing_ok=True)
+            raise
 
     def lend(self, name: str, path: Path) -> None:
         """Make a file readable at `path`, which must not be written to."""
         self.copy_to(name, path)
+
+    def _checked_chunks(self, name: str) -> Iterator[bytes]:
+        digest = hashlib.sha256()
+        for chunk in filter(None, self.stream(name)[1]):
+            digest.update(chunk)
+            yield chunk
+        if hash_in(name) not in (None, digest.hexdigest()):
+            raise DamagedFile(f"{name} does not match its hash.")

@@ -96,8 +96,8 @@ def answer_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(FileNotFoundError)
     async def lost(request: Request, error: FileNotFoundError) -> Response:
-        log.error("A file is missing: %s", error)
-        return _response(404, "file_lost", "Its file is not in the file store. Restore it from a backup.")
+        log.error("A file is missing or damaged: %s", error)
+        return _response(404, "file_lost", "Its file is missing or damaged. Upload it again, or use a backup.")
 
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> Response:

@@ -187,3 +187,6 @@ def test_backup_restore_and_doctor(skulens, service, tmp_path):
     assert "agree" in skulens("doctor", "--deep", SKULENS_DATA_DIR="new").stdout
     next(tmp_path.glob("new/files/??/*")).unlink()
     assert "is missing" in skulens("doctor", SKULENS_DATA_DIR="new", status=1).stderr
+    assert "ref_1" in skulens("backup", "kopi", SKULENS_DATA_DIR="new", status=1).stderr
+    next(tmp_path.glob("kopi/files/??/*")).write_bytes(b"x")
+    assert "ref_1" in skulens("restore", "kopi", SKULENS_DATA_DIR="newer", status=1).stderr

@@ -1,4 +1,6 @@
+import io
 import json
+import os
 
 import pytest
 
@@ -11,9 +13,10 @@ from skulens.server.bootstrap import prepare
 from skulens.settings import Settings
 from skulens.storage import open_store, picture_name
 from skulens_training.progress import silent
-from tests.support.api import ADMIN_KEY, InProcess, bearer, ok
+from tests.support.api import ADMIN_KEY, InProcess, bearer, ok, problem
 from tests.support.databases import on_sqlite
-from tests.support.jobs import linear_bundle, photos, png, stored
+from tests.support.imports import send
+from tests.support.jobs import linear_bundle, photos, png, stored, upload
 from tests.support.pictures import packshot
 
 LISTS = [
@@ -53,10 +56,10 @@ def test_restored_to_the_other_kind_of_installation_it_answers_the_same(api, wor
     assert worker.result(api.post("/v1/jobs", json={"kind": "calibrate"}))["level"] == "fitted"
     key, before = api.new_key("lookup")["key"], answers(api)
 
-    assert back_up(settings, tmp_path / "kopi ø", silent) == (10, 80, 82, [])
+    assert back_up(settings, tmp_path / "kopi ø", silent) == (10, 80, 82, [], [])
     urls = {} if settings.database_url else {"database_url": "new_database", "storage_url": "new_bucket"}
     new = elsewhere(tmp_path, **{name: request.getfixturevalue(fixture)() for name, fixture in urls.items()})
-    assert restore(new, tmp_path / "kopi ø", silent) == (10, 80, 82, [])
+    assert restore(new, tmp_path / "kopi ø", silent) == (10, 80, 82, [], [])
     prepare(new)
     with InProcess(create_app(new), headers=bearer(ADMIN_KEY)) as restored:
         assert answers(restored) == before
@@ -113,7 +116,6 @@ def test_nothing_is_overwritten(api, settings, tmp_path):
 @pytest.mark.parametrize(
     ("file", "change", "cause"),
     [
-        ("files/*/*", lambda content: content[::-1], "missing or damaged"),
         ("*.sqlite", lambda content: content[:-4096], "missing or damaged"),
         ("backup.json", lambda content: content[:20], "not a finished backup"),
         ("backup.json", lambda content: json.dumps({"format": 2}).encode(), "Upgrade"),
@@ -137,3 +139,76 @@ def test_a_damaged_backup_restores_nothing(api, settings, tmp_path, file, change
 def test_a_file_that_the_store_has_lost_is_reported(api, settings, tmp_path):
     open_store(settings).delete(name := picture_name(api.register("a", packshot(0))[0]["sha256"]))
     assert back_up(settings, tmp_path / "backup", silent).missing == [name]
+
+
+DAMAGE = pytest.mark.parametrize(
+    "damage",
+    [lambda content: content[:500], lambda content: content[:99] + bytes([content[99] ^ 1]) + content[100:]],
+    ids=["cut short", "one bit flipped"],
+)
+
+
+def contents(settings):
+    return {name: open_store(settings).read(name) for name in stored(settings)}
+
+
+@pytest.fixture
+def every_kind(api, worker, settings):
+    """Two pictures, a dataset, a model, weights and a job's output, by their names in the store."""
+    api.register("a", packshot(0), packshot(1))
+    worker.add_dataset("shelves", photos())
+    worker.add_model(linear_bundle())
+    ok(upload(api, "/v1/weights", bytes(range(256)) * 4), 201)
+    worker.result(api.post("/v1/exports"))
+    assert len(stored(settings)) == 6
+    return contents(settings)
+
+
+@DAMAGE
+def test_a_damaged_file_never_replaces_a_good_copy(every_kind, settings, tmp_path, damage):
+    back_up(settings, tmp_path / "backup", silent)
+    for path in (tmp_path / "backup").glob("files/**/*"):
+        os.utime(path, (1e9, 1e9))  # the backup is from long ago
+    for name, content in every_kind.items():
+        open_store(settings).put(name, io.BytesIO(damage(content)))
+    faults = back_up(settings, tmp_path / "backup", silent).faults
+    assert [sum(name in fault and "keeps its earlier" in fault for fault in faults) for name in every_kind] == [1] * 6
+    assert restore(new := elsewhere(tmp_path), tmp_path / "backup", silent).faults == []
+    assert contents(new) == every_kind
+
+
+@on_sqlite
+@DAMAGE
+def test_a_first_backup_leaves_out_what_fails_its_own_checksum(every_kind, settings, tmp_path, damage):
+    checked = [name for name in every_kind if not name.startswith("jobs/")]
+    for name in checked:
+        open_store(settings).put(name, io.BytesIO(damage(every_kind[name])))
+    result = back_up(settings, tmp_path / "backup", silent)
+    assert (result.files, ["has no good copy" in fault for fault in result.faults]) == (1, [True] * 5)
+
+
+@on_sqlite
+@DAMAGE
+def test_damage_in_a_backup_costs_only_that_file_and_the_next_backup_mends_it(every_kind, settings, tmp_path, damage):
+    back_up(settings, folder := tmp_path / "backup", silent)
+    for i, (name, content) in enumerate(every_kind.items()):
+        (folder / "files" / name).write_bytes(damage(content))
+        result = restore(new := elsewhere(tmp_path / str(i)), folder, silent)
+        assert (result.references, result.files, [name in fault for fault in result.faults]) == (2, 5, [True])
+        assert contents(new) | {name: content} == every_kind != contents(new)
+        assert back_up(settings, folder, silent).faults == []
+        assert (folder / "files" / name).read_bytes() == content
+
+
+@pytest.mark.parametrize("way", ["upload", "import"])
+def test_a_damaged_picture_is_not_passed_on_and_sending_it_again_repairs_it(api, worker, settings, way):
+    name = picture_name(api.register("a", packshot(0))[0]["sha256"])
+    open_store(settings).put(name, io.BytesIO(packshot(1)))
+    problem(api.get("/v1/references/ref_1/image"), 404, "file_lost")
+    assert worker.result(api.post("/v1/exports"))["problem_count"] == 1
+    worker.failure(api.post(f"/v1/models/{worker.add_model(linear_bundle())}/activate"), "picture_lost")
+    if way == "upload":
+        api.register("a", packshot(0))
+    else:
+        worker.result(send(api, {"a/1.png": packshot(0)}))
+    assert api.get("/v1/references/ref_1/image").content == packshot(0)

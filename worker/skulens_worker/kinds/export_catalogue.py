@@ -35,7 +35,7 @@ def run(context: Context) -> Outcome:
         for done, content in enumerate(read_ahead(fetch, (sha256 for sha256, _ in pictures))):
             context.report(done / len(pictures), f"Packing pictures, {done:,} of {len(pictures):,}")
             if content is None:
-                lost.append({"file": pictures[done][1], "detail": "Its file is not in the file store."})
+                lost.append({"file": pictures[done][1], "detail": "Its file is missing or damaged in the store."})
             else:
                 archive.writestr(pictures[done][1], content)
     result = {"skus": skus, "references": len(pictures) - len(lost), "assortments": assortments}
