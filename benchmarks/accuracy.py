@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 from photos import Photos, search, together
 
+from skulens.matching.calibration.folds import FOLDS, folds_of
+from skulens.matching.calibration.ranker_fit import fit
 from skulens.matching.confidence import Rule
-from skulens.matching.fitting import fit
-from skulens.matching.folds import FOLDS, folds_of
 from skulens.matching.matcher import Matcher
 from skulens.matching.references import Floats, References
-from skulens.registry.builtin import DEFAULT, rule_for
+from skulens.registry.builtin_models import DEFAULT, rule_for
 from skulens.vision.runtime import Arithmetic
 
 PRECISION = 0.95

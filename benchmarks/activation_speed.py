@@ -17,9 +17,9 @@ import zipfile
 
 from installation import post, result, service, views
 
-from skulens.registry.builtin import BUILT_IN, DEFAULT
-from skulens.registry.tuning import load_encoder
-from skulens.settings import read_settings
+from skulens.core.settings import read_settings
+from skulens.registry.arithmetic import load_encoder
+from skulens.registry.builtin_models import BUILT_IN, DEFAULT
 from skulens.vision import Bundle, read_crop
 
 LEAST_SHARE = 0.8

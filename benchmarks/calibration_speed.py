@@ -16,15 +16,15 @@ import time
 
 from synthetic import Synthetic
 
-from skulens.database import Database
+from skulens.core.database import Database
+from skulens.core.settings import Settings
 from skulens.jobs.claims import claim_next
 from skulens.jobs.schemas import Queue
 from skulens.jobs.service import get_job
-from skulens.jobs.submitting import Order, submit
-from skulens.registry.builtin import DEFAULT
+from skulens.jobs.submission import Order, submit
+from skulens.registry.builtin_models import DEFAULT
 from skulens.server.bootstrap import prepare
-from skulens.settings import Settings
-from skulens_worker.runner import run_job
+from skulens_worker.runtime.runner import run_job
 
 MOST_SECONDS = 300
 MOST_MEMORY = 4e9

@@ -14,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 from photos import Photos, search
 
+from skulens.matching.calibration.cross_validation import joined
+from skulens.matching.calibration.folds import FOLDS
+from skulens.matching.calibration.ranker_fit import CENTRED, fit_ranker
 from skulens.matching.confidence import RIVALS, Evidence, Rule
-from skulens.matching.fitting import CENTRED, fit_ranker
-from skulens.matching.folds import FOLDS
-from skulens.matching.ranking import Ranker
+from skulens.matching.ranker import Ranker
 from skulens.matching.references import Flags, Ids, References
-from skulens.matching.trials import joined
-from skulens.registry.builtin import BUILT_IN
+from skulens.registry.builtin_models import BUILT_IN
 
 SMALL = 6  # the SKUs of a small catalogue
 
@@ -36,13 +36,13 @@ def trial(references: References, photos: References, *, small: bool, centred: b
 
     With `small`, the catalogues are a few SKUs drawn by chance, and half of the crops are strangers.
     """
-    chance, evidence, answers, known = np.random.default_rng(0), [], [], []
+    rng, evidence, answers, known = np.random.default_rng(0), [], [], []
     for fold in range(FOLDS):
         rest, asked = (
             references[(references.groups % FOLDS != fold) | (references is not photos)],
             photos.groups % FOLDS == fold,
         )
-        skus, inside = chance.permutation(np.unique(rest.skus)), SMALL if small else len(np.unique(rest.skus)) * 4 // 5
+        skus, inside = rng.permutation(np.unique(rest.skus)), SMALL if small else len(np.unique(rest.skus)) * 4 // 5
         for shown in np.array_split(skus, len(skus) // (2 * SMALL) if small else 1):
             catalogue, queries = rest[np.isin(rest.skus, shown[:inside])], photos[asked & np.isin(photos.skus, shown)]
             ranker = fit_ranker(catalogue, unlabelled=photos.vectors[~asked]).ranker if centred else Ranker()

@@ -23,9 +23,9 @@ import psutil
 from installation import result, service, views
 from stdnum import ean
 
-from skulens.registry.builtin import BUILT_IN, DEFAULT
-from skulens.registry.tuning import load_encoder
-from skulens.settings import read_settings
+from skulens.core.settings import read_settings
+from skulens.registry.arithmetic import load_encoder
+from skulens.registry.builtin_models import BUILT_IN, DEFAULT
 from skulens.vision import Bundle, read_crop
 
 LEAST_SHARE = 0.8  # of the bare encoder's speed
@@ -95,13 +95,13 @@ def memory(_: argparse.Namespace) -> bool:
 
 
 def rows(count: int) -> list[list[str]]:
-    chance = random.Random(0)
-    words = ["".join(chance.choices("aeioubdfgklmnprstv", k=chance.randint(4, 9))) for _ in range(3_000)]
+    rng = random.Random(0)
+    words = ["".join(rng.choices("aeioubdfgklmnprstv", k=rng.randint(4, 9))) for _ in range(3_000)]
     table = [["sku", "name", "barcode", "brand", "size"]]
-    for code in chance.sample(range(10**7), count):
-        barcode = (digits := f"70{chance.randrange(10**10):010}") + ean.calc_check_digit(digits)
-        name = " ".join([*chance.sample(words, 2), chance.choice(["coffee", "tea", "milk", "bread", "eggs"])])
-        table.append([f"{code:07}", name, barcode, chance.choice(words[:200]), f"{chance.randrange(50, 999)} g"])
+    for code in rng.sample(range(10**7), count):
+        barcode = (digits := f"70{rng.randrange(10**10):010}") + ean.calc_check_digit(digits)
+        name = " ".join([*rng.sample(words, 2), rng.choice(["coffee", "tea", "milk", "bread", "eggs"])])
+        table.append([f"{code:07}", name, barcode, rng.choice(words[:200]), f"{rng.randrange(50, 999)} g"])
     return table
 
 

@@ -25,13 +25,13 @@ from installation import Targets, in_turns, jpeg, peak_memory, post, result, ser
 from PIL import Image
 from torchvision.transforms import v2
 
+from skulens.core.settings import read_settings
 from skulens.registry.archive import pack
-from skulens.registry.builtin import BUILT_IN, DEFAULT, BuiltIn
-from skulens.settings import read_settings
+from skulens.registry.builtin_models import BUILT_IN, DEFAULT, BuiltIn
 from skulens.vision import Bundle, packages, read_crop
 from skulens_training.backbones import build_backbone
-from skulens_training.quantising import quantise
-from skulens_worker.weights import fetch_weights
+from skulens_training.export.quantisation import quantise
+from skulens_worker.steps.weights import fetch_weights
 
 REFERENCES = 120
 CLIENTS = 8

@@ -14,16 +14,16 @@ from pathlib import Path
 
 import numpy as np
 
+from skulens.core.settings import read_settings
 from skulens.matching.confidence import RIVALS
-from skulens.matching.index import Index
+from skulens.matching.index.sku_index import Index
 from skulens.matching.matcher import Found
-from skulens.matching.ranking import Ranker
+from skulens.matching.ranker import Ranker
 from skulens.matching.references import Floats, References
-from skulens.settings import read_settings
 from skulens.vision import Bundle, Encoder, read_crop
-from skulens.vision.preprocess import looks_like_packshot
-from skulens_training.quantising import quantise
-from skulens_worker.bundles import export_built_in
+from skulens.vision.crops import looks_like_packshot
+from skulens_training.export.quantisation import quantise
+from skulens_worker.steps.bundles import export_built_in
 
 
 class Photos:

@@ -15,14 +15,14 @@ from synthetic import DIMENSION, Synthetic
 
 from skulens.calibration.service import store_calibration
 from skulens.calibration.tables import CalibrationRow
-from skulens.catalogue.embedded import read_embedded
-from skulens.database import Database
-from skulens.lookup.replica import Replica
-from skulens.matching.fitting import fit
-from skulens.matching.ranking import rank
-from skulens.registry.builtin import DEFAULT, rule_for
+from skulens.catalogue.embeddings import read_embedded
+from skulens.core.database import Database
+from skulens.core.settings import Settings
+from skulens.matching.calibration.ranker_fit import fit
+from skulens.matching.ranker import rank
+from skulens.recognition.replica import Replica
+from skulens.registry.builtin_models import DEFAULT, rule_for
 from skulens.server.bootstrap import prepare
-from skulens.settings import Settings
 
 EACH = 10  # references of a SKU
 QUERIES = 2_000
@@ -59,7 +59,7 @@ def sample_of(skus: int, most: int) -> np.ndarray:
 def agreement(targets: Targets, folder: Path, catalogue: Synthetic) -> None:
     """Of the service's own replica with a search of every reference in float32."""
     with closing(Database(settings_of(folder).database)) as db:
-        replica, chance = Replica(db, model=DEFAULT, dimension=DIMENSION), np.random.default_rng(0)
+        replica, rng = Replica(db, model=DEFAULT, dimension=DIMENSION), np.random.default_rng(0)
         with db.read() as session:
             _, references = read_embedded(session, DEFAULT)
         everyone = np.arange(catalogue.skus) + 1
@@ -70,7 +70,7 @@ def agreement(targets: Targets, folder: Path, catalogue: Synthetic) -> None:
             (f", assortment of {len(shelf):,}", shelf, shelf, 99.5),
             (f", crops from outside the {len(store):,}", store, np.setdiff1d(everyone, store), 0),
         ]:
-            crops = catalogue.photos(truth := chance.choice(shown, QUERIES))
+            crops = catalogue.photos(truth := rng.choice(shown, QUERIES))
             rows = np.flatnonzero(np.isin(references.skus, everyone if among is None else among))
             exact = rank(replica.matcher.ranker, references, rows, crops, 1).skus[:, 0]
             ours = np.array([int(judged.matches[0].sku) for judged in replica.search(crops, 1, among)])

@@ -9,9 +9,9 @@ from sqlalchemy import insert
 
 from skulens.catalogue.state import lock_state
 from skulens.catalogue.tables import ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
-from skulens.database import Database
+from skulens.core.database import Database
 from skulens.matching.references import Floats, Ids, unit
-from skulens.registry.builtin import DEFAULT
+from skulens.registry.builtin_models import DEFAULT
 
 DIMENSION = 768
 BRAND, CATEGORY = 20, 2_000  # SKUs

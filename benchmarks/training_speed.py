@@ -20,16 +20,16 @@ import torch
 
 from skulens.vision import packages
 from skulens_training.backbones import build_backbone
-from skulens_training.cluster import Cluster, joined
-from skulens_training.data.crops import Crops
-from skulens_training.data.folders import list_folder
-from skulens_training.data.sampling import numbered
-from skulens_training.defaults import for_backbone, resolve
-from skulens_training.loop import Loop
-from skulens_training.methods.simclr import SimClr
-from skulens_training.monitor import Monitor
-from skulens_training.plan import starting_backbone
-from skulens_training.progress import silent
+from skulens_training.embedding.data.crops import Crops
+from skulens_training.embedding.data.folders import list_folder
+from skulens_training.embedding.data.sampling import numbered
+from skulens_training.embedding.defaults import for_backbone, resolve
+from skulens_training.embedding.methods.simclr import SimClr
+from skulens_training.embedding.plan import starting_backbone
+from skulens_training.engine.cluster import Cluster, joined
+from skulens_training.engine.loop import Loop
+from skulens_training.engine.monitor import Monitor
+from skulens_training.engine.progress import silent
 
 LEAST_SPEEDUP = {"cpu": 1.2, "cuda": 2.0}
 ROUNDS = 3

@@ -12,13 +12,13 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from skulens.database import Database  # noqa: E402
-from skulens.processes import exit_quickly  # noqa: E402
+from skulens.core.database import Database  # noqa: E402
+from skulens.core.processes import exit_quickly  # noqa: E402
+from skulens.core.settings import Settings  # noqa: E402
 from skulens.server.app import create_app  # noqa: E402
 from skulens.server.bootstrap import prepare  # noqa: E402
-from skulens.settings import Settings  # noqa: E402
 from skulens.vision import runtime  # noqa: E402
-from skulens_worker.bundles import export_built_in  # noqa: E402
+from skulens_worker.steps.bundles import export_built_in  # noqa: E402
 from tests.support.api import ADMIN_KEY, InProcess, bearer  # noqa: E402
 from tests.support.jobs import Worker  # noqa: E402
 from tests.support.servers import postgres_server, s3_server  # noqa: E402

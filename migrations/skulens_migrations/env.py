@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection that `skulens.database.migrate` has opened."""
+"""Run by Alembic, on the connection that `skulens.core.database.migrate` has opened."""
 
 from alembic import context
 

@@ -16,8 +16,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from skulens.core.settings import read_settings
 from skulens.jobs.broker import TASK, celery_app
-from skulens.settings import read_settings
 from tests.support.api import OverSocket, bearer, files, ok
 from tests.support.jobs import TRAIN, photos, png, upload
 from tests.support.servers import program, redis_server
@@ -147,7 +147,7 @@ def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(
         api = OverSocket(base_url=f"http://127.0.0.1:{stack.port}", headers=headers, timeout=120, trust_env=False)
         wait_for(lambda: (tmp_path / "api.log").read_text().count("Ready for lookups") == 2, 300)
         assert all(map(stack.healthy, ("api", "worker", "trainer")))
-        assert not any("skulens_worker.embedded" in child.cmdline() for child in server.children())
+        assert not any("skulens_worker.runtime.embedded_worker" in child.cmdline() for child in server.children())
         models = started.enter_context(steady_use(started.enter_context(api)))
 
         # With Redis away, a job is still taken. It runs once Redis is back, empty.

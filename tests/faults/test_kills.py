@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from skulens.maintenance.doctor import examine
-from skulens_training.progress import silent
+from skulens_training.engine.progress import silent
 from tests.support.api import ok
 from tests.support.jobs import linear_bundle, png
 from tests.support.service import serving, variables_of
@@ -25,15 +25,15 @@ class Writer:
     """It knows what each of its SKUs must hold, and the one change of which it cannot know whether it was made."""
 
     def __init__(self, number):
-        self.chance, self.views = random.Random(number), itertools.count(number * 10**6)
+        self.rng, self.views = random.Random(number), itertools.count(number * 10**6)
         self.sure, self.unsure = dict.fromkeys(f"{number}-{i}" for i in range(3)), {}
         self.acknowledged = 0
 
     def write(self, api, started):
         with suppress(httpx.TransportError):
             while True:
-                code, new = self.chance.choice(list(self.sure)), [png("a", next(self.views)) for _ in range(3)]
-                deleting = self.sure[code] and (self.chance.random() < 0.3 or len(self.sure[code]) > 6)
+                code, new = self.rng.choice(list(self.sure)), [png("a", next(self.views)) for _ in range(3)]
+                deleting = self.sure[code] and (self.rng.random() < 0.3 or len(self.sure[code]) > 6)
                 self.unsure = {code: EMPTY if deleting else [*(self.sure[code] or ()), *new]}
                 ok(api.delete(f"/v1/skus/{code}"), 204) if deleting else api.register(code, *new)
                 self.sure |= self.unsure
@@ -57,7 +57,7 @@ class Writer:
 def test_every_acknowledged_write_is_whole_and_no_half_of_one_shows(settings, worker, tmp_path, kills):
     worker.activate(worker.add_model(linear_bundle()))  # so quick that the time goes to writing
     ok(worker.api.patch("/v1/calibration", json={"automatic": False}))
-    writers, chance = [Writer(i) for i in range(3)], random.Random(0)
+    writers, rng = [Writer(i) for i in range(3)], random.Random(0)
     for done in range(kills + 1):
         with serving(tmp_path, **variables_of(settings)) as api, ThreadPoolExecutor(len(writers)) as clients:
             for writer in writers:
@@ -67,7 +67,7 @@ def test_every_acknowledged_write_is_whole_and_no_half_of_one_shows(settings, wo
             started, everyone = threading.Event(), [api.process, *api.process.children(recursive=True)]
             writing = [clients.submit(writer.write, api, started) for writer in writers]
             started.wait(60)
-            time.sleep(chance.uniform(0, 0.4))
+            time.sleep(rng.uniform(0, 0.4))
             for process in everyone:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()

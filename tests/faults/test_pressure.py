@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from skulens import limits
-from skulens.vision import decode
+from skulens.core import limits
+from skulens.vision import decoder
 from tests.support.api import bearer, files, ok
 from tests.support.jobs import upload
 from tests.support.pictures import crop, encoded, packshot
@@ -86,8 +86,8 @@ def lookup(api, *images, **form):
 
 PAST = {
     "pixels": lambda api: lookup(api, bomb(12_000)),
-    "side": lambda api: lookup(api, encoded(Image.new("1", (decode.MAX_SIDE + 1, 1)))),
-    "image bytes": lambda api: lookup(api, crop(0).ljust(decode.MAX_BYTES + 1, b"\0")),
+    "side": lambda api: lookup(api, encoded(Image.new("1", (decoder.MAX_SIDE + 1, 1)))),
+    "image bytes": lambda api: lookup(api, crop(0).ljust(decoder.MAX_BYTES + 1, b"\0")),
     "images": lambda api: lookup(api, *[crop(0)] * (limits.IMAGES + 1)),
     "boxes": lambda api: lookup(api, boxes=json.dumps([[0, 0, 9, 9]] * (limits.BOXES + 1))),
     "a field": lambda api: lookup(api, boxes="[" * 2**21),

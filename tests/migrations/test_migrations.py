@@ -7,11 +7,11 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from skulens.catalogue import search
-from skulens.database import Database, Table, migrate
-from skulens.problems import SetupError
+from skulens.core.database import Database, Table, migrate
+from skulens.core.problems import SetupError
+from skulens.core.settings import Settings
 from skulens.server.app import create_app
 from skulens.server.bootstrap import prepare
-from skulens.settings import Settings
 from tests.support.api import ADMIN_KEY, InProcess, bearer, ok
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skulens.matching.index import Index
+from skulens.matching.index.sku_index import Index
 from skulens.matching.references import References, unit
 
 DIMENSION = 48
@@ -10,19 +10,19 @@ DIMENSION = 48
 
 class World:
     def __init__(self, skus=60, seed=0, noise=0.12):
-        self.chance, self.noise = np.random.default_rng(seed), noise
-        self.common, self.studio, *light = np.linalg.qr(self.chance.normal(size=(DIMENSION, DIMENSION)))[0][:8]
+        self.rng, self.noise = np.random.default_rng(seed), noise
+        self.common, self.studio, *light = np.linalg.qr(self.rng.normal(size=(DIMENSION, DIMENSION)))[0][:8]
         self.light = np.array(light)
-        brands = self.chance.normal(size=(skus, DIMENSION))[np.arange(skus) // 3]
-        self.products = unit(brands + self.chance.normal(size=(skus, DIMENSION)))
+        brands = self.rng.normal(size=(skus, DIMENSION))[np.arange(skus) // 3]
+        self.products = unit(brands + self.rng.normal(size=(skus, DIMENSION)))
 
     def photos(self, skus):
-        light = self.chance.normal(0, 0.6, (len(skus), len(self.light))) @ self.light
-        noise = self.chance.normal(0, self.noise, (len(skus), DIMENSION))
+        light = self.rng.normal(0, 0.6, (len(skus), len(self.light))) @ self.light
+        noise = self.rng.normal(0, self.noise, (len(skus), DIMENSION))
         return unit(3 * self.common + self.products[skus] + light + noise).astype(np.float32)
 
     def packshots(self, skus):
-        noise = self.chance.normal(0, self.noise, (len(skus), DIMENSION))
+        noise = self.rng.normal(0, self.noise, (len(skus), DIMENSION))
         return unit(3 * self.common + self.products[skus] + 2 * self.studio + noise).astype(np.float32)
 
     def catalogue(self, photographed=(), packshots=(), each=8):

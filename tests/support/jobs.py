@@ -12,7 +12,7 @@ from skulens.jobs.claims import claim_next
 from skulens.jobs.schemas import Queue
 from skulens.storage import content_hash, open_store
 from skulens.vision import Bundle
-from skulens_worker.attempt import attempt
+from skulens_worker.runtime.attempt import attempt
 from tests.support.api import ok
 from tests.support.pictures import encoded
 from tests.support.squares import picture

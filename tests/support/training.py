@@ -7,11 +7,11 @@ import torch
 from safetensors.torch import load_file
 
 from skulens_training import TrainingError
-from skulens_training.cluster import Cluster
-from skulens_training.defaults import for_backbone, resolve
-from skulens_training.methods import METHODS
-from skulens_training.plan import starting_backbone
-from skulens_training.seeding import seeded
+from skulens_training.embedding.defaults import for_backbone, resolve
+from skulens_training.embedding.methods import METHODS
+from skulens_training.embedding.plan import starting_backbone
+from skulens_training.engine.cluster import Cluster
+from skulens_training.engine.seeds import seeded
 from tests.support.squares import picture
 
 # timm's smallest ResNet, which has batch norm.

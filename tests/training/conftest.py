@@ -1,6 +1,6 @@
 import pytest
 
-from skulens_training.seeding import seeded
+from skulens_training.engine.seeds import seeded
 from tests.support.training import write_split
 
 

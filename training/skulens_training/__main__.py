@@ -1,4 +1,4 @@
-from skulens_training.cli import main
+from skulens_training.cli.commands import main
 
 if __name__ == "__main__":
     main()

@@ -9,7 +9,7 @@ from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.state import read_state
 from skulens.catalogue.tables import ReferenceRow, SkuRow
-from skulens.database import Database
+from skulens.core.database import Database
 
 _WITHOUT_PICTURES = 1_000  # listed
 

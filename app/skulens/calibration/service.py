@@ -7,14 +7,14 @@ from sqlalchemy.orm import Session
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, Coverage
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.state import last_change, lock_state, read_state
-from skulens.database import Database
+from skulens.core.database import Database
+from skulens.core.problems import Invalid
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import file_of, find_dataset
 from skulens.matching.confidence import Calibrated, Rule
 from skulens.matching.matcher import LEAST_SKUS, LEAST_TRIALS, Level, Matcher
 from skulens.matching.metric import LEAST_STORE_PHOTOS
-from skulens.problems import Invalid
-from skulens.registry.builtin import rule_for
+from skulens.registry.builtin_models import rule_for
 from skulens.registry.service import find_model, require_model
 
 CALIBRATE = "calibrate"  # the job kind

@@ -8,14 +8,14 @@ import numpy as np
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
-from skulens import limits
 from skulens.catalogue.schemas import Assortment, AssortmentReplace, AssortmentSummary, AssortmentUpdate
 from skulens.catalogue.state import editing
 from skulens.catalogue.tables import AssortmentRow, MemberRow, SkuRow
-from skulens.database import Database
+from skulens.core import limits
+from skulens.core.database import Database
+from skulens.core.paging import Page, Paging, paginate
+from skulens.core.problems import Conflict, Invalid, NotFound
 from skulens.matching.references import Ids
-from skulens.paging import Page, Paging, paginate
-from skulens.problems import Conflict, Invalid, NotFound
 
 T = TypeVar("T")
 

@@ -27,8 +27,8 @@ def is_ruined(text: str) -> bool:
 
 
 def ruin_of(text: str, noun: str) -> str:
-    way_out = "Format the column as text, and enter it again"
-    return f"{text} is a {noun} that a spreadsheet has damaged by rounding it. {way_out}"
+    remedy = "Format the column as text, and enter it again"
+    return f"{text} is a {noun} that a spreadsheet has damaged by rounding it. {remedy}"
 
 
 def not_ruined(barcode: str) -> str:

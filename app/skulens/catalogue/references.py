@@ -7,19 +7,19 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens import limits
 from skulens.catalogue import skus
 from skulens.catalogue.schemas import AddedReference, Kind, ReferenceUpdate, SkuReplace
 from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.state import Edit, editing, read_state
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
-from skulens.database import Database
-from skulens.problems import Conflict, Invalid
+from skulens.core import limits
+from skulens.core.database import Database
+from skulens.core.problems import Conflict, Invalid
+from skulens.core.text import printable
 from skulens.storage import FileStore, content_hash, picture_name
-from skulens.text import printable
 from skulens.vision import Encoder, ImageError, read_crop
-from skulens.vision.decode import media_type
-from skulens.vision.preprocess import Crop, looks_like_packshot, save_boxes
+from skulens.vision.crops import Crop, looks_like_packshot, save_boxes
+from skulens.vision.decoder import media_type
 from skulens.web.uploads import Upload, refusal_of
 
 
@@ -150,7 +150,7 @@ def _check(session: Session, code: str, name: str | None, hashes: Collection[str
     if name and skus.find_sku(session, code) is None:
         skus.check_room_for_skus(session)
         return None
-    sku = skus.require_sku(session, code, way_out="Send a `name` as well, to create it.")
+    sku = skus.require_sku(session, code, remedy="Send a `name` as well, to create it.")
     check_room(session, sku, hashes)
     return sku
 

@@ -3,7 +3,6 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from skulens import limits
 from skulens.catalogue import assortments, references, skus
 from skulens.catalogue.schemas import (
     AddedReferences,
@@ -19,8 +18,9 @@ from skulens.catalogue.schemas import (
     SkuSummary,
     SkuUpdate,
 )
-from skulens.paging import Page
-from skulens.text import Code
+from skulens.core import limits
+from skulens.core.paging import Page
+from skulens.core.text import Code
 from skulens.vision import Encoder
 from skulens.web.callers import Role
 from skulens.web.downloads import answers_with

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from skulens import limits
 from skulens.catalogue import barcodes
-from skulens.paging import Paging
-from skulens.text import Code, Name, Paragraphs, Query, ShortLine
+from skulens.core import limits
+from skulens.core.paging import Paging
+from skulens.core.text import Code, Name, Paragraphs, Query, ShortLine
 from skulens.web.schemas import Body, omittable, optional_input
 
 Barcode = Annotated[ShortLine, AfterValidator(barcodes.not_ruined)]

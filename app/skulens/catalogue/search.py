@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue import barcodes
 from skulens.catalogue.tables import SkuRow
-from skulens.text import folded
+from skulens.core.text import folded
 
 INDEX = "sku_search"  # made by a migration, and kept up by the database
 

@@ -3,16 +3,16 @@
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
-from skulens import limits
 from skulens.catalogue.assortments import require_assortment
 from skulens.catalogue.schemas import Kind, Reference, Sku, SkuQuery, SkuReplace, SkuSummary, SkuUpdate
 from skulens.catalogue.search import matching, searchable
 from skulens.catalogue.state import Edit, editing
 from skulens.catalogue.tables import MemberRow, ReferenceRow, SkuRow
-from skulens.database import Database
-from skulens.ids import Ids
-from skulens.paging import Page, paginate
-from skulens.problems import Conflict, Invalid, NotFound
+from skulens.core import limits
+from skulens.core.database import Database
+from skulens.core.ids import Ids
+from skulens.core.paging import Page, paginate
+from skulens.core.problems import Conflict, Invalid, NotFound
 
 REFERENCE_IDS = Ids("ref", "reference")
 
@@ -69,10 +69,10 @@ def find_sku(session: Session, code: str) -> SkuRow | None:
     return session.scalar(select(SkuRow).where(SkuRow.code == code))
 
 
-def require_sku(session: Session, code: str, *, way_out: str = "Codes are exact, in letter case and zeros.") -> SkuRow:
+def require_sku(session: Session, code: str, *, remedy: str = "Codes are exact, in letter case and zeros.") -> SkuRow:
     if row := find_sku(session, code):
         return row
-    raise NotFound("sku_not_found", f"There is no SKU {code!r}. {way_out}")
+    raise NotFound("sku_not_found", f"There is no SKU {code!r}. {remedy}")
 
 
 def check_room_for_skus(session: Session, more: int = 1) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, ReferenceRow, SkuRow
-from skulens.database import Database
+from skulens.core.database import Database
 
 
 class Glance(NamedTuple):

@@ -3,7 +3,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, UniqueConstraint, false, true
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skulens.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.database import NEVER_REUSE_IDS, Table, now
 
 
 class CatalogueRow(Table):

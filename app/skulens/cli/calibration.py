@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from skulens.cli.client import Client, Key, Url, as_utf8
-from skulens.cli.following import Wait, finish, once
+from skulens.cli.job_progress import Wait, finish, once
 from skulens.cli.output import AsJson, counted, print_json, print_table, say
 
 _SHOWN = 15  # of each finding

@@ -11,9 +11,9 @@ from urllib.parse import quote
 import httpx
 import typer
 
-from skulens import limits
 from skulens.cli.output import progress_bar
-from skulens.settings import read_settings
+from skulens.core import limits
+from skulens.core.settings import read_settings
 
 DEFAULT_PORT = 8000
 

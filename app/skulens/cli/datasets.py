@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from skulens.cli.client import Client, Key, Url, segment
-from skulens.cli.following import Wait, finish
 from skulens.cli.groups import listing_group
+from skulens.cli.job_progress import Wait, finish
 from skulens.cli.output import AsJson, counted, print_json, print_table, say
 from skulens.cli.transfers import send
 

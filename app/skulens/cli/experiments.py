@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from skulens.cli.client import Client, Key, Url, as_utf8
-from skulens.cli.following import Wait, finish, once
+from skulens.cli.job_progress import Wait, finish, once
 from skulens.cli.output import AsJson
 from skulens.cli.transfers import send
 from skulens.recipes.jobs import EVALUATING, TRAINING, help_for

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from skulens.cli.client import Client, Key, Url, segment
-from skulens.cli.following import describe, finish
 from skulens.cli.groups import listing_group
+from skulens.cli.job_progress import describe, finish
 from skulens.cli.output import AsJson, print_json, print_table, say
 from skulens.cli.results import show_result
 from skulens.cli.transfers import Target, fetch

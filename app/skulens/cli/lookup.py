@@ -11,12 +11,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from skulens import limits
-from skulens.archives import visible_files
 from skulens.cli.client import Client, Failure, Key, Refused, Url, as_utf8
 from skulens.cli.output import AsJson, counted, print_json, print_table, progress_bar, warn
+from skulens.core import limits
+from skulens.core.archives import visible_files
+from skulens.core.spreadsheets import ENCODING, csv_writer
 from skulens.imports.contents import may_be_picture, named_as_picture
-from skulens.spreadsheets import ENCODING, csv_writer
 
 _FILES_AT_A_TIME = 16
 _BYTES_AT_A_TIME = 64 * 2**20

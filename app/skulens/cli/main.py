@@ -12,19 +12,19 @@ from skulens.cli import (
     datasets,
     demo,
     experiments,
-    importing,
+    imports,
     jobs,
     keys,
     lookup,
     maintenance,
     models,
     review,
-    running,
+    service,
 )
 from skulens.cli.client import Failure
 from skulens.cli.output import say, warn
-from skulens.problems import SetupError
-from skulens.processes import exit_quickly
+from skulens.core.problems import SetupError
+from skulens.core.processes import exit_quickly
 from skulens.recipes.errors import TrainingError
 
 app = typer.Typer(
@@ -50,11 +50,11 @@ def _options(
     pass
 
 
-app.command()(running.serve)
+app.command()(service.serve)
 app.command()(demo.demo)
 app.command()(catalogue.add)
-app.command("import")(importing.import_catalogue)
-app.command("export")(importing.export_catalogue)
+app.command("import")(imports.import_catalogue)
+app.command("export")(imports.export_catalogue)
 app.command()(lookup.lookup)
 app.command()(review.feedback)
 app.command()(calibration.health)
@@ -64,8 +64,8 @@ app.command()(experiments.improve)
 app.command()(experiments.train)
 app.command()(experiments.sweep)
 app.command()(experiments.evaluate)
-app.command()(running.worker)
-app.command()(running.migrate)
+app.command()(service.worker)
+app.command()(service.migrate)
 app.command()(maintenance.backup)
 app.command()(maintenance.restore)
 app.command()(maintenance.doctor)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skulens.cli.output import counted, progress_bar, say, warn
-from skulens.settings import read_settings
+from skulens.core.settings import read_settings
 
 if TYPE_CHECKING:
     from skulens.maintenance.backups import Contents

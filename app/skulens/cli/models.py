@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from skulens.cli.client import Client, Failure, Key, Url, segment
-from skulens.cli.following import Wait, finish, follow, once, require_success
 from skulens.cli.groups import listing_group
+from skulens.cli.job_progress import Wait, finish, follow, once, require_success
 from skulens.cli.output import AsJson, print_json, print_table, say, warn
 from skulens.cli.results import FIGURES, comparison_line, percentages
 from skulens.cli.transfers import Target, fetch, send

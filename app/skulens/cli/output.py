@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
-from skulens.text import printable
+from skulens.core.text import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 

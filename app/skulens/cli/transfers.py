@@ -10,11 +10,11 @@ from zipfile import ZipFile
 
 import typer
 
-from skulens.archives import visible_files
 from skulens.cli.client import Client, Failure, Refused, as_utf8
-from skulens.cli.following import once
+from skulens.cli.job_progress import once
 from skulens.cli.output import progress_bar, say, warn
-from skulens.text import printable
+from skulens.core.archives import visible_files
+from skulens.core.text import printable
 
 Target = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", dir_okay=False, help="Where to save it.")]
 

@@ -6,7 +6,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
-from skulens import limits
+from skulens.core import limits
 from skulens.keys import sessions
 from skulens.recipes.encoders import ENCODERS
 from skulens.recipes.methods import TRAITS

@@ -1,11 +1,11 @@
 from typing import Annotated
 
-from skulens import limits
+from skulens.core import limits
+from skulens.core.paging import Page
 from skulens.datasets import service
 from skulens.datasets.schemas import Dataset, DatasetForm, DatasetName, DatasetSummary
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
-from skulens.paging import Page
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files, PageQuery

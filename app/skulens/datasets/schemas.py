@@ -4,8 +4,8 @@ from typing import Annotated, Any
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, Field
 
-from skulens import limits
-from skulens.text import Code
+from skulens.core import limits
+from skulens.core.text import Code
 from skulens.web.schemas import Body
 
 CATALOGUE = "catalogue"

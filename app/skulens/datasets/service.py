@@ -7,16 +7,16 @@ from typing import IO
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
-from skulens import limits
-from skulens.archives import require_zip
 from skulens.catalogue.tables import ReferenceRow, SkuRow
-from skulens.database import Database
+from skulens.core import limits
+from skulens.core.archives import require_zip
+from skulens.core.database import Database
+from skulens.core.paging import Page, Paging, paginate
+from skulens.core.problems import Conflict, NotFound
 from skulens.datasets.schemas import CATALOGUE, Dataset, DatasetSummary
 from skulens.datasets.tables import DatasetRow
 from skulens.jobs.schemas import Job
-from skulens.jobs.submitting import Order, refuse_if_used, submit_with_file
-from skulens.paging import Page, Paging, paginate
-from skulens.problems import Conflict, NotFound
+from skulens.jobs.submission import Order, refuse_if_used, submit_with_file
 from skulens.storage import FileStore, content_hash
 
 ADD_DATASET = "add-dataset"  # the job kind

@@ -3,7 +3,7 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skulens.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.database import NEVER_REUSE_IDS, Table, now
 
 
 class DatasetRow(Table):

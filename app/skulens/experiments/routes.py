@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from skulens import limits
+from skulens.core import limits
 from skulens.experiments import service, weights
 from skulens.experiments.schemas import Experiment, Weights, WeightsForm
 from skulens.jobs.routes import IdempotencyKey

@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, create_model
 
-from skulens import limits
+from skulens.core import limits
+from skulens.core.text import ShortLine
 from skulens.datasets.schemas import CATALOGUE, DatasetName
 from skulens.recipes.jobs import EVALUATING, TRAINING, help_for
 from skulens.recipes.settings import FIELDS, PROTOCOLS
 from skulens.recipes.sweeps import MAX_RUNS
-from skulens.registry.builtin import DEFAULT
+from skulens.registry.builtin_models import DEFAULT
 from skulens.registry.schemas import ModelId
-from skulens.text import ShortLine
 from skulens.web.schemas import Body
 
 Protocol = Annotated[str, Field(max_length=20, json_schema_extra={"enum": list(PROTOCOLS)})]

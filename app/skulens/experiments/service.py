@@ -5,23 +5,23 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from skulens import limits
-from skulens.database import Database
+from skulens.core import limits
+from skulens.core.database import Database
+from skulens.core.problems import Invalid
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import catalogue_snapshot, file_of, summary_of
 from skulens.experiments.schemas import Calibrate, Evaluate, Experiment, Improve, Sweep, Train
 from skulens.experiments.weights import is_weights_id, require_weights
 from skulens.jobs.schemas import Job, Queue
-from skulens.jobs.submitting import Order, submit, submit_with_file
+from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.matching.matcher import LEAST_SKUS, LEAST_TRIALS
-from skulens.problems import Invalid
 from skulens.recipes.encoders import ENCODERS, TIMM_PREFIX
 from skulens.recipes.errors import TrainingError, invalid_setting
 from skulens.recipes.jobs import TRAINING
 from skulens.recipes.rules import check_enough, combined
 from skulens.recipes.settings import PROTOCOLS, Settings, checked, require_one_of
 from skulens.recipes.sweeps import runs_of
-from skulens.registry.builtin import BUILT_IN
+from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.service import check_room, require_model
 from skulens.storage import FileStore
 

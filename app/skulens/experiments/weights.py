@@ -3,7 +3,7 @@
 import re
 from typing import IO
 
-from skulens.problems import NotFound
+from skulens.core.problems import NotFound
 from skulens.storage import FileStore, content_hash
 
 

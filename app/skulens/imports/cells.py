@@ -12,9 +12,9 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
-from skulens import limits
+from skulens.core import limits
+from skulens.core.text import tidy
 from skulens.imports.entries import Note, Place, Unreadable
-from skulens.text import tidy
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 _SEPARATORS = ",;\t|"

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from skulens.catalogue import barcodes
+from skulens.core.text import folded
 from skulens.imports.entries import Unreadable
-from skulens.text import folded
 
 
 class Codes:

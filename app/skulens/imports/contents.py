@@ -12,11 +12,11 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from zipfile import is_zipfile
 
-from skulens import limits
-from skulens.archives import open_archive, visible_files
+from skulens.core import limits
+from skulens.core.archives import open_archive, visible_files
+from skulens.core.problems import Invalid
+from skulens.core.text import folded
 from skulens.imports.entries import Unreadable
-from skulens.problems import Invalid
-from skulens.text import folded
 
 FETCHED = "skulens-fetched/"  # where the command line puts what it has downloaded
 FAILED = ".error"  # after such a file's name, for one that says why there is none

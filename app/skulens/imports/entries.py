@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from skulens.text import printable
+from skulens.core.text import printable
 
 
 class Place(NamedTuple):

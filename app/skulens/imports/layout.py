@@ -5,12 +5,12 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from skulens.archives import wrapper_of
 from skulens.catalogue import barcodes
+from skulens.core.archives import wrapper_of
+from skulens.core.text import tidy
 from skulens.imports.codes import Codes
 from skulens.imports.contents import named_as_picture
 from skulens.imports.entries import Entry, Fault, Picture, Place, Unreadable
-from skulens.text import tidy
 
 _VIEWS = r"front|back|side|left|right|top|bottom|main|packshot|copy"
 _CAMERA = re.compile(r"(img|dsc[fn]?|pxl|image|photo|picture|screenshot|whatsapp image)([\W_]*\d.*)?", re.IGNORECASE)

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from skulens import limits
 from skulens.catalogue import barcodes
 from skulens.catalogue.schemas import Barcode, Kind
+from skulens.core import limits
+from skulens.core.problems import TooLarge
+from skulens.core.text import Code, Name, Paragraphs, ShortLine
 from skulens.imports.codes import Codes
 from skulens.imports.contents import Contents, is_url, may_be_picture
 from skulens.imports.entries import Entry, Fault, Note, Picture, Place, Unreadable, Unused
 from skulens.imports.formats import documents_in, read_documents
 from skulens.imports.layout import Layout, by_layout
-from skulens.problems import TooLarge
-from skulens.text import Code, Name, Paragraphs, ShortLine
 
 _CODE, _NAME, _BARCODE, _LINE, _TEXT = (TypeAdapter[str](kind) for kind in (Code, Name, Barcode, ShortLine, Paragraphs))
 
@@ -107,9 +107,9 @@ class Plan:
         if not entry.sku or (barcodes.is_gtin(code) and code not in self.skus and self._known.padded(code)):
             code = self._known.find(code) or code
         elif written and (padded := self._known.padded(code)) and padded not in written:
-            way_out = "Format the column as text; or, if it is another SKU, create that first."
+            remedy = "Format the column as text; or, if it is another SKU, create that first."
             raise Unreadable(
-                f"The SKU {code} looks like {padded} without its zeros, which a spreadsheet drops. {way_out}"
+                f"The SKU {code} looks like {padded} without its zeros, which a spreadsheet drops. {remedy}"
             )
         if entry.may_be_heading and code not in self._known and code not in self.skus:
             raise Unreadable(

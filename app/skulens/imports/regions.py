@@ -4,8 +4,8 @@ import io
 from collections.abc import Iterator, Sequence
 
 from skulens.imports.entries import Region
-from skulens.vision.decode import ImageError, decoded
-from skulens.vision.preprocess import REFERENCE_SIDE, Box, save_box
+from skulens.vision.crops import REFERENCE_SIDE, Box, save_box
+from skulens.vision.decoder import ImageError, decoded
 
 _SAME_SHAPE = 0.03
 

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from skulens import limits
+from skulens.core import limits
 from skulens.imports import service
 from skulens.imports.schemas import ImportForm
 from skulens.jobs.routes import IdempotencyKey

@@ -4,8 +4,8 @@ from fastapi import UploadFile
 from pydantic import AfterValidator, Field
 
 from skulens.catalogue.schemas import Kind
+from skulens.core.text import ShortLine
 from skulens.imports.layout import Layout
-from skulens.text import ShortLine
 from skulens.web.schemas import Body, optional_input
 
 

@@ -1,14 +1,14 @@
 from pathlib import PureWindowsPath
 
-from skulens import limits
-from skulens.archives import require_zip
-from skulens.database import Database
+from skulens.core import limits
+from skulens.core.archives import require_zip
+from skulens.core.database import Database
+from skulens.core.problems import Invalid
+from skulens.core.text import printable
 from skulens.imports.schemas import ImportForm
 from skulens.jobs.schemas import Job
-from skulens.jobs.submitting import Order, submit, submit_with_file
-from skulens.problems import Invalid
+from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.storage import FileStore, content_hash
-from skulens.text import printable
 from skulens.web.callers import Caller
 
 IMPORT, EXPORT_CATALOGUE = "import", "export-catalogue"  # job kinds

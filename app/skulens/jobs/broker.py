@@ -9,7 +9,7 @@ from contextlib import suppress
 from celery import Celery
 from kombu.exceptions import ChannelError
 
-from skulens.database import Database
+from skulens.core.database import Database
 from skulens.jobs.claims import waiting
 from skulens.jobs.schemas import Queue
 

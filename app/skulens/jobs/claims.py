@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from skulens import limits
-from skulens.database import Database, now
+from skulens.core import limits
+from skulens.core.database import Database, now
+from skulens.core.text import printable
 from skulens.jobs.schemas import UNFINISHED, Queue, State
 from skulens.jobs.tables import JobRow, LogRow
-from skulens.text import printable
 
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3

@@ -3,10 +3,10 @@ from typing import Annotated
 from fastapi import Depends, Header, Query, Response
 from fastapi.responses import PlainTextResponse
 
+from skulens.core.paging import Page
 from skulens.jobs import service
 from skulens.jobs.schemas import Job, JobSummary, Output
 from skulens.jobs.service import JobQuery
-from skulens.paging import Page
 from skulens.web.callers import Role
 from skulens.web.downloads import ZIP, answers_with, download
 from skulens.web.guard import guarded_router

@@ -6,14 +6,14 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.database import Database, now
-from skulens.ids import Ids
+from skulens.core.database import Database, now
+from skulens.core.ids import Ids
+from skulens.core.paging import Page, Paging, paginate
+from skulens.core.problems import Conflict, NotFound
+from skulens.core.text import ShortLine
 from skulens.jobs.schemas import UNFINISHED, Job, JobSummary, Output, Progress, Queue, State
 from skulens.jobs.tables import JobRow, LogRow
-from skulens.paging import Page, Paging, paginate
-from skulens.problems import Conflict, NotFound
 from skulens.storage import FileStore
-from skulens.text import ShortLine
 from skulens.web.callers import Caller, Role
 from skulens.web.errors import Cause
 

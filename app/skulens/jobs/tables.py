@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skulens.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.database import NEVER_REUSE_IDS, Table, now
 
 
 class JobRow(Table):

@@ -1,6 +1,6 @@
+from skulens.core.paging import Page
 from skulens.keys import service
 from skulens.keys.schemas import Key, KeyCreate, NewKey, Rates
-from skulens.paging import Page
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
 from skulens.web.state import Db, PageQuery

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from skulens import limits
-from skulens.text import Name
+from skulens.core import limits
+from skulens.core.text import Name
 from skulens.web.callers import Role
 from skulens.web.schemas import Body
 

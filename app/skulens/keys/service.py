@@ -5,13 +5,13 @@ from typing import Any
 from sqlalchemy import Row, bindparam, func, select
 from sqlalchemy.orm import Session
 
-from skulens import limits
-from skulens.database import Database, now
-from skulens.ids import Ids
+from skulens.core import limits
+from skulens.core.database import Database, now
+from skulens.core.ids import Ids
+from skulens.core.paging import Page, Paging, paginate
+from skulens.core.problems import Conflict, SetupError
 from skulens.keys.schemas import Key, KeyCreate, NewKey, Rates
 from skulens.keys.tables import KeyRow
-from skulens.paging import Page, Paging, paginate
-from skulens.problems import Conflict, SetupError
 from skulens.web.callers import Caller, Role
 
 KEY_IDS = Ids("key", "key")

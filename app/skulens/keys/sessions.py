@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, select
 
-from skulens import limits
-from skulens.database import Database, now
+from skulens.core import limits
+from skulens.core.database import Database, now
 from skulens.keys.service import VALID_KEYS, as_caller, hashed
 from skulens.keys.tables import KeyRow, SessionRow
 from skulens.web.callers import Caller

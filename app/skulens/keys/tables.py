@@ -2,7 +2,7 @@ from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skulens.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.database import NEVER_REUSE_IDS, Table, now
 
 
 class KeyRow(Table):

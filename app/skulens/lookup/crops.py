@@ -5,10 +5,10 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, JsonValue, Strict, StrictInt, TypeAdapter, ValidationError
 
-from skulens import limits
-from skulens.problems import Invalid, TooLarge
-from skulens.vision.decode import ImageError
-from skulens.vision.preprocess import Crop, read_boxes, read_crop
+from skulens.core import limits
+from skulens.core.problems import Invalid, TooLarge
+from skulens.vision.crops import Crop, read_boxes, read_crop
+from skulens.vision.decoder import ImageError
 from skulens.web.uploads import Upload
 
 _FORMAT = "`boxes` is JSON such as [[x, y, width, height], ...], in pixels."

@@ -1,10 +1,10 @@
 from typing import Annotated
 
-from skulens import limits
+from skulens.core import limits
 from skulens.lookup.crops import parse_boxes
-from skulens.lookup.live import Live
 from skulens.lookup.schemas import Answer, LookupForm
 from skulens.lookup.service import Recogniser
+from skulens.recognition.live import Live
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
 from skulens.web.state import Counters, Threads, part

@@ -1,9 +1,9 @@
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
-from skulens import limits
+from skulens.core import limits
+from skulens.core.text import Code
 from skulens.matching.matcher import Status
-from skulens.text import Code
 from skulens.web.errors import Cause
 from skulens.web.schemas import Body, optional_input
 

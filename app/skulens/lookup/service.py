@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 from skulens.catalogue.assortments import Members
 from skulens.catalogue.state import Switched
-from skulens.database import Database
+from skulens.core.database import Database
+from skulens.core.problems import Invalid
 from skulens.lookup.crops import Boxes, Cut, cut_boxes, cut_images
-from skulens.lookup.live import Live
 from skulens.lookup.schemas import Answer, Result
 from skulens.matching.confidence import Calibrated
 from skulens.matching.matcher import Status
 from skulens.matching.references import Floats, Ids
-from skulens.problems import Invalid
-from skulens.vision.decode import ImageError
-from skulens.vision.preprocess import Crop
+from skulens.recognition.live import Live
+from skulens.vision.crops import Crop
+from skulens.vision.decoder import ImageError
 from skulens.web.errors import Cause
 from skulens.web.uploads import Upload
 

@@ -14,19 +14,19 @@ from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from skulens.archives import is_intact_zip
 from skulens.catalogue.state import read_state
 from skulens.catalogue.tables import AssortmentRow, CatalogueRow, ReferenceRow, SkuRow
-from skulens.database import Database, migrate, now, require_current
+from skulens.core.archives import is_intact_zip
+from skulens.core.database import Database, migrate, now, require_current
+from skulens.core.problems import SetupError, is_disk_full
+from skulens.core.settings import Settings, sqlite_url
 from skulens.datasets.tables import DatasetRow
 from skulens.jobs.schemas import State
 from skulens.jobs.tables import JobRow
 from skulens.keys.tables import KeyRow
-from skulens.maintenance.copying import copy_tables
-from skulens.maintenance.names import Named
-from skulens.problems import SetupError, is_disk_full
+from skulens.maintenance.inventory import Named
+from skulens.maintenance.table_copy import copy_tables
 from skulens.registry.tables import ModelRow
-from skulens.settings import Settings, sqlite_url
 from skulens.storage import FileStore, open_store
 from skulens.storage.folder import FolderStore
 from skulens.storage.store import hash_in
@@ -186,8 +186,8 @@ def _require_unused(session: Session) -> None:
         "a running job": select(JobRow.id).where(JobRow.state == State.RUNNING),
     }
     if found := [name for name, query in own.items() if session.scalar(query.limit(1))]:
-        way_out = "Restore into a new SKULENS_DATA_DIR or an empty database."
-        raise SetupError(f"This installation has {' and '.join(found)}, which a restore would replace. {way_out}")
+        remedy = "Restore into a new SKULENS_DATA_DIR or an empty database."
+        raise SetupError(f"This installation has {' and '.join(found)}, which a restore would replace. {remedy}")
 
 
 @contextmanager

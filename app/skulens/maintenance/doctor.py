@@ -9,15 +9,15 @@ import numpy as np
 from sqlalchemy import exists, func, select, text
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.embedded import read_embedded
+from skulens.catalogue.embeddings import read_embedded
 from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.state import Switched, last_change, lock_state, read_state
 from skulens.catalogue.tables import ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
-from skulens.database import Database, now, require_current
-from skulens.lookup.replica import Replica
-from skulens.maintenance.names import Named, is_ours, picture_in
-from skulens.problems import SetupError
-from skulens.settings import Settings
+from skulens.core.database import Database, now, require_current
+from skulens.core.problems import SetupError
+from skulens.core.settings import Settings
+from skulens.maintenance.inventory import Named, is_ours, picture_in
+from skulens.recognition.replica import Replica
 from skulens.storage import FileStore, open_store
 from skulens.storage.store import Stored
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skulens.matching.ranking import closeness
+from skulens.matching.ranker import closeness
 from skulens.matching.references import Floats
 
 RIVALS = 10  # the SKUs that are weighed against each other, whatever `k` a client asks for

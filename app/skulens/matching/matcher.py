@@ -10,7 +10,7 @@ import numpy as np
 
 from skulens.matching.confidence import Calibrated, Evidence, Rule
 from skulens.matching.metric import Metric
-from skulens.matching.ranking import Ranker
+from skulens.matching.ranker import Ranker
 
 FORMAT = 1
 LEAST_SKUS = 8  # for a fit

@@ -32,7 +32,7 @@ class Metric:
     shrink: Floats = field(default_factory=_nothing)  # the share of each that is taken away
     gap: Floats = field(default_factory=_nothing)  # from store photos to packshots, after those steps; it is removed
 
-    def apply(self, vectors: Floats) -> Floats:
+    def transform(self, vectors: Floats) -> Floats:
         """Unit vectors, in the precision of `vectors`, and at least float32."""
         vectors = self._whitened(vectors)
         if self.gap.size:
@@ -63,10 +63,10 @@ def fit_metric(references: References, rows: Ids, *, unlabelled: Floats, whiten:
     """From these `rows` of `references`, and from store photos of any products."""
     vectors, packshot = references.vectors, references.packshot
     room = _NUMBERS // vectors.shape[1]
-    chance, skus = np.random.default_rng(0), by_sku(references.skus, rows)
+    rng, skus = np.random.default_rng(0), by_sku(references.skus, rows)
     photos, packshots, scatter, gaps = (list[Floats]() for _ in range(4))
-    for i in sorted(chance.permutation(len(skus)), key=lambda i: len(skus[i]) == 1)[: 2 * room]:
-        own = chance.permutation(skus[i])
+    for i in sorted(rng.permutation(len(skus)), key=lambda i: len(skus[i]) == 1)[: 2 * room]:
+        own = rng.permutation(skus[i])
         in_store = vectors[own[~packshot[own]][:_PHOTOS_OF_A_SKU]].astype(np.float32)
         if packshot[own].any() and len(packshots) < room:
             packshots.append(vectors[own[packshot[own]]].mean(axis=0, dtype=np.float32))

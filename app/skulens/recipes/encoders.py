@@ -1,6 +1,6 @@
 """The encoders that have a name of ours. A new one from timm is a line below."""
 
-from skulens.vision.published import PUBLISHED
+from skulens.vision.published_weights import PUBLISHED
 
 TIMM_PREFIX = "timm/"  # may stand before any of timm's own names
 

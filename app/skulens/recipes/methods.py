@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 
 class Traits(NamedTuple):
-    code: str  # its module in `skulens_training.methods`, and its class
+    code: str  # its module in `skulens_training.embedding.methods`, and its class
     defaults: Mapping[str, Any]  # of the settings in the group `METHOD`, it reads those named here and no others
     needs_labels: bool = False
     least_batch: int = 2  # pictures in each process

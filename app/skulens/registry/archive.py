@@ -9,9 +9,9 @@ from zipfile import BadZipFile, ZipFile
 
 from filelock import FileLock
 
-from skulens.registry.builtin import BUILT_IN
+from skulens.core.settings import Settings
+from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.tables import ModelRow
-from skulens.settings import Settings
 from skulens.storage import FileStore
 from skulens.vision.bundle import GRAPH, MANIFEST, Bundle, BundleError
 

@@ -2,14 +2,14 @@ from typing import Annotated
 
 from fastapi import Response
 
-from skulens import limits
+from skulens.core import limits
+from skulens.core.paging import Page
+from skulens.core.settings import Settings
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
-from skulens.paging import Page
 from skulens.registry import service
-from skulens.registry.loading import ModelLoader
+from skulens.registry.loader import ModelLoader
 from skulens.registry.schemas import Model, ModelForm, ModelId
-from skulens.settings import Settings
 from skulens.web.callers import Role
 from skulens.web.downloads import ZIP, answers_with, download
 from skulens.web.guard import guarded_router

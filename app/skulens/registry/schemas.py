@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from skulens.text import ShortLine
+from skulens.core.text import ShortLine
 from skulens.web.schemas import Body, optional_input
 
 ModelId = ShortLine

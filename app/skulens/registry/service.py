@@ -8,21 +8,21 @@ from typing import IO
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from skulens import limits
-from skulens.archives import require_zip
 from skulens.catalogue.state import lock_state, read_state
 from skulens.catalogue.tables import EmbeddingRow
-from skulens.database import Database
+from skulens.core import limits
+from skulens.core.archives import require_zip
+from skulens.core.database import Database
+from skulens.core.paging import Page, Paging, paginate
+from skulens.core.problems import Conflict, NotFound
+from skulens.core.settings import Settings
 from skulens.jobs.schemas import Job
 from skulens.jobs.service import model_folder
-from skulens.jobs.submitting import Order, refuse_if_used, submit, submit_with_file
-from skulens.paging import Page, Paging, paginate
-from skulens.problems import Conflict, NotFound
+from skulens.jobs.submission import Order, refuse_if_used, submit, submit_with_file
 from skulens.registry.archive import pack, place_of
-from skulens.registry.builtin import BUILT_IN
+from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.schemas import Comparison, Model, Score, Source
 from skulens.registry.tables import ModelRow, ScoreRow
-from skulens.settings import Settings
 from skulens.storage import FileStore, content_hash
 from skulens.storage.store import CHUNK
 from skulens.vision import Bundle

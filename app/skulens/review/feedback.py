@@ -10,15 +10,15 @@ from skulens.catalogue.references import add_references
 from skulens.catalogue.schemas import AddedReference, Kind
 from skulens.catalogue.state import Edit
 from skulens.catalogue.tables import ReferenceRow, SkuRow
-from skulens.database import Database
+from skulens.core.database import Database
 from skulens.lookup.crops import parse_box
-from skulens.review.keeping import group_of, key_of
 from skulens.review.queue import read_crops
+from skulens.review.retention import group_of, key_of
 from skulens.review.schemas import Resolution
 from skulens.review.tables import CropRow
 from skulens.storage import FileStore, content_hash
 from skulens.vision import Encoder, ImageError
-from skulens.vision.preprocess import REFERENCE_SIDE, save_boxes
+from skulens.vision.crops import REFERENCE_SIDE, save_boxes
 from skulens.web.uploads import Upload, refusal_of
 
 

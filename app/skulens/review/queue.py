@@ -9,17 +9,17 @@ import numpy as np
 from sqlalchemy import delete, select
 from sqlalchemy.orm import undefer
 
-from skulens import limits
 from skulens.catalogue.state import Switched, read_state
 from skulens.catalogue.tables import VECTOR_TYPE
-from skulens.database import Database
-from skulens.lookup.live import Live
-from skulens.lookup.replica import Judged, Replica
-from skulens.matching.grouping import look_alikes
+from skulens.core import limits
+from skulens.core.database import Database
+from skulens.core.paging import Page, Paging, paginate
+from skulens.matching.clusters import look_alikes
 from skulens.matching.matcher import Status
 from skulens.matching.references import Floats
-from skulens.paging import Page, Paging, paginate
-from skulens.review.keeping import CROP_IDS, unexpired
+from skulens.recognition.live import Live
+from skulens.recognition.replica import Judged, Replica
+from skulens.review.retention import CROP_IDS, unexpired
 from skulens.review.schemas import Group, KeptCrop
 from skulens.review.tables import CropRow
 

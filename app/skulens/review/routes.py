@@ -2,11 +2,11 @@ from typing import Annotated
 
 from fastapi import Response
 
-from skulens import limits
 from skulens.catalogue.schemas import AddedReferences
+from skulens.core import limits
+from skulens.core.paging import Page
 from skulens.lookup.routes import Current
-from skulens.paging import Page
-from skulens.review import keeping, queue
+from skulens.review import queue, retention
 from skulens.review.feedback import Feedback
 from skulens.review.schemas import Crops, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
 from skulens.web.callers import Role
@@ -35,13 +35,13 @@ async def give_feedback(
 
 @router.get("/review")
 def get_review_queue(db: Db) -> Queue:
-    return keeping.get_queue(db)
+    return retention.get_queue(db)
 
 
 @router.patch("/review")
 def update_review_queue(body: QueueUpdate, db: Db) -> Queue:
     """With a `limit` above 0, crops that are not a `match` are kept for review."""
-    return keeping.update_queue(db, body=body)
+    return retention.update_queue(db, body=body)
 
 
 @router.get("/review/crops")

@@ -4,10 +4,10 @@ from typing import Annotated
 from fastapi import UploadFile
 from pydantic import BaseModel, Field, StrictInt
 
-from skulens import limits
+from skulens.core import limits
+from skulens.core.text import Code, Name, ShortLine
 from skulens.lookup.schemas import Match
 from skulens.matching.matcher import Status
-from skulens.text import Code, Name, ShortLine
 from skulens.web.schemas import Body, omittable, optional_input
 
 _CREATES = "Creates the SKU if it is missing."

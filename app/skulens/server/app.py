@@ -19,7 +19,11 @@ from threadpoolctl import threadpool_limits
 from skulens.calibration import routes as calibration
 from skulens.catalogue import routes as catalogue
 from skulens.console import routes as console
-from skulens.database import Database
+from skulens.core.database import Database
+from skulens.core.metrics import Metrics
+from skulens.core.problems import Unavailable
+from skulens.core.processes import exit_quickly, log_to_stderr
+from skulens.core.settings import Settings, read_settings
 from skulens.datasets import routes as datasets
 from skulens.experiments import routes as experiments
 from skulens.imports import routes as imports
@@ -28,18 +32,14 @@ from skulens.keys import routes as keys
 from skulens.keys.service import caller_by_key
 from skulens.keys.sessions import caller_by_session
 from skulens.lookup import routes as lookup
-from skulens.lookup.live import Live
 from skulens.lookup.service import Recogniser
-from skulens.metrics import Metrics
-from skulens.problems import Unavailable
-from skulens.processes import exit_quickly, log_to_stderr
+from skulens.recognition.live import Live
 from skulens.registry import routes as registry
-from skulens.registry.loading import ModelLoader
+from skulens.registry.loader import ModelLoader
 from skulens.review import routes as review
 from skulens.review.feedback import Feedback
-from skulens.review.keeping import keep_unsure
+from skulens.review.retention import keep_unsure
 from skulens.server import probes
-from skulens.settings import Settings, read_settings
 from skulens.storage import open_store
 from skulens.web.admission import Admission
 from skulens.web.errors import answer_with_problems

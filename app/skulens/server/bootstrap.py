@@ -9,16 +9,16 @@ from sqlalchemy import inspect
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from skulens.catalogue.state import open_catalogue
-from skulens.database import Database, migrate
+from skulens.core.database import Database, migrate
+from skulens.core.problems import SetupError
+from skulens.core.settings import Settings
 from skulens.jobs.schemas import State
 from skulens.jobs.service import cancel_job, retry_job
 from skulens.jobs.tables import LogRow
 from skulens.keys.service import new_secret, set_startup_key
-from skulens.problems import SetupError
-from skulens.registry.builtin import BUILT_IN, DEFAULT
-from skulens.registry.loading import latest_export
+from skulens.registry.builtin_models import BUILT_IN, DEFAULT
+from skulens.registry.loader import latest_export
 from skulens.registry.service import find_model, register_built_ins
-from skulens.settings import Settings
 from skulens.storage import StorageError, open_store
 
 log = logging.getLogger(__name__)

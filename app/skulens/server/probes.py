@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from skulens.core.metrics import Metrics
 from skulens.lookup.routes import Current
-from skulens.metrics import Metrics
 from skulens.web.errors import ERROR_RESPONSES
 from skulens.web.state import Counters
 

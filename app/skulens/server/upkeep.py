@@ -10,14 +10,14 @@ from sqlalchemy.orm import Session
 from skulens.calibration.service import CALIBRATE, is_up_to_date, store_photos_file
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.state import read_state
-from skulens.database import Database, now
+from skulens.core.database import Database, now
 from skulens.jobs.schemas import UNFINISHED, State
 from skulens.jobs.service import latest_row
-from skulens.jobs.submitting import Order, submit
+from skulens.jobs.submission import Order, submit
 from skulens.jobs.tables import JobRow
 from skulens.matching.matcher import Level
 from skulens.matching.metric import LEAST_STORE_PHOTOS
-from skulens.review.keeping import count_crops, delete_expired
+from skulens.review.retention import count_crops, delete_expired
 from skulens.review.tables import CropRow
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """Files, in a folder or in S3. docs/architecture.md says what lies where."""
 
-from skulens.problems import SetupError
-from skulens.settings import Settings
+from skulens.core.problems import SetupError
+from skulens.core.settings import Settings
 from skulens.storage.folder import FolderStore
 from skulens.storage.store import FileStore, StorageError, content_hash, picture_name
 

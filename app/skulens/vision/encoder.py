@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skulens.vision.bundle import GRAPH, Bundle, graph_input
-from skulens.vision.preprocess import Crop
+from skulens.vision.crops import Crop
 from skulens.vision.runtime import Arithmetic, Tensor, load_graph
 
 

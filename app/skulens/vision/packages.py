@@ -45,18 +45,18 @@ def draw(package: Package) -> Image.Image:
 
 def on_shelf(packshot: Image.Image, seed: int) -> Image.Image:
     """A crop of the package: askew, framed a little differently, and dimmer."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     width, height = packshot.size
     outwards = [(0, 0, -1, -1), (0, height, -1, 1), (width, height, 1, 1), (width, 0, 1, -1)]
     corners = [
         value
         for x, y, right, down in outwards
-        for value in (x + right * width * chance.uniform(-0.05, 0.02), y + down * height * chance.uniform(-0.05, 0.02))
+        for value in (x + right * width * rng.uniform(-0.05, 0.02), y + down * height * rng.uniform(-0.05, 0.02))
     ]
     view = packshot.transform(
         packshot.size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC, fillcolor="#6b6257"
     )
-    return ImageEnhance.Brightness(view).enhance(chance.uniform(0.8, 1.0))
+    return ImageEnhance.Brightness(view).enhance(rng.uniform(0.8, 1.0))
 
 
 def shelves() -> Image.Image:

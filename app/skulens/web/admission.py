@@ -13,8 +13,8 @@ from typing import ParamSpec, TypeVar
 
 import anyio
 
-from skulens import limits
-from skulens.problems import TooMany, Unavailable
+from skulens.core import limits
+from skulens.core.problems import TooMany, Unavailable
 from skulens.web.callers import Caller
 from skulens.web.rates import Rate
 

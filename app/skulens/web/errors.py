@@ -13,8 +13,8 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as NoConnection
 from starlette.exceptions import HTTPException
 
-from skulens import limits
-from skulens.problems import Problem, is_disk_full
+from skulens.core import limits
+from skulens.core.problems import Problem, is_disk_full
 from skulens.storage import StorageError
 
 log = logging.getLogger(__name__)

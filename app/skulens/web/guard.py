@@ -17,8 +17,8 @@ from fastapi.security import HTTPBearer
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Message
 
-from skulens import limits
-from skulens.problems import Forbidden, Unauthorized
+from skulens.core import limits
+from skulens.core.problems import Forbidden, Unauthorized
 from skulens.web.callers import Caller, Role
 from skulens.web.errors import ERROR_RESPONSES
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from skulens.problems import TooMany
+from skulens.core.problems import TooMany
 
 
 class Rate:

@@ -2,8 +2,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from skulens import limits
-from skulens.problems import TooLarge
+from skulens.core import limits
+from skulens.core.problems import TooLarge
 
 
 class Body(BaseModel):

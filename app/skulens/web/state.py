@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 
-from skulens.database import Database
-from skulens.metrics import Metrics
-from skulens.paging import Paging
+from skulens.core.database import Database
+from skulens.core.metrics import Metrics
+from skulens.core.paging import Paging
 from skulens.storage import FileStore
 from skulens.web.admission import Turn
 from skulens.web.callers import Caller

@@ -4,9 +4,9 @@ from typing import IO, NamedTuple
 
 from fastapi import Form, UploadFile
 
-from skulens.problems import Invalid, Problem, TooLarge
-from skulens.text import printable
-from skulens.vision.decode import TOO_LARGE, ImageError
+from skulens.core.problems import Invalid, Problem, TooLarge
+from skulens.core.text import printable
+from skulens.vision.decoder import TOO_LARGE, ImageError
 
 MULTIPART = Form(media_type="multipart/form-data")
 

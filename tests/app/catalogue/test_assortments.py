@@ -1,6 +1,6 @@
 import pytest
 
-from skulens import limits
+from skulens.core import limits
 from tests.support.api import ok, problem
 
 URL = "/v1/assortments/Tromsø/shelf 4"

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from skulens import limits
+from skulens.core import limits
 from tests.support.api import files, ok, problem, sku_url
 from tests.support.jobs import stored
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation

@@ -2,8 +2,8 @@ import unicodedata
 
 import pytest
 
-from skulens import limits
 from skulens.catalogue import search
+from skulens.core import limits
 from tests.support.api import ok, problem, sku_url
 from tests.support.pictures import packshot
 

@@ -14,7 +14,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from skulens.cli.client import Client
-from skulens.cli.fetching import over_http
+from skulens.cli.picture_urls import over_http
 from tests.support.api import ok
 from tests.support.imports import send
 from tests.support.pictures import crop, packshot

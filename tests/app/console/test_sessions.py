@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from sqlalchemy import select, update
 
-from skulens import limits
-from skulens.database import now
+from skulens.core import limits
+from skulens.core.database import now
 from skulens.keys.service import set_startup_key
 from skulens.keys.tables import SessionRow
 from tests.support.api import ADMIN_KEY, bearer, ok, problem

@@ -1,6 +1,6 @@
 import pytest
 
-from skulens import limits
+from skulens.core import limits
 from tests.support.api import ok, problem
 from tests.support.jobs import TRAIN, photos, png, stored, upload, zipped
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skulens import limits
+from skulens.core import limits
 from tests.support.imports import faults, owners, planned, skus, workbook
 
 CLEAN = 'sku,name,barcode,brand\n007,"Blåbær, 225 g",036000291452,Nora\n008,Te,,\n'

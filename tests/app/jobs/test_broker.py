@@ -4,7 +4,7 @@ from kombu.exceptions import OperationalError
 from skulens.jobs import broker
 from skulens.jobs.broker import Dispatcher
 from skulens.jobs.claims import claim_job
-from skulens.registry.loading import request_export
+from skulens.registry.loader import request_export
 from tests.support.servers import redis_server
 
 

@@ -3,10 +3,10 @@ from datetime import timedelta
 
 import pytest
 
-from skulens.database import now
+from skulens.core.database import now
 from skulens.jobs import claims
 from skulens.jobs.claims import ClaimLost, claim_next
-from skulens.registry.loading import request_export
+from skulens.registry.loader import request_export
 from tests.support.api import ok, problem
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from skulens import limits
+from skulens.core import limits
 from tests.support.api import ADMIN_KEY, bearer, ok, problem
 from tests.support.databases import on_sqlite
 

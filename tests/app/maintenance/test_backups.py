@@ -4,15 +4,15 @@ import os
 
 import pytest
 
-from skulens.database import Table
+from skulens.core.database import Table
+from skulens.core.problems import SetupError
+from skulens.core.settings import Settings
 from skulens.maintenance.backups import back_up, restore
-from skulens.maintenance.copying import TABLES
-from skulens.problems import SetupError
+from skulens.maintenance.table_copy import TABLES
 from skulens.server.app import create_app
 from skulens.server.bootstrap import prepare
-from skulens.settings import Settings
 from skulens.storage import open_store, picture_name
-from skulens_training.progress import silent
+from skulens_training.engine.progress import silent
 from tests.support.api import ADMIN_KEY, InProcess, bearer, ok, problem
 from tests.support.databases import on_sqlite
 from tests.support.imports import send

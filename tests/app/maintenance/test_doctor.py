@@ -4,11 +4,11 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import text
 
+from skulens.core.settings import Settings
 from skulens.maintenance import doctor
 from skulens.server.bootstrap import prepare
-from skulens.settings import Settings
 from skulens.storage import open_store, picture_name
-from skulens_training.progress import silent
+from skulens_training.engine.progress import silent
 from tests.support.api import ok
 from tests.support.imports import send
 from tests.support.jobs import TRAIN, linear_bundle, photos, png, stored

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skulens.matching.calibration.ranker_fit import fit
 from skulens.matching.confidence import RIVALS, Evidence
-from skulens.matching.fitting import fit
 from skulens.matching.matcher import Candidate, Found, Matcher
-from skulens.matching.ranking import closeness
-from skulens.registry.builtin import BUILT_IN
+from skulens.matching.ranker import closeness
+from skulens.registry.builtin_models import BUILT_IN
 from tests.support.embeddings import World
 
 RULES = {name: Matcher.unfitted(encoder.rule) for name, encoder in BUILT_IN.items()}

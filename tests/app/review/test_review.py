@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 from sqlalchemy import func, select, update
 
-from skulens.database import now
-from skulens.review.keeping import delete_expired
+from skulens.core.database import now
+from skulens.review.retention import delete_expired
 from skulens.review.tables import CropRow
 from tests.support.api import bearer, ok, problem, sku_url
 from tests.support.jobs import linear_bundle

@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 
 from skulens.catalogue.state import active_model
+from skulens.core.problems import SetupError
+from skulens.core.settings import Settings, read_settings
 from skulens.jobs.claims import claim_next
 from skulens.keys.service import caller_by_key
-from skulens.problems import SetupError
-from skulens.registry.loading import request_export
+from skulens.registry.loader import request_export
 from skulens.server.bootstrap import prepare
-from skulens.settings import Settings, read_settings
 from tests.support.api import ADMIN_KEY
 from tests.support.pictures import packshot
 

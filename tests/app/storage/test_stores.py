@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from skulens.problems import SetupError
+from skulens.core.problems import SetupError
+from skulens.core.settings import Settings
 from skulens.server.bootstrap import prepare
-from skulens.settings import Settings
 from skulens.storage import StorageError, open_store
 from tests.support.api import files, problem
 from tests.support.jobs import stored

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skulens import limits
+from skulens.core import limits
 from skulens.vision import Encoder
 from tests.support.api import bearer, files, ok, problem
 from tests.support.databases import on_sqlite

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skulens.problems import TooMany
+from skulens.core.problems import TooMany
 from skulens.web.rates import Rate
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from skulens.recipes.encoders import IN_TIMM, TIMM_PREFIX
 from skulens.vision.bundle import MANIFEST
-from skulens.vision.published import PUBLISHED, WEIGHTS
+from skulens.vision.published_weights import PUBLISHED, WEIGHTS
 from skulens_training.backbones.backbone import Architecture, Backbone
 from skulens_training.backbones.from_timm import FromTimm
 from skulens_training.backbones.from_transformers import FromTransformers

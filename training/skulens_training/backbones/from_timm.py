@@ -10,7 +10,7 @@ from torch import Tensor
 
 from skulens.recipes.errors import invalid_setting
 from skulens.recipes.settings import require_one_of
-from skulens.vision.published import WEIGHTS
+from skulens.vision.published_weights import WEIGHTS
 from skulens_training.backbones.backbone import Backbone
 from skulens_training.backbones.weights import Weights, downloading
 

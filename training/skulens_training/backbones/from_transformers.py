@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from skulens.recipes.errors import invalid_setting
-from skulens.vision.published import Published
+from skulens.vision.published_weights import Published
 from skulens_training.backbones.backbone import Backbone
 from skulens_training.backbones.weights import Weights
 

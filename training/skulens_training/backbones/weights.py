@@ -16,7 +16,7 @@ from torch import Tensor
 
 from skulens.recipes.errors import TrainingError
 from skulens.vision.bundle import file_sha256
-from skulens.vision.published import PUBLISHED, WEIGHTS
+from skulens.vision.published_weights import PUBLISHED, WEIGHTS
 
 # How training code names the slow copy that it keeps beside the encoder.
 _FOLLOWER = re.compile(r"encoder_k|key|momentum|target|teacher|ema")

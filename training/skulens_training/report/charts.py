@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from skulens_training.monitor import Epoch
+from skulens_training.engine.monitor import Epoch
 
 
 def colour(i: int) -> str:

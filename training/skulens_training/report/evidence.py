@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from skulens.vision.decode import decoded
-from skulens_training.data.folders import Picture
+from skulens.vision.decoder import decoded
+from skulens_training.embedding.data.folders import Picture
 
 POINTS = 500  # of each set in the t-SNE
 _THUMBNAIL = (160, 160)

@@ -4,13 +4,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skulens.recipes.sweeps import label
-from skulens_training.data.audit import summarise
-from skulens_training.evaluation.exam import describe
-from skulens_training.files import atomically
+from skulens_training.embedding.data.audit import summarise
+from skulens_training.embedding.evaluation.exam import describe
+from skulens_training.embedding.results import Trial
+from skulens_training.engine.files import atomically
 from skulens_training.report import charts
 from skulens_training.report.evidence import Evidence
 from skulens_training.report.table import sweep_table
-from skulens_training.results import Trial
 
 
 def write_page(path: Path, trials: Sequence[Trial], *, featured: Trial, evidence: Evidence | None) -> None:

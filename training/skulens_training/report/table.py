@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from skulens.recipes.settings import PROTOCOLS, starting_point
 from skulens.recipes.sweeps import label
-from skulens_training.evaluation.cost import Cost
-from skulens_training.evaluation.figures import Figures
-from skulens_training.results import Result, Trial
+from skulens_training.embedding.evaluation.cost import Cost
+from skulens_training.embedding.evaluation.figures import Figures
+from skulens_training.embedding.results import Result, Trial
 
 _FIGURES = {"top1": "top-1", "top5": "top-5", "macro_f1": "macro-F1"}
 _COSTS = {  # each with its unit and its decimals

@@ -6,11 +6,11 @@ from sqlalchemy.orm import Session
 
 from skulens.calibration.service import is_up_to_date, store_calibration
 from skulens.catalogue.state import lock_state
-from skulens.registry.tuning import load_encoder
-from skulens_worker.bundles import bundle_of
-from skulens_worker.calibrating import calibration_of
-from skulens_worker.context import Context, NotYet, Outcome, between
-from skulens_worker.embedding import Embedder
+from skulens.jobs.context import Context, NotYet, Outcome, between
+from skulens.registry.arithmetic import load_encoder
+from skulens_worker.steps.bundles import bundle_of
+from skulens_worker.steps.calibration import calibration_of
+from skulens_worker.steps.embeddings import Embedder
 
 _STRAGGLERS = 8  # so few are embedded with catalogue writes held off; or a steady stream would put the switch off
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from skulens import limits
+from skulens.core import limits
 from skulens.datasets.service import check_room
 from skulens.datasets.tables import DatasetRow
+from skulens.jobs.context import Context, JobFailed, Outcome, between
 from skulens_training import TrainingError, audit
-from skulens_training.data.audit import summarise
-from skulens_worker.context import Context, JobFailed, Outcome, between
-from skulens_worker.inputs import unpack_stored
+from skulens_training.embedding.data.audit import summarise
+from skulens_worker.steps.inputs import unpack_stored
 
 _EXAMPLES = 1_000  # of each finding; `summary` has the full counts
 

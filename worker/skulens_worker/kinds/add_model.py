@@ -9,15 +9,15 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 from sqlalchemy.orm import Session
 
-from skulens import limits
+from skulens.core import limits
+from skulens.jobs.context import Context, JobFailed, Outcome, between
 from skulens.registry.archive import RUN
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
 from skulens.vision import Bundle, BundleError, Encoder
 from skulens.vision.bundle import GRAPH, MANIFEST
-from skulens_worker.context import Context, JobFailed, Outcome, between
-from skulens_worker.inputs import unpack_stored
-from skulens_worker.models import is_whole_run, scores_in, store_model
+from skulens_worker.steps.inputs import unpack_stored
+from skulens_worker.steps.models import is_whole_run, scores_in, store_model
 
 _LARGEST_JSON = {MANIFEST: 2**16, "result.json": 2**28}
 

@@ -4,11 +4,11 @@ from functools import cache
 
 from skulens.calibration.service import store_calibration
 from skulens.catalogue.state import active_model
-from skulens.registry.tuning import load_encoder
-from skulens_worker.bundles import bundle_of
-from skulens_worker.calibrating import calibration_of
-from skulens_worker.context import Context, Outcome, between
-from skulens_worker.store_photos import embed_review_crops
+from skulens.jobs.context import Context, Outcome, between
+from skulens.registry.arithmetic import load_encoder
+from skulens_worker.steps.bundles import bundle_of
+from skulens_worker.steps.calibration import calibration_of
+from skulens_worker.steps.store_photos import embed_review_crops
 
 
 def run(context: Context) -> Outcome:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from skulens.jobs.context import Context, Outcome, between
 from skulens.jobs.schemas import Output
-from skulens.registry.builtin import BUILT_IN
+from skulens.registry.builtin_models import BUILT_IN
 from skulens_training import evaluate
-from skulens_training.run_folder import RunFolder
-from skulens_worker.comparing import Scorecard
-from skulens_worker.context import Context, Outcome, between
-from skulens_worker.inputs import bundle_folder, dataset_folder, localised
-from skulens_worker.resuming import Mirror
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_worker.steps.checkpoints import Mirror
+from skulens_worker.steps.comparison import Scorecard
+from skulens_worker.steps.inputs import bundle_folder, dataset_folder, localised
 
 
 def run(context: Context, *, dataset: str, model: str, protocol: str, compare: bool, **settings: Any) -> Outcome:

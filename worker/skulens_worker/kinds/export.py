@@ -1,7 +1,7 @@
 """Make a built-in encoder's bundle, because an API process has found none."""
 
-from skulens_worker.bundles import export_built_in, share
-from skulens_worker.context import Context, Outcome
+from skulens.jobs.context import Context, Outcome
+from skulens_worker.steps.bundles import export_built_in, share
 
 
 def run(context: Context, *, model: str) -> Outcome:

@@ -7,10 +7,10 @@ from sqlalchemy import func, select
 
 from skulens.catalogue.tables import AssortmentRow, ReferenceRow, SkuRow
 from skulens.imports.workbook import picture_path, write_workbook
+from skulens.jobs.context import Context, Outcome
 from skulens.jobs.schemas import Output
 from skulens.storage import picture_name
-from skulens_worker.ahead import read_ahead
-from skulens_worker.context import Context, Outcome
+from skulens_worker.steps.prefetch import read_ahead
 
 _SHOWN = 1_000
 

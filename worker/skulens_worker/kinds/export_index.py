@@ -10,12 +10,12 @@ from sqlalchemy import select
 
 from skulens.catalogue.skus import REFERENCE_IDS
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.jobs.context import Context, Outcome, between
 from skulens.jobs.schemas import Output
-from skulens.registry.tuning import load_encoder
+from skulens.registry.arithmetic import load_encoder
 from skulens.vision.bundle import MANIFEST
-from skulens_worker.bundles import bundle_of
-from skulens_worker.context import Context, Outcome, between
-from skulens_worker.embedding import Embedder
+from skulens_worker.steps.bundles import bundle_of
+from skulens_worker.steps.embeddings import Embedder
 
 _INDEX, _TABLE = Path("index.faiss"), Path("skus.jsonl")
 

@@ -9,17 +9,17 @@ from sqlalchemy import select
 from skulens.catalogue.assortments import extend_assortment
 from skulens.catalogue.state import begin_edit
 from skulens.catalogue.tables import SkuRow
+from skulens.core.problems import Conflict, Invalid
+from skulens.core.spreadsheets import ENCODING, csv_writer
 from skulens.imports.codes import Codes
 from skulens.imports.contents import open_contents
 from skulens.imports.entries import Fault
 from skulens.imports.layout import Layout
-from skulens.imports.merging import merge_of
+from skulens.imports.merge import merge_of
 from skulens.imports.plan import Plan
+from skulens.jobs.context import Context, JobFailed, Outcome, Report, between
 from skulens.jobs.schemas import Output
-from skulens.problems import Conflict, Invalid
-from skulens.spreadsheets import ENCODING, csv_writer
-from skulens_worker.context import Context, JobFailed, Outcome, Report, between
-from skulens_worker.importing import PictureImport
+from skulens_worker.steps.picture_import import PictureImport
 
 _PAGE = 1_000  # SKUs in a transaction
 _SHOWN = 1_000  # problems in the result; the job's output has all

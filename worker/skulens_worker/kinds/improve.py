@@ -10,20 +10,20 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.state import active_model
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow
+from skulens.jobs.context import Context, JobFailed, Outcome, Report, between
 from skulens.matching.references import Flags
+from skulens.registry.arithmetic import load_encoder
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
 from skulens.registry.tables import ModelRow
-from skulens.registry.tuning import load_encoder
 from skulens.vision import Bundle
-from skulens_training.cluster import joined
-from skulens_training.improving.advice import recommend
-from skulens_training.improving.contest import QUANTISED, Contest, Entry, Existing
-from skulens_training.run_folder import RunFolder
-from skulens_worker.context import Context, JobFailed, Outcome, Report, between
-from skulens_worker.inputs import bundle_folder, dataset_folder
-from skulens_worker.models import is_whole_run, store_model
-from skulens_worker.resuming import Mirror
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.embedding.selection.advice import recommend
+from skulens_training.embedding.selection.contest import QUANTISED, Contest, Entry, Existing
+from skulens_training.engine.cluster import joined
+from skulens_worker.steps.checkpoints import Mirror
+from skulens_worker.steps.inputs import bundle_folder, dataset_folder
+from skulens_worker.steps.models import is_whole_run, store_model
 
 
 def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outcome:

@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import Any
 
+from skulens.jobs.context import Context, JobFailed, Outcome
 from skulens.recipes.settings import checked
 from skulens.recipes.sweeps import runs_of
 from skulens_training import sweep
-from skulens_training.results import Trial
-from skulens_training.run_folder import RunFolder
-from skulens_training.runs import export_run
-from skulens_training.sweeps import best_of
-from skulens_worker.context import Context, JobFailed, Outcome
-from skulens_worker.followers import with_followers
-from skulens_worker.inputs import dataset_folder, localised
-from skulens_worker.resuming import Mirror
-from skulens_worker.training import epochs_of, local_settings, stages, with_new_model
+from skulens_training.embedding.results import Trial
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.embedding.runs import export_run
+from skulens_training.embedding.sweeps import best_of
+from skulens_worker.steps.checkpoints import Mirror
+from skulens_worker.steps.inputs import dataset_folder, localised
+from skulens_worker.steps.process_group import with_followers
+from skulens_worker.steps.training import epochs_of, local_settings, stages, with_new_model
 
 
 def run(

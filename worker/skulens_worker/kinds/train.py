@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from skulens.jobs.context import Context, Outcome
 from skulens_training import train
-from skulens_training.run_folder import RunFolder
-from skulens_worker.context import Context, Outcome
-from skulens_worker.followers import with_followers
-from skulens_worker.inputs import dataset_folder
-from skulens_worker.resuming import Mirror
-from skulens_worker.training import epochs_of, local_settings, stages, with_new_model
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_worker.steps.checkpoints import Mirror
+from skulens_worker.steps.inputs import dataset_folder
+from skulens_worker.steps.process_group import with_followers
+from skulens_worker.steps.training import epochs_of, local_settings, stages, with_new_model
 
 
 def run(

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from skulens import limits
+from skulens.core import limits
 from skulens.imports.cells import Document
 from skulens.imports.contents import Contents, may_be_picture, named_as_picture
 from skulens.imports.entries import Fault, Finding, Note, Place, Unreadable

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from skulens.core.text import folded
 from skulens.imports.entries import Unreadable
-from skulens.text import folded
 
 LABEL = "label:"  # before a label's name, to have it taken exactly as it is
 EXACT = "skulens json"  # the column of an export for values that no cell would keep

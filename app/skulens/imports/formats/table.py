@@ -6,12 +6,12 @@ from itertools import chain
 
 from pydantic import BaseModel, ValidationError
 
-from skulens import limits
 from skulens.catalogue import barcodes
+from skulens.core import limits
+from skulens.core.text import folded
 from skulens.imports.cells import Date, Document, Row, Table, trimmed
 from skulens.imports.entries import Entry, Fault, Finding, Note, Picture, Unreadable
 from skulens.imports.formats.headings import EXACT, Columns, columns_of, fit, role_of
-from skulens.text import folded
 
 NO_HEADER = "No row has a column headed sku or barcode. Add a header, such as: sku, name, barcode, image."
 
@@ -73,8 +73,8 @@ def _findings(table: Table) -> Iterator[Finding]:
         if row.fault:
             yield Fault(row.place, row.fault)
         elif table.ragged and len(row.cells) > len(header):
-            way_out = "Give each column a heading, and put a cell that holds the separator in quotation marks."
-            yield Fault(row.place, f"It has {len(row.cells)} cells under {len(header)} headings. {way_out}")
+            remedy = "Give each column a heading, and put a cell that holds the separator in quotation marks."
+            yield Fault(row.place, f"It has {len(row.cells)} cells under {len(header)} headings. {remedy}")
         elif not _repeats(row.cells, header):
             try:
                 yield _entry(row, columns)

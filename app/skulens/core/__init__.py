@@ -1,0 +1,1 @@
+"""What every subject uses: settings, the database, ids, limits, paging, problems and text."""

@@ -1,0 +1,147 @@
+"""ZIP files from users: checked as a whole, and only then read."""
+
+import errno
+import lzma
+import os
+import shutil
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
+from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
+
+from skulens.core import limits
+from skulens.core.problems import Invalid, TooLarge
+
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+_DAMAGE = (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
+_LONGEST_NAME, _LONGEST_PATH = 255, 1_024  # in bytes
+
+
+def require_zip(file: IO[bytes]) -> None:
+    """The check that is quick enough for a request."""
+    try:
+        if is_zipfile(file):
+            return
+    except BadZipFile as error:  # one part of a split ZIP
+        raise _broken(str(error)) from error
+    raise Invalid("broken_zip", "The file is not a ZIP, or its end is cut off. Pack it again, and send all of it.")
+
+
+class Archive:
+    """A ZIP's files by their paths, without hidden ones. Threads may share it."""
+
+    def __init__(self, packed: ZipFile) -> None:
+        self._packed = packed
+        self.entries = _files(packed.infolist())
+
+    def read(self, path: str) -> bytes:
+        with _explained():
+            return self._packed.read(self.entries[path])
+
+    def copy(self, path: str, file: IO[bytes]) -> None:
+        with _explained(), self._packed.open(self.entries[path]) as content:
+            shutil.copyfileobj(content, file)
+
+
+@contextmanager
+def open_archive(file: Path, *, most_bytes: int) -> Iterator[Archive]:
+    with _explained():
+        packed = _open(file)
+    with packed:
+        _check_size(packed.infolist(), file.stat().st_size, most_bytes)
+        yield Archive(packed)
+
+
+def unpack(file: Path, folder: Path, *, most_bytes: int, progress: Callable[[float], None]) -> None:
+    """Fill `folder`, which is new, with plain files, leaving out hidden ones and any folder that wraps all the rest."""
+    with open_archive(file, most_bytes=most_bytes) as archive:
+        folder.mkdir(parents=True)
+        wrapper = wrapper_of(archive.entries)
+        for i, path in enumerate(archive.entries):
+            progress(i / len(archive.entries))
+            try:
+                (target := folder / path.removeprefix(wrapper)).parent.mkdir(parents=True, exist_ok=True)
+                with target.open("xb") as copy:
+                    archive.copy(path, copy)
+            except (FileExistsError, NotADirectoryError):
+                raise _twice(path) from None
+
+
+def is_intact_zip(file: Path) -> bool:
+    """Return whether a file is a ZIP in which every entry matches its checksum."""
+    with suppress(Invalid), _explained(), _open(file) as packed:
+        return packed.testzip() is None
+    return False
+
+
+def wrapper_of(paths: Iterable[str]) -> str:
+    """The folders that all of `paths` lie in, with a slash at the end; or nothing."""
+    return "".join(os.path.commonprefix(list(paths)).rpartition("/")[:2])  # noqa: RUF071
+
+
+def is_hidden(name: str) -> bool:
+    """Of a file or a folder: what systems and programs leave beside a person's own."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Those that a ZIP of `folder` would be read as, in order."""
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        yield from (Path(parent, name) for name in sorted(names) if not is_hidden(name))
+
+
+def _open(archive: Path) -> ZipFile:
+    try:
+        return ZipFile(archive, metadata_encoding="utf-8")  # macOS and Linux write it, without saying so
+    except UnicodeDecodeError:
+        return ZipFile(archive, metadata_encoding="cp850")  # Windows in the West; it has the letters of cp437 too
+
+
+def _check_size(entries: list[ZipInfo], packed_bytes: int, most_bytes: int) -> None:
+    """The sizes that a ZIP declares can be trusted, because `zipfile` reads no further."""
+    if len(entries) > limits.ZIP_FILES:
+        raise TooLarge("zip_too_large", f"The ZIP holds {len(entries):,} files; the limit is {limits.ZIP_FILES:,}.")
+    allowed = min(most_bytes, max(limits.ZIP_GROWTH * packed_bytes, limits.ZIP_BYTES_ALWAYS))
+    if (total := sum(entry.file_size for entry in entries)) > allowed:
+        sizes = f"{total / 2**20:,.0f} MiB; the limit for one of its size is {allowed / 2**20:,.0f} MiB"
+        raise TooLarge("zip_too_large", f"The ZIP unpacks to {sizes}.")
+
+
+def _files(entries: list[ZipInfo]) -> dict[str, ZipInfo]:
+    files: dict[str, ZipInfo] = {}
+    for entry in entries:
+        name = entry.filename.replace("\\", "/")  # as some Windows programs write it
+        parts = PurePosixPath(name).parts
+        if PureWindowsPath(name).anchor or ".." in parts:
+            raise Invalid("unsafe_zip", f"The path {name[:200]!r} leads out of the ZIP's folder. Pack it again.")
+        if len(name.encode()) > _LONGEST_PATH or any(len(part.encode()) > _LONGEST_NAME for part in parts):
+            raise _broken(f"the name {name[:60]!r}… is too long")
+        if entry.flag_bits & 1:
+            raise Invalid("broken_zip", "The ZIP has a password. Pack it again without one.")
+        visible = parts and not name.endswith("/") and not any(map(is_hidden, parts))
+        if visible and files.setdefault("/".join(parts), entry) is not entry:
+            raise _twice(name)
+    return files
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise _broken(str(error)) from error
+    except OSError as error:
+        if error.errno in (None, errno.EINVAL):  # from the bzip2 reader, or from a seek to before the start
+            raise _broken(str(error)) from error
+        raise
+
+
+def _twice(path: str) -> Invalid:
+    return _broken(f"it holds {path[:200]!r} twice")
+
+
+def _broken(cause: str) -> Invalid:
+    return Invalid("broken_zip", f"The ZIP cannot be read: {cause.rstrip('.')}. Pack it again.")

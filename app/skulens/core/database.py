@@ -1,0 +1,158 @@
+"""Connections, transactions and migrations. Leaving a `write()` block is the only commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Connection,
+    DateTime,
+    Dialect,
+    Engine,
+    Integer,
+    MetaData,
+    Row,
+    Select,
+    Text,
+    TypeDecorator,
+    create_engine,
+    event,
+    make_url,
+)
+from sqlalchemy.orm import DeclarativeBase, Session
+
+from skulens.core.problems import SetupError
+
+_MIGRATIONS = "skulens_migrations:"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """SQLite forgets time zones, so times are stored as UTC and given their zone back."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Table(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        int: BigInteger().with_variant(Integer(), "sqlite"),  # 64 bits on both; SQLite only numbers an INTEGER
+        str: Text(),
+        datetime: UtcTime(),
+        list[str]: JSON(),
+        dict[str, str]: JSON(),
+        dict[str, Any]: JSON(),
+    }
+
+
+# Without this SQLite gives a deleted row's id to the next row, and an old id would name something else.
+NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self._writer = _engine(url)
+        snapshot = {"begin": "BEGIN"} if self._writer.name == "sqlite" else {"isolation_level": "REPEATABLE READ"}
+        self._reader = self._writer.execution_options(**snapshot)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """A transaction that sees one snapshot."""
+        with Session(self._reader) as session:
+            yield session
+
+    def first(self, query: Select[*tuple[Any, ...]], **parameters: object) -> Row[*tuple[Any, ...]] | None:
+        """For what every request asks: with a query that is built once, it takes half the time of a session."""
+        with self._reader.connect() as connection:
+            return connection.execute(query, parameters).first()
+
+    @contextmanager
+    def write(self, *, alone: bool = False) -> Iterator[Session]:
+        """A transaction that commits when the block ends, and leaves nothing if it raises.
+
+        Those that ask to be `alone` take turns. That is for checks of what no row can lock, such as a free name.
+        """
+        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            if alone:
+                _take_turn(session.connection())
+            yield session
+
+    def close(self) -> None:
+        self._writer.dispose()
+
+
+def migrate(url: str) -> None:
+    """Bring the database to this release's schema, in one transaction."""
+    from alembic import command, config, util
+
+    # SQLite alters a table by copying and dropping it, which with foreign keys on would cascade into its children.
+    engine = _engine(url, foreign_keys=False)
+    alembic = config.Config()
+    alembic.set_main_option("script_location", _MIGRATIONS)
+    try:
+        with engine.begin() as connection:
+            _take_turn(connection)
+            alembic.attributes["connection"] = connection
+            command.upgrade(alembic, "head")
+    except util.CommandError as error:
+        raise SetupError(f"The database is from a newer release of skulens; upgrade this one. ({error})") from error
+    finally:
+        engine.dispose()
+
+
+def require_current(db: Database) -> None:
+    """Raise `SetupError` unless the database has this release's schema."""
+    from alembic import config, migration, script
+
+    with db.read() as session:
+        found = migration.MigrationContext.configure(session.connection()).get_current_revision()
+    (alembic := config.Config()).set_main_option("script_location", _MIGRATIONS)
+    if found is None:
+        raise SetupError("The database is empty. Check SKULENS_DATA_DIR and SKULENS_DATABASE_URL.")
+    if found != script.ScriptDirectory.from_config(alembic).get_current_head():
+        raise SetupError("The database is from another release of skulens. Use that one, or run `skulens migrate`.")
+
+
+def _take_turn(connection: Connection) -> None:
+    if connection.dialect.name != "sqlite":  # where writers always do
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('skulens'))")
+
+
+def _engine(url: str, *, foreign_keys: bool = True) -> Engine:
+    if make_url(url).get_backend_name() != "sqlite":
+        patience = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
+        return create_engine(url, pool_pre_ping=True, pool_size=8, connect_args=patience)
+    engine = create_engine(url, max_overflow=64, connect_args={"timeout": 30, "isolation_level": None})
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A writer takes the lock at once. One that read first would fail, not wait, on meeting another writer.
+        connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN IMMEDIATE"))
+
+    return engine

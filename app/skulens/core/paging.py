@@ -1,0 +1,61 @@
+"""Lists, a page at a time. A cursor names the last item seen, so edits between pages skip and repeat nothing."""
+
+import base64
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from skulens.core import limits
+from skulens.core.problems import Invalid
+
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class Paging(BaseModel):
+    limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
+    cursor: str | None = Field(None, max_length=2_000, description="`next` of the previous page.")
+
+
+def paginate(
+    session: Session,
+    query: Select[*tuple[Any, ...]],
+    paging: Paging,
+    *,
+    by: InstrumentedAttribute[Any],
+    show: Callable[..., Item],
+    descending: bool = False,
+    first: Item | None = None,
+) -> Page[Item]:
+    """One page of `query`, ordered by the unique column `by` of its first entity. `show` is given each row's fields.
+
+    `first` is an item with no row. It heads the first page of a list that is in rising order of row numbers.
+    """
+    head = [] if first is None or paging.cursor else [first]
+    if paging.cursor:
+        last = _read_cursor(paging.cursor, by.type.python_type)
+        query = query.where(by < last if descending else by > last)
+    room = paging.limit - len(head)
+    rows = session.execute(query.order_by(by.desc() if descending else by).limit(room + 1)).all()
+    cursor = None
+    if len(rows) > room:
+        last = getattr(rows[-2][0], by.key) if room else 0
+        cursor = base64.urlsafe_b64encode(str(last).encode()).decode().rstrip("=")
+    return Page(items=[*head, *(show(*row) for row in rows[:room])], next=cursor)
+
+
+def _read_cursor(cursor: str, kind: type) -> object:
+    try:
+        text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), altchars="-_", validate=True).decode()
+        if "\0" in text or (kind is int and len(text) > 18):
+            raise ValueError(text)
+        return kind(text)
+    except ValueError:
+        raise Invalid("invalid_cursor", "`cursor` must be the `next` of an earlier page of this list.") from None

@@ -1,0 +1,92 @@
+"""Every setting, read from `SKULENS_*` variables. docs/running.md describes them."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import platformdirs
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from skulens.core.problems import SetupError
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SKULENS_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("skulens", appauthor=False))
+    cache_dir: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("skulens", appauthor=False))
+    weights_dir: Folder | None = None
+    admin_key: SecretStr | None = None
+    model: str | None = None
+    database_url: str | None = None
+    storage_url: str | None = None
+    broker_url: str | None = None
+    threads: PositiveInt | None = None
+    arithmetic: Literal["auto", "float32", "bfloat16", "int8-weights"] = "auto"
+    queue_seconds: float = Field(60, gt=0, le=3_600)
+
+    @field_validator("admin_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise ValueError("must be ASCII with no spaces, as it travels in an HTTP header")
+        return key
+
+    @field_validator("storage_url")
+    @classmethod
+    def _is_a_folder_or_a_bucket(cls, url: str | None) -> str | None:
+        if url and "://" in url and not re.match(r"file:///|s3://[^/]", url):
+            raise ValueError("must be a folder, a file:/// URL or s3://BUCKET")
+        return url
+
+    @field_validator("broker_url")
+    @classmethod
+    def _is_redis(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://")):
+            raise ValueError("must be a redis:// or rediss:// URL")
+        return url
+
+    @property
+    def database(self) -> str:
+        return self.database_url or sqlite_url(self.data_dir / "skulens.db")
+
+    @property
+    def storage_dir(self) -> Path:
+        if self.storage_url and "://" in self.storage_url:
+            return Path(url2pathname(urlsplit(self.storage_url).path))
+        return Path(self.storage_url).expanduser().absolute() if self.storage_url else self.data_dir / "files"
+
+    @property
+    def work_dir(self) -> Path:
+        """Where running jobs unpack and train."""
+        return self.data_dir / "work"
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.data_dir / "admin.key"
+
+    @property
+    def address_file(self) -> Path:
+        """Where `serve` leaves its URL for the command line."""
+        return self.data_dir / "address"
+
+    def saved_admin_key(self) -> str | None:
+        return self.admin_key_file.read_text(encoding="utf-8").strip() if self.admin_key_file.is_file() else None
+
+
+def sqlite_url(path: Path) -> str:
+    return f"sqlite:///{path}".replace("%", "%25").replace("?", "%3F")
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        message = first["msg"].removeprefix("Value error, ")
+        raise SetupError(f"SKULENS_{str(first['loc'][0]).upper()}: {message}.") from None

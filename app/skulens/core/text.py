@@ -1,0 +1,59 @@
+"""The kinds of text that users give us, as pydantic types."""
+
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from skulens.core import limits
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def tidy(text: str) -> str:
+    """Trim and NFC-normalise: macOS writes `å` as two characters where everything else writes one."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def folded(text: str) -> str:
+    """The form in which text is searched."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def printable(text: str) -> str:
+    """Text from outside, such as a file name, made safe for a terminal or a header."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def _no_control(text: str) -> str:
+    if found := _CONTROL.search(text):
+        raise ValueError(f"must not hold control characters, and holds U+{ord(found[0]):04X}")
+    return text
+
+
+def _line(text: str) -> str:
+    if not (text := tidy(text)):
+        raise ValueError("must not be empty")
+    return _no_control(text)
+
+
+def _paragraphs(text: str) -> str:
+    _no_control(re.sub(r"[\t\r\n]", "", text))
+    return text
+
+
+def _code(text: str) -> str:
+    text = _line(text)
+    if {".", ".."} & set(text.split("/")):
+        raise ValueError("must not have '.' or '..' between slashes, which clients and proxies rewrite in a URL")
+    if "\ufffd" in text:
+        raise ValueError("must be encoded as UTF-8")
+    return text
+
+
+Code = Annotated[str, Field(max_length=limits.CODE_LENGTH), AfterValidator(_code)]
+ShortLine = Annotated[str, Field(max_length=limits.CODE_LENGTH), AfterValidator(_line)]
+Name = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_line)]
+Query = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(tidy), AfterValidator(_no_control)]
+Paragraphs = Annotated[str, Field(max_length=limits.LABEL_LENGTH), AfterValidator(_paragraphs)]

@@ -1,0 +1,100 @@
+"""Queueing a job. Submissions take turns with each other, and with the deletion of what jobs use."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from skulens.core import limits
+from skulens.core.database import Database
+from skulens.core.problems import Conflict, Invalid, Problem
+from skulens.jobs.schemas import UNFINISHED, Job, Queue, State
+from skulens.jobs.service import JOB_IDS, latest_row, show_job
+from skulens.jobs.tables import JobRow
+from skulens.storage import FileStore
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    kind: str
+    parameters: dict[str, Any]
+    queue: Queue = Queue.CPU
+    subject: str | None = None  # one job of a kind works on it at a time
+    idempotency_key: str | None = None
+    owner: int | None = None
+    models: Sequence[str] = field(default_factory=list)
+    # Raises a `Problem` if the job cannot be done. It may return the files of the datasets that the job reads.
+    admit: Callable[[Session], dict[str, str] | None] = lambda _: None
+
+
+def submit(db: Database, order: Order) -> Job:
+    """A repeated order gives the job that it made the first time."""
+    with db.write(alone=True) as session:
+        return show_job(_repeated(session, order) or _add(session, order, None))
+
+
+def submit_with_file(db: Database, files: FileStore, order: Order, file: IO[bytes]) -> Job:
+    with db.read() as session:  # before gigabytes are stored in vain
+        if row := _repeated(session, order):
+            return show_job(row)
+        order.admit(session)
+    files.put(upload := f"uploads/{uuid.uuid4().hex}", file)
+    try:
+        with db.write(alone=True) as session:
+            job = show_job(row := _repeated(session, order) or _add(session, order, upload))
+    except Problem:
+        files.delete(upload)
+        raise
+    if row.upload != upload:
+        files.delete(upload)
+    return job
+
+
+def refuse_if_used(session: Session, *, dataset: str | None = None, model: str | None = None) -> None:
+    unfinished = select(JobRow.id, JobRow.datasets, JobRow.models).where(JobRow.state.in_(UNFINISHED))
+    for number, datasets, models in session.execute(unfinished):
+        if dataset in datasets or model in models:
+            detail = f"{JOB_IDS.show(number)} uses {dataset or model}. Wait for it to end, or cancel it."
+            raise Conflict("dataset_in_use" if dataset else "model_in_use", detail)
+
+
+def _repeated(session: Session, order: Order) -> JobRow | None:
+    key = order.idempotency_key
+    if key and (row := session.scalar(select(JobRow).where(JobRow.idempotency_key == key))):
+        if (row.kind, row.parameters, row.owner) != (order.kind, order.parameters, order.owner):
+            detail = f"This Idempotency-Key made {JOB_IDS.show(row.id)}, from another request. Use a new key."
+            raise Invalid("idempotency_key_reused", detail)
+        return row
+    row = latest_row(session, order.kind, order.subject) if order.subject else None
+    if row is None or row.state not in UNFINISHED:
+        return None
+    if key or row.cancel_requested or row.parameters != order.parameters:  # a new key asks for a job of its own
+        remedy = "It is being cancelled; try again shortly" if row.cancel_requested else "Wait for it, or cancel it"
+        detail = f"{JOB_IDS.show(row.id)} ({row.kind}) is at work on {row.subject}. {remedy}."
+        raise Conflict("job_under_way", detail, job=JOB_IDS.show(row.id))
+    return row
+
+
+def _add(session: Session, order: Order, upload: str | None) -> JobRow:
+    datasets = order.admit(session) or {}
+    waiting = select(func.count()).where(JobRow.state == State.QUEUED, JobRow.queue == order.queue)
+    if session.execute(waiting).scalar_one() >= limits.QUEUED_JOBS:
+        raise Conflict("too_many_jobs", f"{limits.QUEUED_JOBS:,} jobs are waiting already. Wait, or cancel some.")
+    row = JobRow(
+        kind=order.kind,
+        queue=order.queue,
+        subject=order.subject,
+        owner=order.owner,
+        idempotency_key=order.idempotency_key,
+        parameters=order.parameters,
+        datasets=datasets,
+        models=list(order.models),
+        upload=upload,
+        state=State.QUEUED,
+    )
+    session.add(row)
+    session.flush()
+    return row

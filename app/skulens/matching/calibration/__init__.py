@@ -1,0 +1,1 @@
+"""The fits that make a matcher from a catalogue's own references."""

@@ -1,0 +1,124 @@
+"""Unsure crops on their way into the queue, and out of it when they expire."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from itertools import groupby
+
+from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.state import lock_state, read_state
+from skulens.catalogue.tables import VECTOR_TYPE
+from skulens.core import limits
+from skulens.core.database import Database, now
+from skulens.core.ids import Ids
+from skulens.core.text import printable
+from skulens.lookup.service import Unsure
+from skulens.review.schemas import Queue, QueueUpdate
+from skulens.review.tables import CropRow
+from skulens.storage import content_hash
+from skulens.vision.crops import Box, save_boxes
+from skulens.web.uploads import Upload
+
+log = logging.getLogger(__name__)
+
+CROP_IDS = Ids("crop", "crop")
+
+_LONGEST = 512  # pixels
+
+
+def group_of(photo_sha256: str) -> str:
+    """For the references that come of a looked-up photo."""
+    return f"lookup {photo_sha256[:16]}"
+
+
+def key_of(photo_sha256: str, box: Box | None) -> str:
+    return hashlib.sha256(f"{photo_sha256} {[float(number) for number in box or ()]}".encode()).hexdigest()
+
+
+def unexpired(session: Session) -> ColumnElement[bool]:
+    return CropRow.created_at > now() - timedelta(days=read_state(session).review_days)
+
+
+def count_crops(session: Session, *only: ColumnElement[bool]) -> int:
+    return session.execute(select(func.count(CropRow.id)).where(unexpired(session), *only)).scalar_one()
+
+
+def keep_unsure(db: Database, model: str, crops: Sequence[Unsure]) -> None:
+    """As many as there is room for, each once. Their results get their ids. A failure here costs no lookup."""
+    try:
+        photos = {image: content_hash(image.file) for image in {crop.image for crop in crops}}
+        keys = [key_of(photos[crop.image], crop.result.box) for crop in crops]
+        with db.read() as session:
+            room, numbers = _room(session), _numbers(session, keys)
+        if new := [crop for crop, key in zip(crops, keys, strict=True) if key not in numbers][:room]:
+            numbers |= _store(db, _rows(model, new, photos))
+        for crop, key in zip(crops, keys, strict=True):
+            crop.result.review = CROP_IDS.show(numbers[key]) if key in numbers else None
+    except SQLAlchemyError as error:
+        log.error("Crops could not be kept for review: %s", getattr(error, "orig", error))
+
+
+def get_queue(db: Database) -> Queue:
+    with db.read() as session:
+        state = read_state(session)
+        return Queue(limit=state.review_limit, days=state.review_days, crops=count_crops(session))
+
+
+def update_queue(db: Database, *, body: QueueUpdate) -> Queue:
+    """A lower limit deletes nothing: the queue takes no more until it is below it."""
+    with db.write() as session:
+        state = lock_state(session)
+        for name, value in body.model_dump(exclude_unset=True).items():
+            setattr(state, f"review_{name}", value)
+    return get_queue(db)
+
+
+def delete_expired(db: Database) -> None:
+    with db.read() as session:
+        expired = session.scalar(select(CropRow.id).where(~unexpired(session)).limit(1))
+    if expired:
+        with db.write() as session:
+            session.execute(delete(CropRow).where(~unexpired(session)))
+
+
+def _room(session: Session) -> int:
+    return max(read_state(session).review_limit - count_crops(session), 0)
+
+
+def _numbers(session: Session, keys: Sequence[str]) -> dict[str, int]:
+    kept = select(CropRow.sha256, CropRow.id).where(CropRow.sha256.in_(keys), unexpired(session))
+    return dict(session.execute(kept).all())
+
+
+def _rows(model: str, crops: Sequence[Unsure], photos: Mapping[Upload, str]) -> list[CropRow]:
+    rows = []
+    for image, of_image in groupby(crops, lambda crop: crop.image):
+        own, photo = list(of_image), photos[image]
+        pictures = save_boxes(image.file, [crop.result.box for crop in own], longest=_LONGEST, lossless=False)
+        rows += [
+            CropRow(
+                sha256=key_of(photo, result.box),
+                filename=printable(image.filename)[: limits.NAME_LENGTH],
+                group=group_of(photo),
+                status=result.status,
+                model=model,
+                vector=vector.astype(VECTOR_TYPE).tobytes(),
+                image=picture,
+            )
+            for (_, result, vector), picture in zip(own, pictures, strict=True)
+        ]
+    return rows
+
+
+def _store(db: Database, rows: list[CropRow]) -> dict[str, int]:
+    with db.write(alone=True) as session:
+        session.execute(delete(CropRow).where(~unexpired(session)))
+        numbers = _numbers(session, [row.sha256 for row in rows])
+        new = list({row.sha256: row for row in rows if row.sha256 not in numbers}.values())[: _room(session)]
+        session.add_all(new)
+        session.flush()
+        return numbers | {row.sha256: row.id for row in new}

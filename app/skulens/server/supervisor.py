@@ -1,0 +1,102 @@
+"""`skulens serve`: the API processes, and with them either the embedded worker or the link to Celery's."""
+
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+
+import joblib
+import uvicorn
+
+from skulens.core.database import Database
+from skulens.core.metrics import SHARED_FOLDER_VARIABLE
+from skulens.core.problems import SetupError
+from skulens.core.processes import log_to_stderr, start_child
+from skulens.core.settings import Settings, read_settings
+from skulens.server.bootstrap import prepare
+from skulens.server.upkeep import Upkeep
+
+log = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 300  # at a shutdown, for the requests in flight and those that wait
+
+
+def serve(*, host: str, port: int, workers: int) -> None:
+    """Serve until SIGTERM or Ctrl-C. Raises `SetupError`."""
+    log_to_stderr()
+    settings = read_settings()
+    _check_port(host, port)  # first, so that a second start by mistake leaves the running service's key alone
+    prepare(settings)
+    url = _local_url(host, port)
+    settings.address_file.write_text(url + "\n", encoding="utf-8")
+    log.info("Data is in %s. The console is at %s, and the API's pages at %s/docs", settings.data_dir, url, url)
+
+    # joblib counts the cores that a container really has.
+    os.environ["SKULENS_THREADS"] = str(settings.threads or max(joblib.cpu_count() // workers, 1))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has shut down
+    with ExitStack() as stack:
+        stack.enter_context(_in_a_thread(partial(_dispatch, settings) if settings.broker_url else _keep_a_worker))
+        stack.enter_context(_in_a_thread(Upkeep(Database(settings.database)).run))
+        if workers > 1:
+            os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory(prefix="skulens-"))
+        uvicorn.run(
+            "skulens.server.app:from_environment",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+            timeout_worker_healthcheck=120,  # a process that is loading its model on a busy machine is not dead
+        )
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise SetupError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host.") from error
+
+
+def _local_url(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def _in_a_thread(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """`work` is given an event that tells it to stop."""
+    stopping = threading.Event()
+    thread = threading.Thread(target=work, args=[stopping], name="jobs")
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def _keep_a_worker(stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        with start_child(
+            "skulens_worker.runtime.embedded_worker"
+        ) as worker:  # leaving this tells the worker to stop, and waits
+            while not stopping.is_set() and worker.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    worker.wait(0.2)
+        if not stopping.wait(1):
+            log.error("The worker ended with status %s. Starting another.", worker.returncode)
+
+
+def _dispatch(settings: Settings, stopping: threading.Event) -> None:
+    from skulens.jobs.broker import Dispatcher
+
+    log.info("Jobs go to Celery. Each queue needs a `skulens worker`.")
+    Dispatcher(Database(settings.database), str(settings.broker_url)).run(stopping)

@@ -1,0 +1,5 @@
+"""The `skulens-train` command."""
+
+from skulens_training.cli.commands import main
+
+__all__ = ["main"]

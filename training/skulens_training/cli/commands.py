@@ -1,0 +1,123 @@
+"""The `skulens-train` command. Its options are the settings."""
+
+import argparse
+import atexit
+import gc
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from skulens.recipes.encoders import ENCODERS
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.methods import TRAITS
+from skulens.recipes.presets import PRESETS
+from skulens.recipes.settings import DATA, EVALUATION, FIELDS, GROUPS, MACHINE, MODEL, names_in
+from skulens.recipes.sweeps import label, read_vary
+from skulens_training.cli.terminal import print_table, say, showing_progress
+from skulens_training.embedding.data.audit import summarise
+from skulens_training.embedding.evaluation.exam import describe
+from skulens_training.embedding.results import Result, Trial
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.embedding.runs import audit, evaluate, train
+from skulens_training.embedding.sweeps import sweep
+from skulens_training.report.table import run_table, sweep_table
+
+_EVALUATING = [*names_in(DATA, MODEL, EVALUATION, MACHINE), "seed", "batch_size", "train_blocks"]
+_COMMANDS = {
+    "run": ("Train an encoder, evaluate it and export it. Repeat the command to resume.", list(FIELDS)),
+    "evaluate": ("Evaluate an encoder or an earlier run, with no training.", [n for n in _EVALUATING if n != "export"]),
+    "sweep": ("Train with each combination of some settings, and compare them on val.", list(FIELDS)),
+    "audit": ("Look for duplicates, unreadable files and thin SKUs in a dataset.", names_in(DATA)),
+}
+_NAMES = {"method": TRAITS, "encoder": ENCODERS, "preset": PRESETS}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or the last search for garbage takes seconds
+    given = vars(_parser().parse_args(arguments))
+    command, data, out, as_json = given.pop("command"), given.pop("data"), given.pop("out", None), given.pop("json")
+    found: Any
+    try:
+        with showing_progress() as progress:
+            if command == "audit":
+                found = audit(data, progress=progress, **given)
+            elif command == "sweep":
+                found = sweep(data, out, read_vary(given.pop("vary")), progress=progress, **given)
+            else:
+                found = (train if command == "run" else evaluate)(data, out, progress=progress, **given)
+    except (TrainingError, OSError) as error:
+        say(str(error), stderr=True)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("Stopped. Repeat the command to go on.", stderr=True)
+        sys.exit(130)
+
+    if os.environ.get("RANK", "0") != "0":
+        return
+    if as_json:
+        print(json.dumps(found, indent=2))
+    elif command == "audit":
+        for sentence, examples in summarise(found, examples=10):
+            say("\n  ".join([sentence, *examples]))
+    elif command == "sweep":
+        _show_sweep(found, out)
+    else:
+        _show_run(found, RunFolder(out))
+    if command == "sweep" and all(trial["error"] for trial in found):
+        sys.exit(1)
+
+
+def _show_run(result: Result, folder: RunFolder) -> None:
+    print_table(run_table(result))
+    for line in [*([describe(result["queries"])] if result["queries"] else []), *result["warnings"]]:
+        say(line)
+    say(f"Report: {folder.report}")
+    if folder.bundle.exists():
+        say(f"Bundle: {folder.bundle}")
+
+
+def _show_sweep(trials: list[Trial], out: Path) -> None:
+    print_table(sweep_table(trials))
+    queries = [describe(t["result"]["queries"]) for t in trials if t["result"] and t["result"]["queries"]]
+    for line in [*dict.fromkeys(queries), *(f"{label(t['varied'])}: {t['error']}" for t in trials if t["error"])]:
+        say(line)
+    say(f"Report: {out / 'report.html'}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="skulens-train", description="Train and evaluate encoders on your photos.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (about, settings) in _COMMANDS.items():
+        usage = (
+            f"%(prog)s DATA{' --out FOLDER' * (name != 'audit')}{' --vary SETTING=A,B' * (name == 'sweep')} [options]"
+        )
+        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command.usage = usage
+        command.add_argument("data", metavar="DATA", type=Path, help="A folder of SKU/picture, or of train and test.")
+        if name != "audit":
+            command.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="Where the results go.")
+        if name == "sweep":
+            command.add_argument(
+                "--vary", metavar="SETTING=A,B", action="append", required=True, help="May be repeated."
+            )
+        command.add_argument("--json", action="store_true", help="Print JSON, for programs.")
+        for group in GROUPS:
+            options = command.add_argument_group(group)
+            for setting in (setting for setting in names_in(group) if setting in settings):
+                options.add_argument(f"--{setting.replace('_', '-')}", default=argparse.SUPPRESS, **_option(setting))
+    return parser
+
+
+def _option(name: str) -> dict[str, Any]:
+    about, default = FIELDS[name].metadata, FIELDS[name].default
+    choices = ", ".join(about["choices"] or _NAMES.get(name, ()))
+    if of_methods := sorted({str(method.defaults[name]) for method in TRAITS.values() if name in method.defaults}):
+        default = " or ".join(of_methods) if default is None and name != "head_rate" else default
+    shown = ",".join(default) if isinstance(default, tuple) else default
+    text = about["help"] + f" Choices: {choices}." * bool(choices) + f" [default: {shown}]" * (shown is not None)
+    if about["kind"] is bool:
+        return {"action": argparse.BooleanOptionalAction, "help": text}
+    return {"metavar": "N" if about["within"] else "TEXT", "help": text}

@@ -1,0 +1,1 @@
+"""The embedding task: its data, methods and evaluation."""

@@ -1,0 +1,89 @@
+"""What was found in a dataset, as data for people and programs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypedDict
+
+from skulens_training.embedding.data.dataset import Dataset, sets_of
+from skulens_training.embedding.data.folders import PARTS, Picture
+
+
+class Finding(TypedDict):
+    file: str
+    reason: str
+
+
+class Audit(TypedDict):
+    """Files are named from the dataset's folder. A list of lists holds sets of files that are alike."""
+
+    dataset: str
+    files: int
+    parts: dict[str, int]
+    unlabelled: int
+    class_sizes: dict[str, int]
+    filtered_skus: list[str]
+    unreadable: list[Finding]
+    skipped: list[Finding]
+    duplicates_within_parts: list[list[str]]
+    duplicates_across_parts: list[list[str]]
+    near_duplicates: list[list[str]]
+    under_two_skus: list[list[str]]
+    groups_across_parts: list[str]
+
+
+def audit_of(dataset: Dataset) -> Audit:
+    def name(path: Path) -> str:
+        return path.relative_to(dataset.folder).as_posix()
+
+    def named(sets: Iterable[list[Picture]]) -> list[list[str]]:
+        return [[name(picture.path) for picture in pictures] for pictures in sets if len(pictures) > 1]
+
+    copies = sets_of(dataset.readable, lambda picture: picture.sha256)
+    scenes = sets_of(dataset.readable, lambda picture: picture.scene)
+    groups = sets_of((p for p in dataset.pictures if p.group is not None), lambda picture: picture.group)
+    return Audit(
+        dataset=str(dataset.folder),
+        files=len(dataset.readable) + len(dataset.unreadable),
+        parts={part: len(dataset.part(part)) for part in PARTS},
+        unlabelled=sum(picture.sku is None for picture in dataset.pictures),
+        class_sizes=dict(Counter(p.sku for p in dataset.pictures if p.sku is not None)),
+        filtered_skus=list(dataset.filtered),
+        unreadable=[Finding(file=name(path), reason=reason) for path, reason in dataset.unreadable],
+        skipped=[Finding(file=name(path), reason=reason) for path, reason in dataset.skipped],
+        duplicates_within_parts=named(sets_of(dataset.readable, lambda picture: (picture.sha256, picture.part))),
+        duplicates_across_parts=named(_differing(copies, lambda picture: picture.part)),
+        near_duplicates=named(_differing(scenes, lambda picture: picture.sha256)),
+        under_two_skus=named(_differing(scenes, lambda picture: picture.sku)),
+        groups_across_parts=[str(crops[0].group) for crops in _differing(groups, lambda picture: picture.part)],
+    )
+
+
+def summarise(audit: Audit, *, examples: int = 3) -> list[tuple[str, list[str]]]:
+    """A sentence for each thing worth knowing, with a few examples."""
+    sizes = sorted(audit["class_sizes"].values())
+    parts = ", ".join(f"{count:,} {part}" for part, count in audit["parts"].items() if count)
+    skus = (
+        f"{len(sizes):,} SKUs of {sizes[0]} to {sizes[-1]} pictures, median {sizes[len(sizes) // 2]}" if sizes else ""
+    )
+    unlabelled = f"{audit['unlabelled']:,} pictures with no label" if audit["unlabelled"] else ""
+    findings = {
+        "Unreadable, and skipped": [f"{each['file']}: {each['reason']}" for each in audit["unreadable"]],
+        "Not read": [f"{each['file']}: {each['reason']}" for each in audit["skipped"]],
+        "SKUs left out for their size": audit["filtered_skus"],
+        "Files that a part holds more than once, used once": _joined(audit["duplicates_within_parts"]),
+        "Files in more than one part": _joined(audit["duplicates_across_parts"]),
+        "Sets of near-duplicates": _joined(audit["near_duplicates"]),
+        "Pictures under two SKUs": _joined(audit["under_two_skus"]),
+        "Photos with crops in more than one part": audit["groups_across_parts"],
+    }
+    overview = "; ".join(filter(None, [f"{audit['files']:,} files: {parts}", skus, unlabelled])) + "."
+    return [(overview, []), *((f"{what}: {len(all_):,}.", all_[:examples]) for what, all_ in findings.items() if all_)]
+
+
+def _differing(sets: Iterable[list[Picture]], value: Callable[[Picture], str | None]) -> Iterator[list[Picture]]:
+    return (pictures for pictures in sets if len(set(map(value, pictures)) - {None}) > 1)
+
+
+def _joined(sets: list[list[str]]) -> list[str]:
+    return [" = ".join(files[:3] + ["…"] * (len(files) > 3)) for files in sets]

@@ -1,0 +1,119 @@
+"""Opening a dataset: list it, read every file once, drop duplicates, filter the SKUs, and split it."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.settings import Settings
+from skulens.vision import ImageError
+from skulens_training.embedding.data.duplicates import Thumbnail, fingerprint, scenes
+from skulens_training.embedding.data.folders import PARTS, Listing, Picture, list_folder
+from skulens_training.embedding.data.split import hold_out
+from skulens_training.engine.progress import Progress
+
+_FILES_AT_A_TIME = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    folder: Path
+    pictures: Sequence[Picture]  # those to use, each in its final part
+    readable: Sequence[Picture]  # all that could be read, as the folder has them
+    skipped: Sequence[tuple[Path, str]]
+    unreadable: Sequence[tuple[Path, str]]
+    filtered: Sequence[str]  # the SKUs that the class-size filter left out
+
+    def part(self, name: str, *, labelled: bool = False) -> list[Picture]:
+        return [p for p in self.pictures if p.part == name and (p.sku is not None or not labelled)]
+
+    def checksum(self) -> str:
+        """Changes if a picture, its label or its part does, but not if the folder moves."""
+        return hashlib.sha256(ascii([(p.sha256, p.sku, p.part, p.group) for p in self.pictures]).encode()).hexdigest()
+
+
+def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Dataset:
+    listing = list_folder(folder, labels=settings.labels, group_by=settings.group_by)
+    readable, unreadable = _read(listing.pictures, progress)
+    if not readable:
+        raise _no_pictures(folder, listing, unreadable)
+    if settings.group_by and all(picture.group is None for picture in readable):
+        raise TrainingError("no_groups", f"group_by is {settings.group_by!r}, and no file's name in {folder} has that.")
+    pictures = _without_duplicates(readable)
+
+    sizes = Counter(picture.sku for picture in pictures if picture.sku is not None)
+    least, most = settings.min_images or 0, settings.max_images or len(pictures)
+    filtered = {sku for sku, size in sizes.items() if not least <= size <= most}
+    if sizes and len(filtered) == len(sizes):
+        have = f"from {min(sizes.values())} to {max(sizes.values())}"
+        raise TrainingError("too_few_skus", f"min_images and max_images leave no SKU: those here have {have} pictures.")
+    pictures = [picture for picture in pictures if picture.sku not in filtered]
+
+    brought = {picture.part for picture in listing.pictures}
+    if brought == {"train"}:
+        pictures = hold_out(pictures, "test", share=settings.test_share, seed=settings.split_seed)
+    if "val" not in brought:
+        pictures = hold_out(pictures, "val", share=settings.val_share, seed=settings.split_seed)
+    return Dataset(
+        folder=folder,
+        pictures=pictures,
+        readable=readable,
+        skipped=listing.skipped,
+        unreadable=unreadable,
+        filtered=sorted(filtered),
+    )
+
+
+def sets_of(pictures: Iterable[Picture], key: Callable[[Picture], Hashable]) -> list[list[Picture]]:
+    sets = defaultdict(list)
+    for picture in pictures:
+        sets[key(picture)].append(picture)
+    return list(sets.values())
+
+
+def _read(pictures: Sequence[Picture], progress: Progress) -> tuple[list[Picture], list[tuple[Path, str]]]:
+    readable, thumbnails, unreadable = [], [], []
+    with ThreadPoolExecutor() as pool:
+        for start in range(0, len(pictures), _FILES_AT_A_TIME):
+            progress("Auditing the pictures", start / len(pictures))
+            some = pictures[start : start + _FILES_AT_A_TIME]
+            for picture, found in zip(some, pool.map(_try_fingerprint, some), strict=True):
+                if isinstance(found, str):
+                    unreadable.append((picture.path, found))
+                else:
+                    readable.append(replace(picture, sha256=found[0]))
+                    thumbnails.append(found[1])
+    found_scenes = scenes(np.stack(thumbnails)).tolist() if thumbnails else []
+    return [replace(picture, scene=scene) for picture, scene in zip(readable, found_scenes, strict=True)], unreadable
+
+
+def _try_fingerprint(picture: Picture) -> tuple[str, Thumbnail] | str:
+    try:
+        return fingerprint(picture.path) if picture.path.is_file() else "It is a broken link, or not a plain file."
+    except ImageError as error:
+        return str(error)
+    except OSError as error:
+        return f"{error.strerror}."
+
+
+def _without_duplicates(pictures: Sequence[Picture]) -> list[Picture]:
+    """One copy of a file in each part. A file that lies under two SKUs loses its label, as one of them is wrong."""
+    kept: list[Picture] = []
+    for copies in sets_of(pictures, lambda picture: picture.sha256):
+        skus = {picture.sku for picture in copies} - {None}
+        sku = skus.pop() if len(skus) == 1 else None
+        kept += (replace(same_part[0], sku=sku) for same_part in sets_of(copies, lambda picture: picture.part))
+    return sorted(kept, key=lambda picture: (PARTS.index(picture.part), picture.path))
+
+
+def _no_pictures(folder: Path, listing: Listing, unreadable: Sequence[tuple[Path, str]]) -> TrainingError:
+    detail = f"{folder} has no usable picture. Lay it out as SKU/picture.jpg, or with that in train and test folders."
+    if passed_over := [*unreadable, *listing.skipped]:
+        path, reason = passed_over[0]
+        detail += f" For one, {path.relative_to(folder)} was skipped: {reason.rstrip('.')}."
+    return TrainingError("too_few_images", detail)

@@ -1,0 +1,42 @@
+"""What a run costs to train and to use."""
+
+import statistics
+from collections.abc import Sequence
+from typing import TypedDict
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
+
+from skulens.recipes.methods import TRAITS
+from skulens_training.embedding.evaluation.features import Encoder
+from skulens_training.embedding.methods.base import Method
+from skulens_training.engine.monitor import Epoch
+from skulens_training.engine.seeds import seeded
+
+
+class Cost(TypedDict):
+    parameters: int | None  # a bundle's are not counted
+    batch_flops: int | None
+    epoch_seconds: float | None
+    images_per_second: float | None
+
+
+def cost_of(method: Method, encoder: Encoder, history: Sequence[Epoch], picture_seconds: Sequence[float]) -> Cost:
+    return Cost(
+        parameters=sum(parameter.numel() for parameter in encoder.parameters()) or None,
+        batch_flops=_batch_flops(method) if history else None,
+        epoch_seconds=statistics.median(epoch["seconds"] for epoch in history) if history else None,
+        images_per_second=1 / statistics.median(picture_seconds) if picture_seconds else None,
+    )
+
+
+@torch.no_grad()
+def _batch_flops(method: Method) -> int:
+    """Of the forward pass in training: every view, head and slow copy. A multiply and an add count as two."""
+    size, pictures = method.backbone.image_size, TRAITS[method.settings.method].least_batch
+    device = next(method.parameters()).device
+    views = torch.zeros(method.views, pictures, 3, size, size, device=device)
+    with seeded(0, device=device), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        method.eval()(views)  # the counter does not see into fused attention, hence the plain kind
+    return int(counter.get_total_flops()) * method.settings.batch_size // pictures

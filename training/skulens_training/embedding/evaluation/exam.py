@@ -1,0 +1,67 @@
+"""The references and the queries of an evaluation, with every query that the encoder may have met left out."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import TypedDict
+
+from skulens.recipes.errors import TrainingError
+from skulens_training.embedding.data.dataset import Dataset
+from skulens_training.embedding.data.folders import Picture
+
+_REASONS = {
+    "duplicate": "duplicates or near-duplicates of a training picture",
+    "same_photo": "cut from the same photo as a training picture",
+    "trained_on": "trained on, in another dataset or an earlier run",
+    "no_reference": "of no SKU that has a training picture",
+}
+
+
+class Queries(TypedDict):
+    exam: str  # a checksum of the references and the queries
+    part: str
+    used: int
+    left_out: dict[str, int]  # by reason
+
+
+@dataclass(frozen=True)
+class Exam:
+    references: list[Picture]
+    queries: list[Picture]
+    summary: Queries
+
+
+def set_exam(dataset: Dataset, *, part: str, seen: Container[str]) -> Exam:
+    references, offered = dataset.part("train", labelled=True), dataset.part(part)
+    skus = {picture.sku for picture in references}
+    scenes = {picture.scene for picture in dataset.part("train")}
+    groups = {picture.group for picture in dataset.part("train")} - {None}
+
+    def reason_to_leave_out(query: Picture) -> str | None:
+        applies = (query.scene in scenes, query.group in groups, query.sha256 in seen, query.sku not in skus)
+        return next((reason for reason, so in zip(_REASONS, applies, strict=True) if so), None)
+
+    queries = [query for query in offered if not reason_to_leave_out(query)]
+    left_out = Counter(filter(None, map(reason_to_leave_out, offered)))
+    content = [sorted((picture.sha256, picture.sku) for picture in each) for each in (references, queries)]
+    summary = Queries(
+        exam=hashlib.sha256(ascii(content).encode()).hexdigest()[:16],
+        part=part,
+        used=len(queries),
+        left_out=dict(left_out),
+    )
+    if len(skus) < 2:
+        cause = "has fewer than two SKUs with pictures. Put each picture in a folder named for its SKU."
+    elif not offered:
+        cause = f"has no {part} pictures. Add a {part} folder, or give some SKUs three pictures or more to split."
+    elif not queries:
+        cause = f"has no usable query. {describe(summary)}"
+    else:
+        return Exam(references, queries, summary)
+    raise TrainingError("no_queries", f"{dataset.folder} {cause}")
+
+
+def describe(queries: Queries) -> str:
+    left_out = "; ".join(f"{count:,} {_REASONS[reason]}" for reason, count in queries["left_out"].items())
+    return f"Queries from {queries['part']}: {queries['used']:,}. Left out: {left_out or 'none'}."

@@ -1,0 +1,61 @@
+"""An encoder's features of a set of pictures, in float32 and with no augmentation, as the service computes them."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from skulens.matching.references import Flags
+from skulens.recipes.errors import TrainingError
+from skulens.vision.crops import looks_like_packshot
+from skulens_training.backbones import Backbone
+from skulens_training.embedding.augmentation import normalise, to_unit
+from skulens_training.embedding.data.crops import Crops
+from skulens_training.engine.progress import Progress
+
+_BATCH_SIZES = {"cpu": 32, "cuda": 256}
+
+
+class Encoder(nn.Module):
+    """What is evaluated and exported."""
+
+    def __init__(self, backbone: Backbone, projection: nn.Module) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.projection = projection
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        embeddings: Tensor = self.projection(self.backbone(pixels))
+        return embeddings
+
+
+class Features(NamedTuple):
+    pooled: Tensor  # the backbone's
+    embeddings: Tensor  # the encoder's, as unit vectors
+    seconds: list[float]  # the network's for one picture, in each batch
+    studio: Flags  # whether each looks like a packshot
+
+
+@torch.no_grad()
+def extract(encoder: Encoder, crops: Crops, device: torch.device, progress: Progress) -> Features:
+    backbone, size = encoder.backbone, _BATCH_SIZES[device.type]
+    encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    plan = np.split(np.arange(len(crops.pictures)), range(size, len(crops.pictures), size))
+    pooled, embeddings, seconds, studio = [], [], [], []
+    for i, batch in enumerate(crops.batches(plan, device)):
+        progress("Embedding", i / len(plan))
+        if not np.array_equal(batch.indices, plan[i]):
+            lost = min(crops.lost.values())
+            raise TrainingError("dataset_changed", f"Put this picture back, and repeat the command: {lost}")
+        start = time.perf_counter()
+        features = backbone(normalise(to_unit(batch.pixels), backbone.mean, backbone.std))
+        embeddings.append(F.normalize(encoder.projection(features), dim=1).cpu())
+        seconds.append((time.perf_counter() - start) / len(features))
+        pooled.append(features.cpu())
+        studio += [looks_like_packshot(crop) for crop in batch.pixels.cpu().numpy()]
+    if not all(some.isfinite().all() for some in embeddings):
+        raise TrainingError("not_finite", "The encoder gives embeddings that are NaN or infinite. Check its weights.")
+    return Features(torch.cat(pooled), torch.cat(embeddings), seconds, np.array(studio))

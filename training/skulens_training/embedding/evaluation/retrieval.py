@@ -1,0 +1,33 @@
+"""The two protocols that search the references, both by the service's matcher."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skulens.matching.calibration.ranker_fit import fit_ranker
+from skulens.matching.ranker import Ranker, rank
+from skulens.matching.references import Flags, Floats, References
+from skulens_training.embedding.data.crops import Indices
+from skulens_training.embedding.data.folders import Picture
+from skulens_training.embedding.evaluation.figures import RANKS
+
+
+def as_references(pictures: Sequence[Picture], labels: Indices, vectors: Floats, studio: Flags) -> References:
+    """As if they had been registered with their groups, and no kind."""
+    groups: dict[str | int, int] = {}
+    numbers = np.array([groups.setdefault(picture.group or i, i) for i, picture in enumerate(pictures)])
+    return References(vectors=vectors, skus=labels, packshot=studio, stated=np.zeros_like(studio), groups=numbers)
+
+
+def retrieve(references: References, queries: Floats) -> tuple[Indices, Indices]:
+    """Each query's best SKUs by their nearest reference in the encoder's own space, and that reference."""
+    ranked = rank(Ranker(), references, np.arange(len(references)), queries, RANKS).skus
+    owns = (np.flatnonzero(references.skus == sku) for sku in ranked[:, 0])
+    nearest = [own[(references.vectors[own] @ query).argmax()] for own, query in zip(owns, queries, strict=True)]
+    return ranked, np.array(nearest)
+
+
+def look_up(references: References, queries: Floats) -> Indices:
+    """Each query's best SKUs, as a service would answer once it had calibrated on the references."""
+    ranker = fit_ranker(references, unlabelled=queries[:0]).ranker
+    return rank(ranker, references, np.arange(len(references)), queries, RANKS).skus

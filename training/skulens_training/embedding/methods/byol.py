@@ -1,0 +1,41 @@
+"""BYOL (Grill et al., 2020): one view predicts what a slow copy of the network makes of the other. No negatives."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from skulens.recipes.settings import Settings
+from skulens_training.backbones import Backbone
+from skulens_training.embedding.methods.base import Method, Outputs, by_picture
+from skulens_training.embedding.methods.parts import follow, follower_of, mlp
+
+_HIDDEN = 4096
+
+
+def byol_loss(predictions: Tensor, targets: Tensor) -> Tensor:
+    """Both are (pictures, 2, width). The squared distance to the other view's target, summed over both directions."""
+    difference = F.normalize(predictions, dim=2) - F.normalize(targets.detach().flip(1), dim=2)
+    return difference.square().sum(dim=(1, 2)).mean()
+
+
+class Byol(Method):
+    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
+        super().__init__(backbone, settings, skus)
+        size = settings.projection_size
+        self.head = mlp(backbone.width, _HIDDEN, size, batch_norm=True)
+        self.predictor = mlp(size, *[_HIDDEN] * (settings.predictor_layers - 1), size, batch_norm=True)
+        self.target = follower_of(backbone, self.head)
+
+    def forward(self, views: Tensor) -> Outputs:
+        images = views.flatten(0, 1)
+        projections = self.head(self.backbone(images))
+        with torch.no_grad():
+            targets = self.target(images)
+        return [by_picture(rows, views) for rows in (projections, self.predictor(projections), targets)]
+
+    def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        _, predictions, targets = outputs
+        return byol_loss(predictions, targets)
+
+    def after_step(self, outputs: Outputs) -> None:
+        follow(self.target, self.backbone, self.head, momentum=self.settings.ema_momentum)

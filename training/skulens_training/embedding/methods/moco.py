@@ -1,0 +1,51 @@
+"""MoCo v2 (Chen et al., 2020): a view must pick its own key, made by a slow copy of the encoder, out of a queue."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from skulens.recipes.settings import Settings
+from skulens_training.backbones import Backbone
+from skulens_training.embedding.methods.base import Method, Outputs
+from skulens_training.embedding.methods.parts import follow, follower_of, mlp
+
+_MOST_PARTS = 4
+_PICTURES_A_PART = 16  # Fewer make poor batch statistics.
+
+
+def info_nce(queries: Tensor, keys: Tensor, queue: Tensor, *, temperature: float) -> Tensor:
+    """`queries` and their `keys` are (pictures, width). `queue` is (negatives, width), of unit vectors."""
+    queries, keys = F.normalize(queries, dim=1), F.normalize(keys, dim=1)
+    logits = torch.cat([(queries * keys).sum(1, keepdim=True), queries @ queue.T], dim=1) / temperature
+    return -logits.log_softmax(1)[:, 0].mean()
+
+
+class Moco(Method):
+    splits_batch_norm = True
+
+    queue: Tensor
+
+    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
+        super().__init__(backbone, settings, skus)
+        self.head = mlp(backbone.width, backbone.width, settings.projection_size)
+        self.key_encoder = follower_of(backbone, self.head)
+        self.register_buffer("queue", F.normalize(torch.randn(settings.queue_size, settings.projection_size), dim=1))
+
+    def forward(self, views: Tensor) -> Outputs:
+        # Batch norm would let a query know its key by the statistics of their batch. So each side goes through in
+        # parts: the queries are cut like a pack of cards, and the keys are dealt.
+        pictures = views.shape[1]
+        parts = min(_MOST_PARTS, max(2, pictures // _PICTURES_A_PART)) if self.backbone.has_batch_norm else 1
+        queries = torch.cat([self.head(self.backbone(part)) for part in views[0].tensor_split(parts)])
+        with torch.no_grad():
+            hands = [torch.arange(first, pictures, parts, device=views.device) for first in range(parts)]
+            keys = torch.cat([self.key_encoder(views[1][hand]) for hand in hands])
+        return queries[:, None], keys[torch.cat(hands).argsort()]
+
+    def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        queries, keys = outputs
+        return info_nce(queries[:, 0], keys, self.queue, temperature=self.settings.temperature)
+
+    def after_step(self, outputs: Outputs) -> None:
+        follow(self.key_encoder, self.backbone, self.head, momentum=self.settings.ema_momentum)
+        self.queue.copy_(torch.cat([F.normalize(outputs[1], dim=1), self.queue])[: len(self.queue)])

@@ -1,0 +1,25 @@
+"""SimCLR (Chen et al., 2020): the two views of a picture attract, and repel every other view in the batch."""
+
+import torch
+from torch import Tensor
+
+from skulens.recipes.settings import Settings
+from skulens_training.backbones import Backbone
+from skulens_training.embedding.methods.base import Method, Outputs
+from skulens_training.embedding.methods.parts import log_probabilities, mlp
+
+
+def nt_xent(projections: Tensor, *, temperature: float) -> Tensor:
+    """`projections` is (pictures, 2, width). The mean over all views, so over both directions."""
+    logs = log_probabilities(projections.flatten(0, 1), temperature)
+    views = torch.arange(len(logs), device=logs.device)
+    return -logs[views, views ^ 1].mean()
+
+
+class SimClr(Method):
+    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
+        super().__init__(backbone, settings, skus)
+        self.head = mlp(backbone.width, backbone.width, settings.projection_size)
+
+    def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        return nt_xent(outputs[0], temperature=self.settings.temperature)

@@ -1,0 +1,132 @@
+"""Everything that is settled before the first step, and every reason to refuse a run."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from skulens.recipes.errors import TrainingError, invalid_setting
+from skulens.recipes.methods import TRAITS
+from skulens.recipes.rules import check_enough
+from skulens.recipes.settings import DATA, Settings, names_in
+from skulens_training.backbones import Backbone, build_backbone, is_bundle
+from skulens_training.backbones.from_bundle import BundleBackbone
+from skulens_training.embedding import defaults
+from skulens_training.embedding.data.audit import audit_of, summarise
+from skulens_training.embedding.data.dataset import Dataset, open_dataset
+from skulens_training.embedding.data.folders import Picture
+from skulens_training.embedding.evaluation.exam import Exam, set_exam
+from skulens_training.embedding.methods import METHODS
+from skulens_training.embedding.methods.base import Method
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.engine.cluster import Cluster
+from skulens_training.engine.progress import Progress
+from skulens_training.engine.seeds import seeded
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    settings: Settings
+    datasets: list[Dataset]  # the one to train on, then any other to evaluate on
+    pictures: list[Picture]  # to train on
+    seen: set[str]  # by the end of training, as SHA-256
+    method: Method
+    exam: Exam | None
+    warnings: list[str]
+
+    def fits_in_memory(self) -> bool:
+        """Whether every picture can stay decoded."""
+        pictures = {*self.pictures, *(self.exam.references + self.exam.queries if self.exam else [])}
+        return len(pictures) * 3 * self.settings.image_size**2 <= self.settings.memory_gb * 1e9
+
+    def checksums(self) -> list[str]:
+        return [dataset.checksum() for dataset in self.datasets]
+
+
+@dataclass
+class Planner:
+    """Plans runs on one dataset, which it audits once however many there are."""
+
+    data: Path
+    cluster: Cluster
+    progress: Progress
+    _opened: dict[tuple[object, ...], Dataset] = field(default_factory=dict)
+
+    def plan(self, given: Mapping[str, Any]) -> Plan:
+        settings = defaults.resolve(given, self.cluster)
+        if is_bundle(settings.weights) and (settings.epochs or "fine-tune" in settings.protocols):
+            raise invalid_setting("A bundle cannot be trained or fine-tuned. Set weights to its run's folder.")
+        earlier = defaults.earlier_run(settings.weights)
+        seen = earlier.seen() if earlier else set()
+        if settings.evaluate_on:  # the split and the filter are for the dataset that is evaluated on
+            whole = Settings(labels=settings.labels, test_share=0, val_share=0)
+            datasets = [
+                self._open(self.data, whole),
+                self._open(Path(settings.evaluate_on), replace(settings, labels=True)),
+            ]
+        else:
+            datasets = [self._open(self.data, settings)]
+
+        method_class, pictures = METHODS[settings.method], []
+        if settings.epochs:
+            pictures = datasets[0].part("train", labelled=TRAITS[settings.method].needs_labels)
+            settings = defaults.for_pictures(settings, given, pictures, self.cluster.size)
+            _check_enough(pictures, settings, self.cluster.size)
+        elif settings.embedding == "projection":
+            raise invalid_setting("With no epochs there is no trained projection to use as the embedding.")
+        seen |= {picture.sha256 for picture in pictures}
+
+        exam, warnings = None, []
+        by_rival = RunFolder(Path(settings.leave_out)).seen() if settings.leave_out else set()
+        try:
+            exam = set_exam(datasets[-1], part=settings.queries, seen=seen | by_rival)
+        except TrainingError as error:
+            if not settings.epochs or given.keys() & {"evaluate_on", "protocols", "queries"}:
+                raise
+            warnings.append(f"Nothing is evaluated. {error}")
+
+        with seeded(settings.seed):
+            backbone = starting_backbone(settings)
+            settings = defaults.for_backbone(settings, backbone)
+            method = method_class(backbone, settings, len({picture.sku for picture in pictures}) or 1)
+        return Plan(
+            settings=settings,
+            datasets=datasets,
+            pictures=pictures,
+            seen=seen,
+            method=method,
+            exam=exam,
+            warnings=warnings,
+        )
+
+    def _open(self, folder: Path, settings: Settings) -> Dataset:
+        key = (folder, *(getattr(settings, name) for name in names_in(DATA)))
+        if key not in self._opened:
+            self._opened[key] = dataset = open_dataset(folder, settings, self.progress)
+            if self.cluster.is_first:
+                for sentence, examples in summarise(audit_of(dataset)):
+                    log.log(logging.WARNING if examples else logging.INFO, "\n  ".join([sentence, *examples]))
+        return self._opened[key]
+
+
+def starting_backbone(settings: Settings) -> Backbone:
+    if is_bundle(settings.weights):
+        return BundleBackbone(Path(settings.weights))
+    earlier = defaults.earlier_run(settings.weights)
+    with seeded(settings.seed):
+        weights = earlier.backbone if earlier else settings.weights
+        backbone = build_backbone(settings.encoder, weights=weights, image_size=settings.image_size)
+    if settings.train_blocks:
+        backbone.freeze_all_but(settings.train_blocks)
+    return backbone
+
+
+def _check_enough(pictures: list[Picture], settings: Settings, processes: int) -> None:
+    name, skus = settings.method, {picture.sku for picture in pictures}
+    check_enough(name, pictures=len(pictures), skus=len(skus - {None}), processes=processes)
+    if settings.temperature and settings.views == 1 and len(skus) == len(pictures):
+        detail = f"With one picture a SKU and one view, {name} has no pair. Set views to 2."
+        raise TrainingError("too_few_images", detail)

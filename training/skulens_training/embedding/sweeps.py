@@ -1,0 +1,72 @@
+"""A run for each combination of some settings' values, and one table of them all."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.settings import Settings, checked
+from skulens.recipes.sweeps import label, runs_of
+from skulens_training.embedding.evaluation.evaluate import Judge
+from skulens_training.embedding.plan import Planner
+from skulens_training.embedding.results import Trial
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.embedding.runs import Folder, carry_out
+from skulens_training.engine.cluster import joined
+from skulens_training.engine.files import write_json
+from skulens_training.engine.progress import Progress, divided, prefixed, silent
+from skulens_training.report.page import write_page
+
+_ENDS_ONE_RUN = ("not_finite", "collapsed", "out_of_memory")
+
+
+def sweep(
+    data: Folder, out: Folder, vary: Mapping[str, Iterable[Any]], *, progress: Progress = silent, **settings: Any
+) -> list[Trial]:
+    """Train with every combination of the values in `vary`. Queries come from `val`, unless `queries` says otherwise.
+
+    Every run is checked before the first starts. One that diverges or collapses is reported, and the rest go on.
+    """
+    fixed, out = checked(settings), Path(out)
+    combinations = runs_of(vary, fixed)
+    if RunFolder(out).is_run():
+        raise TrainingError("folder_in_use", f"{out} holds a single run. Choose another folder.")
+    with joined(fixed.get("device", Settings.device)) as cluster:
+        progress = progress if cluster.is_first else silent
+        planning, *running = divided(progress, 0.02, *[1] * len(combinations))
+        planner, judge, trials = Planner(Path(data), cluster, planning), Judge(cluster), list[Trial]()
+        folders = [RunFolder(out / _folder_name(varied)) for varied, _ in combinations]
+        for (_, given), folder in zip(combinations, folders, strict=True):
+            plan = planner.plan(given)
+            folder.check_free_for(plan.settings, plan.checksums())
+        for (varied, given), folder in zip(combinations, folders, strict=True):
+            trial = Trial(varied=varied, folder=str(folder.path), result=None, error=None)
+            try:
+                told = prefixed(running[len(trials)], f"{len(trials) + 1} of {len(folders)}, {label(varied)}")
+                trial["result"] = carry_out(planner.plan(given), folder, judge, told)
+            except TrainingError as error:
+                if error.code not in _ENDS_ONE_RUN:
+                    raise
+                trial["error"] = str(error)
+            trials.append(trial)
+        cluster.on_first(lambda: _write(out, trials))
+        return trials
+
+
+def _folder_name(varied: Mapping[str, Any]) -> str:
+    name = quote(label(varied).replace(", ", ","), safe="=,")
+    return name if len(name) <= 100 else f"{name[:90]}-{zlib.crc32(name.encode()):08x}"
+
+
+def best_of(trials: list[Trial]) -> Trial:
+    """By the top-1 of its first protocol."""
+    return max(trials, key=lambda t: next(iter(t["result"]["metrics"].values()))["top1"] if t["result"] else -1)
+
+
+def _write(out: Path, trials: list[Trial]) -> None:
+    best = best_of(trials)
+    evidence = RunFolder(Path(best["folder"])).evidence() if best["result"] else None
+    write_json(out / "sweep.json", trials)
+    write_page(out / "report.html", trials, featured=best, evidence=evidence)

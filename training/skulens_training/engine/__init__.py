@@ -1,0 +1,1 @@
+"""The training engine: devices, precision, checkpoints and progress."""

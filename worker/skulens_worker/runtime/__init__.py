@@ -1,0 +1,1 @@
+"""The machinery that claims a job and runs each attempt in a child process, embedded or under Celery."""

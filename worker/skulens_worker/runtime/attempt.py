@@ -1,0 +1,96 @@
+"""One attempt at one job, as a process of its own: `python -m skulens_worker.runtime.attempt JOB CLAIM`."""
+
+import logging
+import os
+import sys
+from contextlib import chdir, suppress
+from pathlib import Path
+from pkgutil import resolve_name
+
+from sqlalchemy.exc import OperationalError
+
+from skulens.core.database import Database
+from skulens.core.problems import Problem, is_disk_full
+from skulens.core.processes import follow_parent, log_to_stderr
+from skulens.core.settings import Settings, read_settings
+from skulens.jobs.claims import Claim, ClaimLost
+from skulens.jobs.context import Context, JobFailed, NotYet, Outcome
+from skulens.jobs.service import BAD_UPLOAD, JOB_IDS, job_folder
+from skulens.recipes.errors import TrainingError
+from skulens.storage import StorageError, open_store
+from skulens_worker.kinds import KINDS
+from skulens_worker.runtime.reporter import Reporter, logging_to
+
+log = logging.getLogger("skulens_worker.runtime.attempt")
+
+
+def scratch_of(claim: Claim, settings: Settings) -> Path:
+    return settings.work_dir / claim.token
+
+
+def attempt(claim: Claim, settings: Settings) -> None:
+    task, files = claim.task(), open_store(settings)
+    context = Context(settings=settings, files=files, claim=claim, task=task, report=Reporter(claim))
+    try:
+        (scratch := scratch_of(claim, settings)).mkdir(parents=True)
+        with chdir(scratch), logging_to(claim):
+            outcome = _carry_out(context)
+    except ClaimLost:
+        raise
+    except (StorageError, OperationalError) as error:
+        part = "file store" if isinstance(error, StorageError) else "database"
+        log.error("The %s failed: %s", part, error)
+        claim.died(
+            f"the {part}'s disk was full" if is_disk_full(error) else f"the {part} could not be used", outage=True
+        )
+    except Exception as error:
+        code, detail = _explained(error, context)
+        log.error("Failed. %s", detail)
+        claim.fail(code, detail)
+        if task.upload and code in BAD_UPLOAD:
+            files.delete(task.upload)
+    else:
+        log.info("Succeeded." if outcome else "Cancelled.")
+        if outcome:
+            files.delete_folder(f"{job_folder(claim.job)}/saved")
+        if outcome and task.upload and not outcome.keeps_upload:
+            files.delete(task.upload)
+
+
+def _carry_out(context: Context) -> Outcome | None:
+    """None if the job was cancelled at the last moment."""
+    if context.task.kind not in KINDS:
+        raise JobFailed("internal_error", f"This worker knows no {context.task.kind} jobs. Upgrade it, and retry.")
+    context.report(0.0, "Starting")
+    run = resolve_name(f"skulens_worker.kinds.{KINDS[context.task.kind]}:run")
+    outcome: Outcome = run(context, **context.task.parameters)
+    for output, path in outcome.outputs.items():
+        context.files.put_path(f"{job_folder(context.claim.job)}/{output}", path)
+    while True:
+        with suppress(NotYet):
+            done = context.claim.succeed(outcome.result, outputs=list(outcome.outputs), record=outcome.record)
+            return outcome if done else None
+        outcome.catch_up()
+
+
+def _explained(error: Exception, context: Context) -> tuple[str, str]:
+    if isinstance(error, JobFailed | Problem | TrainingError):
+        return error.code, str(error)
+    if is_disk_full(error):
+        return "disk_full", f"The worker's disk is full. Make room in {context.settings.work_dir}, and retry the job."
+    with logging_to(context.claim):
+        log.exception("The job failed unexpectedly.")
+    return "internal_error", f"The job failed with {type(error).__name__}; its log has the cause."
+
+
+def main() -> None:
+    job, token = int(sys.argv[1]), sys.argv[2]
+    follow_parent(lambda: os._exit(1))
+    log_to_stderr(prefix=f"{JOB_IDS.show(job)}: ")
+    settings = read_settings()
+    with suppress(ClaimLost):
+        attempt(Claim(Database(settings.database), job, token), settings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""What `skulens worker` becomes: `python -m skulens_worker.runtime.celery_worker QUEUE [JOBS_AT_ONCE]`."""
+
+import sys
+import threading
+
+from celery import signals
+
+from skulens.core.database import Database
+from skulens.core.processes import log_to_stderr
+from skulens.core.settings import read_settings
+from skulens.jobs.broker import TASK, celery_app
+from skulens.jobs.claims import claim_job
+from skulens.jobs.schemas import Queue
+from skulens_worker.runtime.runner import JOBS_AT_ONCE, run_job
+
+
+def main() -> None:
+    log_to_stderr()
+    queue, settings, stopping = Queue(sys.argv[1]), read_settings(), threading.Event()
+    db, app = Database(settings.database), celery_app(str(settings.broker_url))
+
+    def run(job: int) -> None:
+        if not stopping.is_set() and (claim := claim_job(db, job)):
+            run_job(claim, queue, settings, stopping)
+
+    def put_jobs_back(**_: object) -> None:
+        stopping.set()  # or a shutdown would wait for hours of training
+
+    app.task(run, name=TASK)
+    signals.worker_shutting_down.connect(put_jobs_back)
+    slots = sys.argv[2] if sys.argv[2:] else JOBS_AT_ONCE[queue]
+    # Threads, as each only watches a child process.
+    options = f"--pool threads --concurrency {slots} --queues {queue} --hostname {queue}@%h --loglevel INFO"
+    app.worker_main(["worker", *options.split(), "--without-gossip", "--without-mingle", "--without-heartbeat"])
+
+
+if __name__ == "__main__":
+    main()

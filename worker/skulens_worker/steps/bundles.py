@@ -1,0 +1,73 @@
+"""Getting a model's bundle onto this machine. A built-in encoder is exported into the cache folder, once."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from filelock import FileLock
+
+from skulens.core.settings import Settings
+from skulens.jobs.context import Context, JobFailed, Report, between
+from skulens.registry.archive import fetch_bundle, pack, place_of, place_of_built_in
+from skulens.registry.builtin_models import BUILT_IN, BuiltIn
+from skulens.registry.service import require_model
+from skulens.vision import Bundle, BundleError
+from skulens_worker.steps.weights import fetch_weights
+
+_FETCHED = 0.6  # the share of an export's progress that fetching takes
+
+
+def bundle_of(context: Context, model: str, report: Report) -> Bundle:
+    """Afterwards, every API process can get it too."""
+    with context.db.read() as session:
+        row = require_model(session, model)
+    place = place_of(row, context.settings)
+    try:
+        bundle = fetch_bundle(place, context.files)
+    except BundleError as error:
+        if row.file:
+            raise JobFailed("model_damaged", f"{model} cannot be loaded. {error} Upload or train it again.") from error
+        return share(context, model, export_built_in(model, context.settings, report))
+    return bundle if context.files.exists(place.file) else share(context, model, bundle)
+
+
+def share(context: Context, model: str, bundle: Bundle) -> Bundle:
+    """Put a built-in encoder into the file store, if API processes may run on other machines."""
+    if context.settings.broker_url and model in BUILT_IN:
+        with TemporaryFile(dir=".") as file:
+            pack(bundle, file)
+            context.files.put(place_of_built_in(model, context.settings).file, file)
+    return bundle
+
+
+def export_built_in(name: str, settings: Settings, report: Report) -> Bundle:
+    folder = BUILT_IN[name].bundle_folder(settings.cache_dir)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):  # installations share a cache
+            with suppress(BundleError):
+                return Bundle.open(folder)
+            _export(BUILT_IN[name], folder, settings, report)
+            return Bundle.open(folder)
+    except OSError as error:
+        detail = f"Writing the encoder failed: {error}. Make room, or set SKULENS_CACHE_DIR to a writable folder."
+        raise JobFailed("export_failed", detail) from error
+
+
+def _export(encoder: BuiltIn, folder: Path, settings: Settings, report: Report) -> None:
+    staging = Path(f"{folder}.partial")
+    for leftover in (folder, staging):
+        shutil.rmtree(leftover, ignore_errors=True)
+    weights = fetch_weights(encoder, settings.weights_dir, between(report, 0, _FETCHED))
+
+    report(_FETCHED, "Loading the weights")
+    from skulens_training.backbones import build_backbone  # torch takes seconds to import, so only once it is needed
+    from skulens_training.export.bundle import export_bundle
+
+    module = build_backbone(encoder.name, weights=weights, image_size=encoder.input_size)
+    report(0.75, "Exporting the encoder and checking it against the original")
+    staging.mkdir()
+    origin = {"encoder": encoder.name, "repository": encoder.repository, "revision": encoder.revision}
+    export_bundle(module, staging, input_size=encoder.input_size, mean=encoder.mean, std=encoder.std, origin=origin)
+    staging.rename(folder)

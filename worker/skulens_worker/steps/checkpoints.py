@@ -1,0 +1,88 @@
+"""The trainer's folder, mirrored in the file store so that any worker can take a job up where another left it."""
+
+import json
+import logging
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from skulens.jobs.context import Context, JobFailed, Report
+from skulens.jobs.service import JOB_IDS, job_folder
+from skulens_training import TrainingError
+from skulens_training.engine.progress import Progress
+
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 1.0
+_CANNOT_RESUME = ("unusable_checkpoint", "folder_in_use")
+
+
+class Mirror:
+    def __init__(self, context: Context) -> None:
+        self.folder = Path(JOB_IDS.show(context.claim.job))
+        self._context = context
+        self._saved = dict(context.task.saved)
+        self._stamps: dict[Path, tuple[int, int]] = {}
+        self._looked_at = 0.0
+
+    @contextmanager
+    def following(self, report: Report) -> Iterator[Progress]:
+        """Restore the folder, and give the trainer's `progress`. That is called between steps, when all is whole."""
+
+        def progress(stage: str, fraction: float) -> None:
+            report(fraction, stage)
+            if time.monotonic() - self._looked_at >= _LOOK_SECONDS:
+                self._save_changes()
+
+        try:
+            self._restore()
+            yield progress
+        except TrainingError as error:
+            if self._context.task.saved and error.code in _CANNOT_RESUME:
+                raise self._start_afresh() from error
+            raise
+        self._save_changes()
+
+    def _restore(self) -> None:
+        if self._saved:
+            log.info("Resuming from what an earlier attempt saved.")
+        for path, file in self._saved.items():
+            try:
+                self._context.files.copy_to(file, Path(path))
+            except FileNotFoundError:
+                raise self._start_afresh() from None
+        self._stamps = self._current_stamps()
+
+    def _start_afresh(self) -> JobFailed:
+        self._context.claim.save({})
+        detail = "What this job saved is damaged, or from another release. Retry it to start from the beginning."
+        return JobFailed("unusable_checkpoint", detail)
+
+    def _current_stamps(self) -> dict[Path, tuple[int, int]]:
+        files = (path for path in self.folder.rglob("*") if not any(part[0] == "." for part in path.parts))
+        return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in files if path.is_file()}
+
+    def _save_changes(self) -> None:
+        files, stamps = self._context.files, self._current_stamps()
+        if stamps != self._stamps:
+            saved = {str(path): self._saved[str(path)] for path in stamps if stamps[path] == self._stamps.get(path)}
+            changed = sorted((path for path in stamps if str(path) not in saved), key=stamps.__getitem__)
+            for path in changed:
+                saved[str(path)] = f"{job_folder(self._context.claim.job)}/saved/{uuid.uuid4().hex}"
+                files.put_path(saved[str(path)], path)
+            self._context.claim.save(saved)
+            for outdated in set(self._saved.values()) - set(saved.values()):
+                files.delete(outdated)
+            self._saved, self._stamps = saved, stamps
+            for path in changed:
+                if path.name == "history.json":
+                    self._report_epochs(path)
+        self._looked_at = time.monotonic()
+
+    def _report_epochs(self, history: Path) -> None:
+        epochs = json.loads(history.read_bytes())
+        self._context.claim.report_epochs(epochs)
+        last = "Epoch {epoch} is done: loss {loss:.4f}, spread {spread:.3f}, {seconds:.1f} s.".format(**epochs[-1])
+        log.info("%s", last)

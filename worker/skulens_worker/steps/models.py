@@ -1,0 +1,53 @@
+"""From a bundle, and the run that made it, to a model in the registry."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from skulens.core import limits
+from skulens.core.text import printable
+from skulens.jobs.context import Context
+from skulens.jobs.service import JOB_IDS, model_folder, model_ids_of
+from skulens.registry.archive import pack
+from skulens.registry.schemas import Score, Source
+from skulens.registry.tables import ModelRow
+from skulens.vision import Bundle
+
+# What further training needs of a run's folder, and its result.
+_RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.safetensors", "result.json")
+
+
+def store_model(
+    context: Context, bundle: Bundle, run: Path, *, name: str, source: Source, origin: Mapping[str, Any], nth: int = 0
+) -> ModelRow:
+    """Store its archive. The row is for the job's `record` to add."""
+    files = {each: run / each for each in _RUN_FILES} if is_whole_run(run) else {}
+    model_id = model_ids_of(context.claim.job)[nth]
+    with TemporaryFile(dir=".") as packed:
+        pack(bundle, packed, files)
+        context.files.put(file := f"{model_folder(model_id)}/{context.claim.token}.zip", packed)
+    sizes = {"image_size": bundle.input_size, "dimension": bundle.dimension}
+    return ModelRow(
+        id=model_id,
+        name=printable(name)[: limits.CODE_LENGTH],
+        source=source,
+        origin={**bundle.origin, **origin, **sizes, "job": JOB_IDS.show(context.claim.job)},
+        file=file,
+        trainable=bool(files),
+    )
+
+
+def is_whole_run(folder: Path) -> bool:
+    return all((folder / each).is_file() for each in _RUN_FILES)
+
+
+def scores_in(result: Mapping[str, Any]) -> list[Score]:
+    """Of one of the trainer's results."""
+    if not (queries := result["queries"]):
+        return []
+    dataset = printable(Path(result["audits"][-1]["dataset"]).name)[: limits.CODE_LENGTH] or "."
+    return [
+        Score(dataset=dataset, exam=queries["exam"], protocol=protocol, queries=queries["used"], **figures)
+        for protocol, figures in result["metrics"].items()
+    ]
