@@ -14,14 +14,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from photos import Photos, search, together
+from photos import Photos, look_up, together
 
-from skulens.matching.calibration.folds import FOLDS, folds_of
-from skulens.matching.calibration.ranker_fit import fit
-from skulens.matching.confidence import Rule
+from skulens.matching.calibration.folds import FOLDS, assign_folds
+from skulens.matching.confidence import Heuristic
 from skulens.matching.matcher import Matcher
 from skulens.matching.references import Floats, References
-from skulens.registry.builtin_models import DEFAULT, rule_for
+from skulens.recognition.fit import fit_matcher
+from skulens.registry.builtin_models import DEFAULT, heuristic_for
 from skulens.vision.runtime import Arithmetic
 
 PRECISION = 0.95
@@ -34,22 +34,23 @@ def stated(references: References, *, packshot: bool) -> References:
     return replace(references, packshot=np.full(len(references), packshot), stated=np.ones(len(references), bool))
 
 
-def outcomes(photos: References, packshots: References, queries: References, rule: Rule) -> Outcomes:
+def outcomes(photos: References, packshots: References, queries: References, heuristic: Heuristic) -> Outcomes:
     def fitted(references: References, unlabelled: Floats = photos.vectors[:0]) -> Matcher:
-        return fit(references, unlabelled=unlabelled, rule=rule).matcher
+        return fit_matcher(references, unlabelled=unlabelled, heuristic=heuristic).matcher
 
     def answers(
         matcher: Matcher, references: References, precision: float = PRECISION
     ) -> tuple[Floats, Floats, Floats]:
         """For each query: which of its first five SKUs is right, its status, and its confidence."""
-        found = search(matcher.ranker, references, queries.vectors)
-        verdicts = [matcher.judge(each, precision) for each in found]
+        found = look_up(matcher, references, queries.vectors, precision)
+        verdicts = [each.verdict for each in found]
         right = (
-            np.array([[candidate.sku for candidate in each.candidates[:5]] for each in found]) == queries.skus[:, None]
+            np.array([[candidate.sku for candidate in each.shortlist.candidates[:5]] for each in found])
+            == queries.skus[:, None]
         )
         return right, np.array([v.status for v in verdicts]), np.array([v.confidences[0] for v in verdicts])
 
-    raw, store, studio = Matcher.unfitted(rule), stated(photos, packshot=False), stated(packshots, packshot=True)
+    raw, store, studio = Matcher.unfitted(heuristic), stated(photos, packshot=False), stated(packshots, packshot=True)
     sample = np.random.default_rng(0).permutation(photos.vectors)[:UNLABELLED]
     for title, matcher, references in [
         ("store photos, nearest reference", raw, store),
@@ -119,10 +120,12 @@ def main() -> None:
     for folder in options.sets:
         reader = given.quantised(folder) if options.quantised else given
         photos, packshots = reader.read(folder, "train"), reader.read(folder, "packshots")
-        folds, pooled = folds_of(stated(photos, packshot=False)), defaultdict[str, list[float]](list)
+        folds, pooled = assign_folds(stated(photos, packshot=False)), defaultdict[str, list[float]](list)
         splits = [(photos[folds != i], photos[folds == i]) for i in range(FOLDS)]
         for references, queries in splits if options.validation else [(photos, reader.read(folder, "test"))]:
-            for name, values in outcomes(references, packshots, queries, rule_for(reader.bundle.origin.get("encoder"))):
+            for name, values in outcomes(
+                references, packshots, queries, heuristic_for(reader.bundle.origin.get("encoder"))
+            ):
                 pooled[name] += values.tolist()
         for name, each in pooled.items():
             table[name].append(f"{100 * np.mean(each):.1f}" if each else "none")

@@ -16,6 +16,7 @@ import time
 
 from synthetic import Synthetic
 
+from skulens.calibration.jobs import CALIBRATE, Calibrate
 from skulens.core.database import Database
 from skulens.core.settings import Settings
 from skulens.jobs.claims import claim_next
@@ -40,7 +41,7 @@ def main() -> None:
         os.environ.update({f"SKULENS_{name}": own.get(name, "") for name in (*own, "DATABASE_URL", "STORAGE_URL")})
         prepare(settings := Settings())
         Synthetic(options.skus).fill(db := Database(settings.database), options.references)
-        job, start = submit(db, Order(kind="calibrate", parameters={})), time.perf_counter()
+        job, start = submit(db, Order(CALIBRATE, Calibrate())), time.perf_counter()
         run_job(claim_next(db, Queue.CPU), Queue.CPU, settings, threading.Event())
         seconds, job = time.perf_counter() - start, get_job(db, job_id=job.id)
     memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024

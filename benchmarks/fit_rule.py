@@ -12,14 +12,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from photos import Photos, search
+from photos import Photos, look_up
 
-from skulens.matching.calibration.cross_validation import joined
 from skulens.matching.calibration.folds import FOLDS
-from skulens.matching.calibration.ranker_fit import CENTRED, fit_ranker
-from skulens.matching.confidence import RIVALS, Evidence, Rule
+from skulens.matching.calibration.ranker_fit import fit_ranker
+from skulens.matching.confidence import Evidence, Heuristic, concatenate
 from skulens.matching.ranker import Ranker
 from skulens.matching.references import Flags, Ids, References
+from skulens.matching.shortlist import RIVALS
+from skulens.recognition.fit import CENTRED
 from skulens.registry.builtin_models import BUILT_IN
 
 SMALL = 6  # the SKUs of a small catalogue
@@ -46,20 +47,23 @@ def trial(references: References, photos: References, *, small: bool, centred: b
         for shown in np.array_split(skus, len(skus) // (2 * SMALL) if small else 1):
             catalogue, queries = rest[np.isin(rest.skus, shown[:inside])], photos[asked & np.isin(photos.skus, shown)]
             ranker = fit_ranker(catalogue, unlabelled=photos.vectors[~asked]).ranker if centred else Ranker()
-            for sku, found in zip(queries.skus, search(ranker, catalogue, queries.vectors), strict=True):
+            for sku, found in zip(
+                queries.skus, look_up(replace(CENTRED, ranker=ranker), catalogue, queries.vectors), strict=True
+            ):
                 evidence.append(found.evidence)
-                answers.append(found.rivals.index(sku) if sku in found.rivals else RIVALS)
+                rivals = [rival.sku for rival in found.shortlist.rivals]
+                answers.append(rivals.index(sku) if sku in rivals else RIVALS)
                 known.append(sku in catalogue.skus)
-    return Trial(joined(*evidence), np.array(answers), np.array(known))
+    return Trial(concatenate(*evidence), np.array(answers), np.array(known))
 
 
-def brier_score(rule: Rule, t: Trial) -> float:
+def brier_score(rule: Heuristic, t: Trial) -> float:
     """Wrong labels sway this less than they would the likelihood."""
-    return float(((rule.shares(t.evidence) - np.eye(RIVALS + 1)[t.answers]) ** 2).sum(axis=1).mean())
+    return float(((rule.probabilities(t.evidence) - np.eye(RIVALS + 1)[t.answers]) ** 2).sum(axis=1).mean())
 
 
-def describe(rule: Rule, t: Trial) -> str:
-    shares = rule.shares(t.evidence)
+def describe(rule: Heuristic, t: Trial) -> str:
+    shares = rule.probabilities(t.evidence)
     matched, unknown = shares[:, 0] >= rule.threshold(0.95), shares[:, -1] > shares[:, 0]
 
     def statuses(of: Flags) -> str:
@@ -87,11 +91,15 @@ def main() -> None:
             trials[f"{folder.name}, {kind}"] = trial(references, photos, small=False, centred=False)
             trials[f"{folder.name}, {kind}, {SMALL} SKUs"] = trial(references, photos, small=True, centred=False)
 
-    grid = (Rule(sharpness=sharpness, floor=floor / 100) for sharpness in range(2, 31) for floor in range(10, 96, 2))
+    grid = (
+        Heuristic(inverse_temperature=sharpness, unknown_cosine=floor / 100)
+        for sharpness in range(2, 31)
+        for floor in range(10, 96, 2)
+    )
     best = min(grid, key=lambda rule: sum(brier_score(rule, each) for each in trials.values()))
     for title, rule in (
         ("fitted", best),
-        ("built in", CENTRED.confidence if options.centred else BUILT_IN[options.model].rule),
+        ("built in", CENTRED.confidence if options.centred else BUILT_IN[options.model].heuristic),
     ):
         print(f"{title}: {rule}; shares are % match / ambiguous / unknown")
         for name, each in trials.items():

@@ -10,16 +10,17 @@ import sys
 import zlib
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from skulens.core.settings import read_settings
-from skulens.matching.confidence import RIVALS
 from skulens.matching.index.sku_index import Index
-from skulens.matching.matcher import Found
-from skulens.matching.ranker import Ranker
+from skulens.matching.matcher import Matcher
 from skulens.matching.references import Floats, References
+from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.query import Context, Query
 from skulens.vision import Bundle, Encoder, read_crop
 from skulens.vision.crops import looks_like_packshot
 from skulens_training.export.quantisation import quantise
@@ -69,8 +70,9 @@ def together(*parts: References) -> References:
     return References(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(References)})
 
 
-def search(ranker: Ranker, references: References, crops: Floats) -> Sequence[Found]:
-    """With the service's own index."""
-    index = Index(crops.shape[1], ranker)
+def look_up(matcher: Matcher, references: References, crops: Floats, precision: float = 0.95) -> Sequence[Query]:
+    """Run embedded crops through the service's own pipeline, against an index of `references`."""
+    index = Index(crops.shape[1], matcher.ranker)
     index.update((), index.prepare(np.arange(len(references)), references))
-    return index.search(crops, RIVALS, None, lambda skus: references[np.isin(references.skus, skus)])
+    search = partial(index.search, exact=lambda skus: references[np.isin(references.skus, skus)])
+    return recognise_embeddings(crops, Context(search=search, matcher=matcher, precision=precision))

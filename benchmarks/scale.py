@@ -18,10 +18,12 @@ from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.embeddings import read_embedded
 from skulens.core.database import Database
 from skulens.core.settings import Settings
-from skulens.matching.calibration.ranker_fit import fit
 from skulens.matching.ranker import rank
+from skulens.recognition.fit import fit_matcher
+from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.query import Context
 from skulens.recognition.replica import Replica
-from skulens.registry.builtin_models import DEFAULT, rule_for
+from skulens.registry.builtin_models import DEFAULT, heuristic_for
 from skulens.server.bootstrap import prepare
 
 EACH = 10  # references of a SKU
@@ -45,7 +47,7 @@ def refit(folder: Path, skus: int) -> None:
     with closing(Database(settings_of(folder).database)) as db:
         with db.read() as session:
             _, sample = read_embedded(session, DEFAULT, skus=sample_of(skus, FITTED_ON).tolist())
-        fitted = fit(sample, unlabelled=sample.vectors[:0], rule=rule_for(DEFAULT))
+        fitted = fit_matcher(sample, unlabelled=sample.vectors[:0], heuristic=heuristic_for(DEFAULT))
         empty = {"findings": {}, "sample": b"", "sample_size": 0}
         row = CalibrationRow(model=DEFAULT, version=1, level=fitted.level, matcher=fitted.matcher.to_bytes(), **empty)
         with db.write() as session:
@@ -73,7 +75,8 @@ def agreement(targets: Targets, folder: Path, catalogue: Synthetic) -> None:
             crops = catalogue.photos(truth := rng.choice(shown, QUERIES))
             rows = np.flatnonzero(np.isin(references.skus, everyone if among is None else among))
             exact = rank(replica.matcher.ranker, references, rows, crops, 1).skus[:, 0]
-            ours = np.array([int(judged.matches[0].sku) for judged in replica.search(crops, 1, among)])
+            context = Context(search=replica.search, matcher=replica.matcher, assortment=among)
+            ours = np.array([query.shortlist.candidates[0].sku for query in recognise_embeddings(crops, context)])
             detail = f"right: {np.mean(ours == truth):.1%}, exact search {np.mean(exact == truth):.1%}"
             targets.note(f"Top-1 as exact search, %{title}", 100 * np.mean(ours == exact), detail, least=least)
 

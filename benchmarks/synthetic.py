@@ -7,10 +7,11 @@ changes of light that outweigh the product, packshots that lie apart, and packs 
 import numpy as np
 from sqlalchemy import insert
 
-from skulens.catalogue.state import lock_state
+from skulens.calibration.service import read_choices
+from skulens.catalogue.state import lock_catalogue
 from skulens.catalogue.tables import ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.core.database import Database
-from skulens.matching.references import Floats, Ids, unit
+from skulens.matching.references import Floats, Ids, l2_normalise
 from skulens.registry.builtin_models import DEFAULT
 
 DIMENSION = 768
@@ -21,8 +22,8 @@ class Synthetic:
     """Its SKUs are numbered from 1."""
 
     def __init__(self, skus: int) -> None:
-        self.skus, self._chance = skus, np.random.default_rng(0)
-        axes = np.linalg.qr(self._chance.standard_normal((DIMENSION, DIMENSION)))[0]
+        self.skus, self._rng = skus, np.random.default_rng(0)
+        axes = np.linalg.qr(self._rng.standard_normal((DIMENSION, DIMENSION)))[0]
         self._spectrum = (axes / np.sqrt(np.arange(DIMENSION) + 20)[:, None]).astype(np.float32)
         (self._common, self._studio), self._light = self._directions(2), self._directions(32)
         numbers = np.arange(skus + 1)
@@ -32,8 +33,8 @@ class Synthetic:
         self._backs = self._directions(skus // 5 + 1)  # of every fifth SKU
 
     def photos(self, skus: Ids) -> Floats:
-        backs = (skus % 5 == 0) & (self._chance.random(len(skus)) < 0.2)
-        light = self._chance.normal(0, 0.15, (len(skus), len(self._light))).astype(np.float32) @ self._light
+        backs = (skus % 5 == 0) & (self._rng.random(len(skus)) < 0.2)
+        light = self._rng.normal(0, 0.15, (len(skus), len(self._light))).astype(np.float32) @ self._light
         return self._seen(np.where(backs[:, None], self._backs[skus // 5], self._fronts[skus]) + light)
 
     def fill(self, db: Database, each: int) -> None:
@@ -53,15 +54,15 @@ class Synthetic:
                 for i, vector in zip(ids.tolist(), vectors.astype("<f4"), strict=True)
             ]
             with db.write() as session:
-                state = lock_state(session)
-                state.version, state.automatic = 1, False
+                lock_catalogue(session).version = 1
+                read_choices(session).automatic = False
                 session.execute(insert(SkuRow), [{"id": n, "code": str(n), **fixed} for n in numbers.tolist()])
                 session.execute(insert(ChangeRow), [{"sku_id": n, "version": 1} for n in numbers.tolist()])
                 session.execute(insert(ReferenceRow), references)
                 session.execute(insert(EmbeddingRow), embeddings)
 
     def _seen(self, products: Floats) -> Floats:
-        return unit(2 * self._common + products + 0.7 * self._directions(len(products)))
+        return l2_normalise(2 * self._common + products + 0.7 * self._directions(len(products)))
 
     def _directions(self, count: int) -> Floats:
-        return unit(self._chance.standard_normal((count, DIMENSION), np.float32) @ self._spectrum)
+        return l2_normalise(self._rng.standard_normal((count, DIMENSION), np.float32) @ self._spectrum)

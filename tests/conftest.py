@@ -21,6 +21,7 @@ from skulens.vision import runtime  # noqa: E402
 from skulens_worker.steps.bundles import export_built_in  # noqa: E402
 from tests.support.api import ADMIN_KEY, InProcess, bearer  # noqa: E402
 from tests.support.jobs import Worker  # noqa: E402
+from tests.support.ownership import unowned_files  # noqa: E402
 from tests.support.servers import postgres_server, s3_server  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -107,10 +108,12 @@ def db(settings):
 
 
 @pytest.fixture
-def api(settings, load_once, monkeypatch):
+def api(settings, load_once, monkeypatch, request):
     monkeypatch.setattr("skulens.vision.encoder.load_graph", load_once)
     with InProcess(create_app(settings), headers=bearer(ADMIN_KEY)) as api:
         yield api
+    if not request.node.get_closest_marker("strays"):
+        assert unowned_files(settings) == [], "Declare these files in their subject's SUBJECT."
 
 
 @pytest.fixture

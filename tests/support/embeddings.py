@@ -3,7 +3,9 @@
 import numpy as np
 
 from skulens.matching.index.sku_index import Index
-from skulens.matching.references import References, unit
+from skulens.matching.references import References, l2_normalise
+from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.query import Context
 
 DIMENSION = 48
 
@@ -14,16 +16,16 @@ class World:
         self.common, self.studio, *light = np.linalg.qr(self.rng.normal(size=(DIMENSION, DIMENSION)))[0][:8]
         self.light = np.array(light)
         brands = self.rng.normal(size=(skus, DIMENSION))[np.arange(skus) // 3]
-        self.products = unit(brands + self.rng.normal(size=(skus, DIMENSION)))
+        self.products = l2_normalise(brands + self.rng.normal(size=(skus, DIMENSION)))
 
     def photos(self, skus):
         light = self.rng.normal(0, 0.6, (len(skus), len(self.light))) @ self.light
         noise = self.rng.normal(0, self.noise, (len(skus), DIMENSION))
-        return unit(3 * self.common + self.products[skus] + light + noise).astype(np.float32)
+        return l2_normalise(3 * self.common + self.products[skus] + light + noise).astype(np.float32)
 
     def packshots(self, skus):
         noise = self.rng.normal(0, self.noise, (len(skus), DIMENSION))
-        return unit(3 * self.common + self.products[skus] + 2 * self.studio + noise).astype(np.float32)
+        return l2_normalise(3 * self.common + self.products[skus] + 2 * self.studio + noise).astype(np.float32)
 
     def catalogue(self, photographed=(), packshots=(), each=8):
         """Each photo holds crops of several SKUs."""
@@ -43,6 +45,12 @@ def index_of(references, ranker):
     index = Index(references.vectors.shape[1], ranker)
     index.update((), index.prepare(np.arange(len(references)), references))
     return index
+
+
+def recognised(matcher, references, crops, precision=0.95):
+    """A query for each crop, through the whole pipeline."""
+    context = Context(search=index_of(references, matcher.ranker).search, matcher=matcher, precision=precision)
+    return recognise_embeddings(crops, context)
 
 
 def plain(vectors, skus=None):

@@ -6,17 +6,16 @@ from sqlalchemy.orm import Session
 from skulens.calibration.schemas import CatalogueHealth, Confused, Mislabelled, Named, Needy
 from skulens.calibration.service import describe
 from skulens.calibration.tables import CalibrationRow
-from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import read_state
-from skulens.catalogue.tables import ReferenceRow, SkuRow
+from skulens.catalogue.tables import REFERENCE_IDS, ReferenceRow, SkuRow
 from skulens.core.database import Database
+from skulens.registry.active import active_id
 
 _WITHOUT_PICTURES = 1_000  # listed
 
 
 def get_health(db: Database) -> CatalogueHealth:
     with db.read() as session:
-        model = read_state(session).model
+        model = active_id(session)
         found = row.findings if (row := session.get(CalibrationRow, model)) else {}
         needy, confused, odd = (found.get(name, []) for name in ("needy", "confused", "mislabelled"))
         wanted = {each["sku"] for each in needy + odd} | {each["looks_like"] for each in odd}

@@ -5,27 +5,26 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, Coverage
-from skulens.calibration.tables import CalibrationRow
-from skulens.catalogue.state import last_change, lock_state, read_state
+from skulens.calibration.tables import CalibrationRow, CalibrationSettingsRow
+from skulens.catalogue.state import last_change, lock_catalogue
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import file_of, find_dataset
-from skulens.matching.confidence import Calibrated, Rule
-from skulens.matching.matcher import LEAST_SKUS, LEAST_TRIALS, Level, Matcher
-from skulens.matching.metric import LEAST_STORE_PHOTOS
-from skulens.registry.builtin_models import rule_for
+from skulens.matching.confidence import Calibrated, Heuristic
+from skulens.matching.matcher import MIN_HELD_OUT, MIN_SKUS, Level, Matcher
+from skulens.matching.metric import MIN_STORE_PHOTOS
+from skulens.registry.active import active_id
+from skulens.registry.builtin_models import heuristic_for
 from skulens.registry.service import find_model, require_model
-
-CALIBRATE = "calibrate"  # the job kind
 
 _SHOWN = (0.8, 0.9, 0.95, 0.98, 0.99)
 _FEW = 0.15  # of known crops matched
-_NEEDED = f"{LEAST_TRIALS} store photos of at least {LEAST_SKUS} SKUs, each SKU with pictures from two photos or more"
+_NEEDED = f"{MIN_HELD_OUT} store photos of at least {MIN_SKUS} SKUs, each SKU with pictures from two photos or more"
 _NOTES = {
     Level.DEFAULTS: (
         f"The catalogue is too small to fit, so confidence is the encoder's rule of thumb. A fit needs {_NEEDED}. With "
-        f"packshots alone, {LEAST_STORE_PHOTOS} unlabelled store photos help: "
+        f"packshots alone, {MIN_STORE_PHOTOS} unlabelled store photos help: "
         "set store_photos, or keep crops for review."
     ),
     Level.CENTRED: (
@@ -37,25 +36,30 @@ _NOTES = {
 _NOT_YET = "Nothing has been fitted for this model yet, so confidence is the encoder's rule of thumb."
 
 
+def read_choices(session: Session) -> CalibrationSettingsRow:
+    """Return the one row of the operator's choices."""
+    return session.get_one(CalibrationSettingsRow, 1)
+
+
 def matcher_of(session: Session, model: str) -> Matcher:
     row = session.get(CalibrationRow, model)
     if row and row.level != Level.DEFAULTS:
         return Matcher.from_bytes(row.matcher)
-    return Matcher.unfitted(rule_for(require_model(session, model).origin.get("encoder")))
+    return Matcher.unfitted(heuristic_for(require_model(session, model).origin.get("encoder")))
 
 
 def get_calibration(db: Database) -> Calibration:
     with db.read() as session:
-        state = read_state(session)
-        confidence, coverage = matcher_of(session, state.model).confidence, []
+        state, model = read_choices(session), active_id(session)
+        confidence, coverage = matcher_of(session, model).confidence, []
         if isinstance(confidence, Calibrated):
             for precision in sorted({*_SHOWN, state.precision}):
-                threshold, _, known, strangers = confidence.at(precision).round(4).tolist()
+                threshold, _, known, strangers = confidence.operating_point(precision).round(4).tolist()
                 coverage += [
                     Coverage(precision=precision, threshold=threshold, known_matched=known, strangers_matched=strangers)
                 ]
         return Calibration(
-            **describe(session, state.model),
+            **describe(session, model),
             precision=state.precision,
             threshold=round(confidence.threshold(state.precision), 4),
             automatic=state.automatic,
@@ -68,7 +72,7 @@ def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
     if body.store_photos == CATALOGUE:
         raise Invalid("invalid_request", "store_photos: the catalogue's own are always used. Name an uploaded dataset.")
     with db.write() as session:
-        state = lock_state(session)
+        state = read_choices(session)
         if body.store_photos:
             file_of(session, body.store_photos)
         for name, value in body.model_dump(exclude_unset=True).items():
@@ -83,16 +87,16 @@ def describe(session: Session, model: str) -> dict[str, Any]:
         "model": model,
         "level": level,
         "note": _NOTES[level] if row else _NOT_YET,
-        "warning": _warning(matcher_of(session, model).confidence, read_state(session).precision),
+        "warning": _warning(matcher_of(session, model).confidence, read_choices(session).precision),
         "fitted_at": row and row.created_at,
         "up_to_date": is_up_to_date(session, model),
     }
 
 
-def _warning(confidence: Calibrated | Rule, precision: float) -> str | None:
+def _warning(confidence: Calibrated | Heuristic, precision: float) -> str | None:
     if not isinstance(confidence, Calibrated):
         return None
-    matched = {each: confidence.at(each)[2] for each in (precision, *_SHOWN)}
+    matched = {each: confidence.operating_point(each)[2] for each in (precision, *_SHOWN)}
     if matched[precision] >= _FEW:
         return None
     told = f"At a precision of {100 * precision:g}%, only {matched[precision]:.0%} of your products' crops get a match."
@@ -110,22 +114,22 @@ def is_up_to_date(session: Session, model: str) -> bool:
 def sample_holds(session: Session, row: CalibrationRow) -> bool:
     """Whether its store photos are those that the operator wants. They outlast their dataset."""
     return (
-        store_photos_file(session) in (None, row.sample_of) if read_state(session).store_photos else not row.sample_of
+        store_photos_file(session) in (None, row.sample_of) if read_choices(session).store_photos else not row.sample_of
     )
 
 
 def store_photos_file(session: Session) -> str | None:
     """None if no dataset is named, or it has been deleted since."""
-    dataset = find_dataset(session, read_state(session).store_photos or "")
+    dataset = find_dataset(session, read_choices(session).store_photos or "")
     return dataset.file if dataset else None
 
 
 def store_calibration(session: Session, row: CalibrationRow) -> None:
     """Every process takes it up with its next lookup. It gives way to one that has seen more."""
-    state = lock_state(session)
+    lock_catalogue(session)  # so that the model is neither activated nor deleted meanwhile
     old = session.get(CalibrationRow, row.model)
     if find_model(session, row.model) and (old is None or old.version <= row.version):
         unfitted = {row.level, old.level if old else Level.DEFAULTS} == {Level.DEFAULTS}  # so no index need be rebuilt
-        if state.model == row.model and not unfitted:
-            state.fits += 1
+        if active_id(session) == row.model and not unfitted:
+            read_choices(session).fits += 1
         session.merge(row)

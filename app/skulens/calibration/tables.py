@@ -1,3 +1,5 @@
+"""The calibration's tables."""
+
 from datetime import datetime
 from typing import Any
 
@@ -6,6 +8,19 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import Table, now
 from skulens.registry.tables import ModelRow
+from skulens.storage.ownership import Subject
+
+
+class CalibrationSettingsRow(Table):
+    """The operator's choices about calibration. There is one row."""
+
+    __tablename__ = "calibration_settings"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    precision: Mapped[float]
+    automatic: Mapped[bool]
+    store_photos: Mapped[str | None]  # a dataset's name
+    fits: Mapped[int]  # how often the active encoder got a new fit, by which API processes learn of one
 
 
 class CalibrationRow(Table):
@@ -22,3 +37,6 @@ class CalibrationRow(Table):
     sample_size: Mapped[int]
     sample_of: Mapped[str | None]  # the dataset's file; or none, for the review queue
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+SUBJECT = Subject(tables=[CalibrationSettingsRow, CalibrationRow])

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -9,9 +10,8 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue import skus
 from skulens.catalogue.schemas import AddedReference, Kind, ReferenceUpdate, SkuReplace
-from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import Edit, editing, read_state
-from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.state import Edit, StaleBasis, editing, read_basis
+from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.problems import Conflict, Invalid
@@ -24,6 +24,7 @@ from skulens.web.uploads import Upload, refusal_of
 
 
 class Embedding(NamedTuple):
+    model: str
     vector: bytes
     studio: bool
 
@@ -59,18 +60,16 @@ def add_references(
     pictures = dict(zip(hashes, images, strict=True))
     while True:
         with db.read() as session:
-            model, sweeps = (state := read_state(session)).model, state.sweeps
+            basis = read_basis(session)
             _check(session, code, name, pictures)
-            vectors = stored_embeddings(session, model, pictures)
+            vectors = stored_embeddings(session, basis.model, pictures)
         if new := {sha256: image for sha256, image in pictures.items() if sha256 not in vectors}:
-            vectors |= _embed(encoder_of(model), new)
+            vectors |= _embed(basis.model, encoder_of(basis.model), new)
         media_types = {sha256: media_type(image.file) for sha256, image in pictures.items()}
         for sha256, image in pictures.items():
             files.ensure(picture_name(sha256), image.file)
 
-        with editing(db) as edit:
-            if (edit.model, edit.sweeps) != (model, sweeps):
-                continue  # meanwhile another model was activated, or files were cleared
+        with suppress(StaleBasis), editing(db, basis) as edit:
             sku = _check(edit.session, code, name, pictures) or skus.create_sku(
                 edit, code=code, body=SkuReplace(name=name)
             )
@@ -94,7 +93,7 @@ def put_reference(edit: Edit, sku: SkuRow, new: NewReference, embedding: Embeddi
     row.kind, row.group = new.kind or row.kind, new.group or row.group
     if existing is None:
         edit.session.flush()
-        edit.session.add(EmbeddingRow(reference_id=row.id, model=edit.model, vector=embedding.vector))
+        edit.session.add(EmbeddingRow(reference_id=row.id, model=embedding.model, vector=embedding.vector))
     return row, existing is None
 
 
@@ -166,25 +165,25 @@ def stored_embeddings(session: Session, model: str, hashes: Collection[str]) -> 
     """Embeddings of these very files, under any SKU: this is what makes a repeated import quick."""
     query = select(ReferenceRow.sha256, EmbeddingRow.vector, ReferenceRow.studio).join(EmbeddingRow)
     rows = session.execute(query.where(EmbeddingRow.model == model, ReferenceRow.sha256.in_(list(hashes))))
-    return {sha256: Embedding(vector, studio) for sha256, vector, studio in rows}
+    return {sha256: Embedding(model, vector, studio) for sha256, vector, studio in rows}
 
 
-def embeddings_of(encoder: Encoder, crops: Mapping[str, Crop]) -> dict[str, Embedding]:
+def embeddings_of(model: str, encoder: Encoder, crops: Mapping[str, Crop]) -> dict[str, Embedding]:
     vectors = encoder.embed(crops.values()).astype(VECTOR_TYPE)
     return {
-        sha256: Embedding(vector.tobytes(), looks_like_packshot(crop))
+        sha256: Embedding(model, vector.tobytes(), looks_like_packshot(crop))
         for (sha256, crop), vector in zip(crops.items(), vectors, strict=True)
     }
 
 
-def _embed(encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, Embedding]:
+def _embed(model: str, encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, Embedding]:
     crops = {}
     for sha256, image in images.items():  # all are decoded before any is encoded, so a refusal is quick
         try:
             crops[sha256] = read_crop(image.file, encoder.bundle.input_size)
         except ImageError as error:
             raise refusal_of(image, error) from error
-    return embeddings_of(encoder, crops)
+    return embeddings_of(model, encoder, crops)
 
 
 def with_picture(session: Session, sku: SkuRow, sha256: str) -> ReferenceRow | None:

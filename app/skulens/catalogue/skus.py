@@ -7,14 +7,11 @@ from skulens.catalogue.assortments import require_assortment
 from skulens.catalogue.schemas import Kind, Reference, Sku, SkuQuery, SkuReplace, SkuSummary, SkuUpdate
 from skulens.catalogue.search import matching, searchable
 from skulens.catalogue.state import Edit, editing
-from skulens.catalogue.tables import MemberRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import REFERENCE_IDS, MemberRow, ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.database import Database
-from skulens.core.ids import Ids
 from skulens.core.paging import Page, paginate
 from skulens.core.problems import Conflict, Invalid, NotFound
-
-REFERENCE_IDS = Ids("ref", "reference")
 
 
 def put_sku(db: Database, *, code: str, body: SkuReplace) -> tuple[Sku, bool]:

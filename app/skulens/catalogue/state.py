@@ -1,4 +1,4 @@
-"""The catalogue's version and active model, and the transaction in which it is changed."""
+"""The catalogue's version, and the transaction in which the catalogue is changed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,31 +10,30 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, ReferenceRow, SkuRow
 from skulens.core.database import Database
-
-
-class Glance(NamedTuple):
-    version: int
-    model: str
-    switches: int
-    fits: int
-    precision: float
-    review_limit: int
-
+from skulens.registry.active import active_id
+from skulens.registry.tables import ActiveModelRow
+from skulens.vision.bundle import Task
 
 _ONLY_ROW = 1
-_GLANCE = select(*CatalogueRow.__table__.columns[Glance._fields])
 
 
-class Switched(Exception):
-    """Another model was activated, or files were cleared, while something was at work. It starts again."""
+class Basis(NamedTuple):
+    """What the slow work before an edit relies on: storing pictures, and embedding them."""
+
+    model: str  # the active encoder
+    sweeps: int  # if this goes up, the doctor may have cleared a picture that was stored but not yet named
+
+
+class StaleBasis(Exception):
+    """The `Basis` changed between the preparation of an edit and the edit. The caller prepares it again."""
 
 
 @dataclass(frozen=True)
 class Edit:
+    """A transaction that holds the catalogue's lock, and makes its next version."""
+
     session: Session
     version: int
-    model: str
-    sweeps: int  # if it has gone up since a picture was stored, that picture may be gone
 
     def changed(self, *skus: SkuRow) -> None:
         """Have every process read these SKUs and their references again before its next lookup."""
@@ -44,53 +43,48 @@ class Edit:
 
 
 @contextmanager
-def editing(db: Database) -> Iterator[Edit]:
+def editing(db: Database, basis: Basis | None = None) -> Iterator[Edit]:
+    """Open a transaction, and begin an edit in it."""
     with db.write() as session:
-        yield begin_edit(session)
+        yield begin_edit(session, basis)
 
 
-def begin_edit(session: Session) -> Edit:
-    """Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true."""
-    state = lock_state(session)
-    state.version += 1
-    return Edit(session, state.version, state.model, state.sweeps)
+def begin_edit(session: Session, basis: Basis | None = None) -> Edit:
+    """Lock the catalogue and bump its version. Raise `StaleBasis` if `basis` no longer holds.
+
+    Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true.
+    """
+    catalogue = lock_catalogue(session)
+    if basis and basis != read_basis(session):
+        raise StaleBasis
+    catalogue.version += 1
+    return Edit(session, catalogue.version)
 
 
-def read_state(session: Session) -> CatalogueRow:
-    return session.get_one(CatalogueRow, _ONLY_ROW)
+def read_basis(session: Session) -> Basis:
+    return Basis(active_id(session), session.execute(select(CatalogueRow.sweeps)).scalar_one())
 
 
-def glance_at_state(source: Database | Session) -> Glance:
-    """What each lookup needs of it, without the ORM's costs."""
-    row = source.first(_GLANCE) if isinstance(source, Database) else source.connection().execute(_GLANCE).first()
-    assert row
-    return Glance(*row)
-
-
-def lock_state(session: Session) -> CatalogueRow:
-    """Hold off every edit until this transaction ends."""
+def lock_catalogue(session: Session) -> CatalogueRow:
+    """Hold off every edit until this transaction ends, and return the catalogue's counters."""
     return session.get_one(CatalogueRow, _ONLY_ROW, with_for_update=True)
 
 
 def last_change(session: Session) -> int:
-    """The version at which a SKU or a reference last changed."""
+    """Return the version at which a SKU or a reference last changed."""
     return session.scalar(select(func.max(ChangeRow.version))) or 0
 
 
-def active_model(db: Database) -> str:
-    with db.read() as session:
-        return read_state(session).model
-
-
 def open_catalogue(db: Database, *, wanted: str | None, default: str) -> str:
-    """Create the catalogue if it is new, and return its model.
+    """Create the catalogue if it is new, and return the id of its encoder.
 
-    That becomes `wanted` only while nothing is embedded, and no model has been activated.
+    That becomes `wanted` only while nothing is embedded, and no encoder has been activated.
     """
     with db.write(alone=True) as session:
-        state = session.get(CatalogueRow, _ONLY_ROW, with_for_update=True)
-        if state is None:
-            session.add(state := CatalogueRow(id=_ONLY_ROW, version=0, model=default))
-        if wanted and not state.switches and session.scalar(select(ReferenceRow.id).limit(1)) is None:
-            state.model = wanted
-        return state.model
+        if session.get(CatalogueRow, _ONLY_ROW, with_for_update=True) is None:
+            session.add(CatalogueRow(id=_ONLY_ROW, version=0))
+            session.add(ActiveModelRow(task=Task.EMBEDDING, model=default, switches=0))
+        active = session.get_one(ActiveModelRow, Task.EMBEDDING)
+        if wanted and not active.switches and session.scalar(select(ReferenceRow.id).limit(1)) is None:
+            active.model = wanted
+        return active.model

@@ -1,29 +1,26 @@
+"""The catalogue's tables, and the pictures that they name."""
+
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, UniqueConstraint, false, true
+from sqlalchemy import Connection, ForeignKey, UniqueConstraint, delete, event, false, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.ids import Ids
+from skulens.registry.tables import ModelRow
+from skulens.storage.ownership import Subject, pictures
+
+REFERENCE_IDS = Ids("ref", "reference")
 
 
 class CatalogueRow(Table):
-    """There is one row."""
+    """The catalogue's counters. There is one row, and every edit locks it."""
 
     __tablename__ = "catalogue"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     version: Mapped[int]  # goes up by one in each write's own transaction
-    model: Mapped[str]  # the active one: every reference has its embedding
-    switches: Mapped[int] = mapped_column(server_default="0")  # how often another model was activated
-    fits: Mapped[int] = mapped_column(server_default="0")  # how often a calibration was stored
     sweeps: Mapped[int] = mapped_column(server_default="0")  # how often pictures that nothing named were cleared
-
-    # The operator's choices are here, so that a lookup learns of them with the read that it makes anyway.
-    precision: Mapped[float] = mapped_column(server_default="0.95")
-    automatic: Mapped[bool] = mapped_column(server_default=true())
-    store_photos: Mapped[str | None]
-    review_limit: Mapped[int] = mapped_column(server_default="0")
-    review_days: Mapped[int] = mapped_column(server_default="14")
 
 
 class ChangeRow(Table):
@@ -77,6 +74,13 @@ class EmbeddingRow(Table):
 VECTOR_TYPE = "<f4"
 
 
+@event.listens_for(ModelRow, "before_delete")
+def _delete_embeddings(_mapper: object, connection: Connection, model: ModelRow) -> None:
+    """Delete a model's embeddings with it. A foreign key would do, but adding one makes SQLite copy every embedding."""
+    connection.execute(select(CatalogueRow.id).with_for_update())  # takes turns with edits, which delete them too
+    connection.execute(delete(EmbeddingRow).where(EmbeddingRow.model == model.id))
+
+
 class AssortmentRow(Table):
     __tablename__ = "assortments"
     __table_args__ = NEVER_REUSE_IDS
@@ -91,3 +95,10 @@ class MemberRow(Table):
 
     assortment_id: Mapped[int] = mapped_column(ForeignKey(AssortmentRow.id, ondelete="CASCADE"), primary_key=True)
     sku_id: Mapped[int] = mapped_column(ForeignKey(SkuRow.id, ondelete="CASCADE"), primary_key=True, index=True)
+
+
+SUBJECT = Subject(
+    tables=[CatalogueRow, ChangeRow, SkuRow, ReferenceRow, EmbeddingRow, AssortmentRow, MemberRow],
+    files=[pictures(ReferenceRow.sha256, ReferenceRow.id, REFERENCE_IDS.show)],
+    user_data={"SKUs": select(SkuRow.id), "assortments": select(AssortmentRow.id)},
+)

@@ -1,23 +1,32 @@
 from typing import Annotated
 
 from skulens.core import limits
+from skulens.core.archives import require_zip
 from skulens.core.paging import Page
 from skulens.datasets import service
+from skulens.datasets.jobs import ADD_DATASET, AddDataset
 from skulens.datasets.schemas import Dataset, DatasetForm, DatasetName, DatasetSummary
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
+from skulens.jobs.submission import Order, submit_with_file
+from skulens.storage import content_hash
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, PageQuery
+from skulens.web.state import Db, Files, PageQuery, Who
 from skulens.web.uploads import MULTIPART
 
-router = guarded_router(Role.ADMIN, tag="datasets", max_bytes=limits.DATASET_BYTES)
+uploaders = guarded_router(ADD_DATASET.role, tag="datasets", max_bytes=limits.DATASET_BYTES)
+router = guarded_router(Role.ADMIN, tag="datasets")
 
 
-@router.post("/datasets", status_code=202)
-def add_dataset(form: Annotated[DatasetForm, MULTIPART], db: Db, files: Files, key: IdempotencyKey = None) -> Job:
+@uploaders.post("/datasets", status_code=202)
+def add_dataset(
+    form: Annotated[DatasetForm, MULTIPART], db: Db, files: Files, caller: Who, key: IdempotencyKey = None
+) -> Job:
     """The job's result is the audit."""
-    return service.add_dataset(db, files, name=form.name, file=form.file.file, idempotency_key=key)
+    require_zip(form.file.file)
+    request = AddDataset(name=form.name, sha256=content_hash(form.file.file))
+    return submit_with_file(db, files, Order(ADD_DATASET, request, caller, key), form.file.file)
 
 
 @router.get("/datasets")

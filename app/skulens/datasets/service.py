@@ -9,29 +9,13 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core import limits
-from skulens.core.archives import require_zip
 from skulens.core.database import Database
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict, NotFound
 from skulens.datasets.schemas import CATALOGUE, Dataset, DatasetSummary
 from skulens.datasets.tables import DatasetRow
-from skulens.jobs.schemas import Job
-from skulens.jobs.submission import Order, refuse_if_used, submit_with_file
-from skulens.storage import FileStore, content_hash
-
-ADD_DATASET = "add-dataset"  # the job kind
-
-
-def add_dataset(db: Database, files: FileStore, *, name: str, file: IO[bytes], idempotency_key: str | None) -> Job:
-    require_zip(file)
-    order = Order(
-        kind=ADD_DATASET,
-        parameters={"name": name, "sha256": content_hash(file)},
-        subject=name,
-        idempotency_key=idempotency_key,
-        admit=lambda session: check_room(session, name),
-    )
-    return submit_with_file(db, files, order, file)
+from skulens.jobs.submission import refuse_if_used
+from skulens.storage import FileStore, picture_name
 
 
 def check_room(session: Session, name: str) -> None:
@@ -82,6 +66,11 @@ def catalogue_snapshot(db: Database) -> Iterator[IO[bytes]]:
             rows = session.execute(references.execution_options(yield_per=10_000))
             file.writelines(json.dumps(list(row)).encode() + b"\n" for row in rows)
         yield file
+
+
+def pictures_in_snapshot(snapshot: bytes) -> list[str]:
+    """Return the stored files that a snapshot of the catalogue names."""
+    return [picture_name(json.loads(line)[0]) for line in snapshot.splitlines()]
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow | None:

@@ -1,9 +1,13 @@
+"""The table of datasets, and their ZIPs."""
+
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.storage.ownership import FileKind, Subject
 
 
 class DatasetRow(Table):
@@ -19,3 +23,12 @@ class DatasetRow(Table):
     skus: Mapped[int]
     audit: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+_ZIPS = select(DatasetRow.file, "the dataset " + DatasetRow.name)
+
+SUBJECT = Subject(
+    tables=[DatasetRow],
+    files=[FileKind(folder="uploads", name=r"\w{32}", in_use=lambda session, _: session.execute(_ZIPS), is_zip=True)],
+    user_data={"datasets": _ZIPS},
+)

@@ -5,6 +5,9 @@ from typing import IO
 
 from skulens.core.problems import NotFound
 from skulens.storage import FileStore, content_hash
+from skulens.storage.ownership import FileKind, Subject
+
+SUBJECT = Subject(files=[FileKind(folder="weights", name="weights_.+")])
 
 
 def add_weights(files: FileStore, *, file: IO[bytes], filename: str) -> str:

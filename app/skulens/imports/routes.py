@@ -1,27 +1,31 @@
+"""The routes that start an import or an export."""
+
 from typing import Annotated
 
 from skulens.core import limits
-from skulens.imports import service
+from skulens.imports.jobs import EXPORT_CATALOGUE, IMPORT, Import
 from skulens.imports.schemas import ImportForm
+from skulens.jobs.kinds import JobRequest
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
-from skulens.web.callers import Role
+from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.web.guard import guarded_router
 from skulens.web.state import Db, Files, Who
 from skulens.web.uploads import MULTIPART
 
-router = guarded_router(Role.OPERATOR, tag="imports", max_bytes=limits.DATASET_BYTES)
+importers = guarded_router(IMPORT.role, tag="imports", max_bytes=limits.DATASET_BYTES)
+exporters = guarded_router(EXPORT_CATALOGUE.role, tag="imports")
 
 
-@router.post("/imports", status_code=202)
+@importers.post("/imports", status_code=202)
 def start_import(
     form: Annotated[ImportForm, MULTIPART], db: Db, files: Files, caller: Who, key: IdempotencyKey = None
 ) -> Job:
     """Adds and updates SKUs, references and assortments, and deletes nothing. It is safe to repeat."""
-    return service.start_import(db, files, caller, form, key=key)
+    return submit_with_file(db, files, Order(IMPORT, Import.from_form(form), caller, key), form.file.file)
 
 
-@router.post("/exports", status_code=202)
+@exporters.post("/exports", status_code=202)
 def start_export(db: Db, caller: Who, key: IdempotencyKey = None) -> Job:
     """Packs the catalogue as a ZIP that imports back. Fetch it from `/v1/jobs/{id}/export`."""
-    return service.start_export(db, caller, key=key)
+    return submit(db, Order(EXPORT_CATALOGUE, JobRequest(), caller, key))

@@ -27,8 +27,8 @@ class ClaimLost(Exception):
     """The job has ended, or belongs to another attempt."""
 
 
-class Task(NamedTuple):
-    """As `JobRow` has them."""
+class JobSpec(NamedTuple):
+    """What a claimed job is to do. The fields are those of `JobRow`."""
 
     kind: str
     queue: Queue
@@ -75,9 +75,9 @@ class Claim:
     job: int
     token: str
 
-    def task(self) -> Task:
+    def spec(self) -> JobSpec:
         with self._held() as (_, row):
-            return Task(row.kind, Queue(row.queue), row.parameters, row.datasets, row.upload, row.saved)
+            return JobSpec(row.kind, Queue(row.queue), row.parameters, row.datasets, row.upload, row.saved)
 
     def renew(self) -> bool:
         """Extend the lease. False means that the job is to be cancelled."""

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from skulens.core.database import Database
 from skulens.core.settings import Settings
-from skulens.jobs.claims import Claim, Task
+from skulens.jobs.claims import Claim, JobSpec
 from skulens.jobs.schemas import Output
 from skulens.storage import FileStore
 
@@ -23,7 +23,7 @@ class Context:
     settings: Settings
     files: FileStore
     claim: Claim
-    task: Task
+    job: JobSpec
     report: Report
 
     @property

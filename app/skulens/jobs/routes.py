@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Response
 from fastapi.responses import PlainTextResponse
@@ -48,32 +48,27 @@ def get_job_log(id: OwnJob, db: Db) -> Response:
     return PlainTextResponse(service.read_log(db, job_id=id), headers={"X-Content-Type-Options": "nosniff"})
 
 
-@router.get("/jobs/{id}/report", response_class=Response, responses=answers_with("text/html"))
-def get_job_report(id: OwnJob, db: Db, files: Files) -> Response:
-    """One self-contained page, from a job that trained or evaluated."""
-    stored = files.stream(service.output_file(db, job_id=id, output=Output.REPORT))
-    return download(*stored, filename=f"{id}-report.html", media_type="text/html")
+def _add_download(output: Output, filename: str, media_type: str, description: str) -> None:
+    """Add the route from which one kind of output is fetched."""
+
+    def get_output(id: OwnJob, db: Db, files: Files) -> Response:
+        stored = files.stream(service.output_file(db, job_id=id, output=output))
+        return download(*stored, filename=f"{id}-{filename}", media_type=media_type)
+
+    about: dict[str, Any] = {
+        "name": f"get_job_{output}",
+        "description": description,
+        "responses": answers_with(media_type),
+    }
+    router.add_api_route(f"/jobs/{{id}}/{output}", get_output, response_class=Response, **about)
 
 
-@router.get("/jobs/{id}/index", response_class=Response, responses=answers_with(ZIP))
-def get_job_index(id: OwnJob, db: Db, files: Files) -> Response:
-    """The FAISS index that a job exported, with its SKU table."""
-    stored = files.stream(service.output_file(db, job_id=id, output=Output.INDEX))
-    return download(*stored, filename=f"{id}-index.zip", media_type=ZIP)
-
-
-@router.get("/jobs/{id}/problems", response_class=Response, responses=answers_with("text/csv"))
-def get_job_problems(id: OwnJob, db: Db, files: Files) -> Response:
-    """All that an import left out."""
-    stored = files.stream(service.output_file(db, job_id=id, output=Output.PROBLEMS))
-    return download(*stored, filename=f"{id}-problems.csv", media_type="text/csv")
-
-
-@router.get("/jobs/{id}/export", response_class=Response, responses=answers_with(ZIP))
-def get_job_export(id: OwnJob, db: Db, files: Files) -> Response:
-    """The catalogue that a job exported."""
-    stored = files.stream(service.output_file(db, job_id=id, output=Output.EXPORT))
-    return download(*stored, filename=f"{id}-catalogue.zip", media_type=ZIP)
+_add_download(
+    Output.REPORT, "report.html", "text/html", "One self-contained page, from a job that trained or evaluated."
+)
+_add_download(Output.INDEX, "index.zip", ZIP, "The FAISS index that a job exported, with its SKU table.")
+_add_download(Output.PROBLEMS, "problems.csv", "text/csv", "All that an import left out.")
+_add_download(Output.EXPORT, "catalogue.zip", ZIP, "The catalogue that a job exported.")
 
 
 @router.post("/jobs/{id}/cancel", status_code=202)

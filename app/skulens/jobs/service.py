@@ -11,6 +11,7 @@ from skulens.core.ids import Ids
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict, NotFound
 from skulens.core.text import ShortLine
+from skulens.jobs.files import job_folder, model_folder, model_ids_of
 from skulens.jobs.schemas import UNFINISHED, Job, JobSummary, Output, Progress, Queue, State
 from skulens.jobs.tables import JobRow, LogRow
 from skulens.storage import FileStore
@@ -34,20 +35,6 @@ BAD_UPLOAD = (
 class JobQuery(Paging):
     state: State | None = None
     kind: list[ShortLine] = Field([], max_length=20, description="May be repeated.")
-
-
-def job_folder(number: int) -> str:
-    """In the file store: its outputs, and below `saved` what it resumes from."""
-    return f"jobs/{number}"
-
-
-def model_ids_of(number: int) -> tuple[str, ...]:
-    """A job makes three models at most, and a job's number is never used again."""
-    return f"model_{number}", f"model_{number}b", f"model_{number}c"
-
-
-def model_folder(model_id: str) -> str:
-    return f"models/{model_id}"
 
 
 def latest_job(db: Database, *, kind: str, subject: str) -> JobSummary | None:

@@ -1,9 +1,7 @@
 """Queueing a job. Submissions take turns with each other, and with the deletion of what jobs use."""
 
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, NamedTuple
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -11,23 +9,26 @@ from sqlalchemy.orm import Session
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.problems import Conflict, Invalid, Problem
-from skulens.jobs.schemas import UNFINISHED, Job, Queue, State
+from skulens.jobs.kinds import JobKind, JobRequest
+from skulens.jobs.schemas import UNFINISHED, Job, State
 from skulens.jobs.service import JOB_IDS, latest_row, show_job
 from skulens.jobs.tables import JobRow
 from skulens.storage import FileStore
+from skulens.web.callers import Caller, Role
 
 
-@dataclass(frozen=True, kw_only=True)
-class Order:
-    kind: str
-    parameters: dict[str, Any]
-    queue: Queue = Queue.CPU
-    subject: str | None = None  # one job of a kind works on it at a time
+class Order(NamedTuple):
+    """A request for a job, with who made it. The service's own orders have no caller."""
+
+    kind: JobKind
+    request: JobRequest
+    caller: Caller | None = None
     idempotency_key: str | None = None
-    owner: int | None = None
-    models: Sequence[str] = field(default_factory=list)
-    # Raises a `Problem` if the job cannot be done. It may return the files of the datasets that the job reads.
-    admit: Callable[[Session], dict[str, str] | None] = lambda _: None
+
+    @property
+    def owner(self) -> int | None:
+        """The key that may follow the job without being an admin's."""
+        return self.caller.key if self.caller and self.kind.role != Role.ADMIN else None
 
 
 def submit(db: Database, order: Order) -> Job:
@@ -40,7 +41,7 @@ def submit_with_file(db: Database, files: FileStore, order: Order, file: IO[byte
     with db.read() as session:  # before gigabytes are stored in vain
         if row := _repeated(session, order):
             return show_job(row)
-        order.admit(session)
+        order.request.admit(session)
     files.put(upload := f"uploads/{uuid.uuid4().hex}", file)
     try:
         with db.write(alone=True) as session:
@@ -62,16 +63,17 @@ def refuse_if_used(session: Session, *, dataset: str | None = None, model: str |
 
 
 def _repeated(session: Session, order: Order) -> JobRow | None:
-    key = order.idempotency_key
+    key, kind = order.idempotency_key, order.kind.name
+    parameters, subject = order.request.parameters(), order.request.exclusive_to()
     if key and (row := session.scalar(select(JobRow).where(JobRow.idempotency_key == key))):
-        if (row.kind, row.parameters, row.owner) != (order.kind, order.parameters, order.owner):
+        if (row.kind, row.parameters, row.owner) != (kind, parameters, order.owner):
             detail = f"This Idempotency-Key made {JOB_IDS.show(row.id)}, from another request. Use a new key."
             raise Invalid("idempotency_key_reused", detail)
         return row
-    row = latest_row(session, order.kind, order.subject) if order.subject else None
+    row = latest_row(session, kind, subject) if subject else None
     if row is None or row.state not in UNFINISHED:
         return None
-    if key or row.cancel_requested or row.parameters != order.parameters:  # a new key asks for a job of its own
+    if key or row.cancel_requested or row.parameters != parameters:  # a new key asks for a job of its own
         remedy = "It is being cancelled; try again shortly" if row.cancel_requested else "Wait for it, or cancel it"
         detail = f"{JOB_IDS.show(row.id)} ({row.kind}) is at work on {row.subject}. {remedy}."
         raise Conflict("job_under_way", detail, job=JOB_IDS.show(row.id))
@@ -79,19 +81,20 @@ def _repeated(session: Session, order: Order) -> JobRow | None:
 
 
 def _add(session: Session, order: Order, upload: str | None) -> JobRow:
-    datasets = order.admit(session) or {}
-    waiting = select(func.count()).where(JobRow.state == State.QUEUED, JobRow.queue == order.queue)
+    datasets = order.request.admit(session) or {}
+    queue = order.kind.queue(order.request) if callable(order.kind.queue) else order.kind.queue
+    waiting = select(func.count()).where(JobRow.state == State.QUEUED, JobRow.queue == queue)
     if session.execute(waiting).scalar_one() >= limits.QUEUED_JOBS:
         raise Conflict("too_many_jobs", f"{limits.QUEUED_JOBS:,} jobs are waiting already. Wait, or cancel some.")
     row = JobRow(
-        kind=order.kind,
-        queue=order.queue,
-        subject=order.subject,
+        kind=order.kind.name,
+        queue=queue,
+        subject=order.request.exclusive_to(),
         owner=order.owner,
         idempotency_key=order.idempotency_key,
-        parameters=order.parameters,
+        parameters=order.request.parameters(),
         datasets=datasets,
-        models=list(order.models),
+        models=list(order.request.models()),
         upload=upload,
         state=State.QUEUED,
     )

@@ -1,8 +1,12 @@
+"""The tables of API keys and browser sessions."""
+
 from datetime import datetime
 
+from sqlalchemy import select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.storage.ownership import Subject
 
 
 class KeyRow(Table):
@@ -28,3 +32,6 @@ class SessionRow(Table):
     sha256: Mapped[str] = mapped_column(primary_key=True)  # of its token
     key_sha256: Mapped[str] = mapped_column(index=True)  # not the key's id, which a new start-up key inherits
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+SUBJECT = Subject(tables=[KeyRow, SessionRow], user_data={"keys": select(KeyRow.id).where(~KeyRow.startup)})

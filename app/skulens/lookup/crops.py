@@ -22,7 +22,7 @@ Boxes = list[list[int | float] | None]  # None stands for a box that is not four
 
 
 class Cut(NamedTuple):
-    filename: str
+    image: Upload
     box: list[int | float] | None
     crop: Crop | ImageError
 
@@ -30,10 +30,10 @@ class Cut(NamedTuple):
 def cut_images(images: Sequence[Upload], size: int) -> Iterator[Cut]:
     for image in images:
         try:
-            yield Cut(image.filename, None, read_crop(image.file, size))
+            yield Cut(image, None, read_crop(image.file, size))
         except ImageError as error:
             # A new error: the caught one's traceback would keep the half-read picture in memory.
-            yield Cut(image.filename, None, ImageError(error.code, str(error)))
+            yield Cut(image, None, ImageError(error.code, str(error)))
 
 
 def cut_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[Cut]:
@@ -42,7 +42,7 @@ def cut_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[Cut]:
     except ImageError as error:
         raise Invalid(error.code, f"{image.filename}: {error}") from error
     malformed = ImageError("invalid_box", f"A box is a list of four numbers. {_FORMAT}")
-    return (Cut(image.filename, box, next(crops) if box else malformed) for box in boxes)
+    return (Cut(image, box, next(crops) if box else malformed) for box in boxes)
 
 
 def parse_boxes(text: str, *, images: int) -> Boxes:

@@ -3,7 +3,7 @@ from typing import Annotated
 from skulens.core import limits
 from skulens.lookup.crops import parse_boxes
 from skulens.lookup.schemas import Answer, LookupForm
-from skulens.lookup.service import Recogniser
+from skulens.lookup.service import Lookups
 from skulens.recognition.live import Live
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
@@ -13,12 +13,14 @@ from skulens.web.uploads import MULTIPART, uploads
 router = guarded_router(Role.LOOKUP, tag="lookup", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
 Current = Annotated[Live, part("live")]
-Lookups = Annotated[Recogniser, part("recogniser")]
 
 
 @router.post("/lookup")
 async def look_up(
-    form: Annotated[LookupForm, MULTIPART], lookups: Lookups, threads: Threads, metrics: Counters
+    form: Annotated[LookupForm, MULTIPART],
+    lookups: Annotated[Lookups, part("lookups")],
+    threads: Threads,
+    metrics: Counters,
 ) -> Answer:
     """Names the SKU of each crop, or of each box on one photo."""
     boxes = parse_boxes(form.boxes, images=len(form.images)) if form.boxes else None

@@ -1,31 +1,40 @@
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+"""A lookup request: its images go through the pipeline, and come back as the API's results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from skulens.catalogue.assortments import Members
-from skulens.catalogue.state import Switched
+from skulens.catalogue.tables import REFERENCE_IDS
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
-from skulens.lookup.crops import Boxes, Cut, cut_boxes, cut_images
-from skulens.lookup.schemas import Answer, Result
+from skulens.lookup.crops import Boxes, cut_boxes, cut_images
+from skulens.lookup.schemas import Answer, Match, Result
 from skulens.matching.confidence import Calibrated
 from skulens.matching.matcher import Status
-from skulens.matching.references import Floats, Ids
+from skulens.matching.ranker import as_score
+from skulens.matching.references import Floats
 from skulens.recognition.live import Live
-from skulens.vision.crops import Crop
-from skulens.vision.decoder import ImageError
+from skulens.recognition.pipeline import recognise
+from skulens.recognition.query import Context, Query
+from skulens.vision import ImageError
 from skulens.web.errors import Cause
 from skulens.web.uploads import Upload
 
+_BATCH_SIZE = 64  # crops that are decoded and held at a time: a GPU's batch
+
 
 class Unsure(NamedTuple):
+    """A crop that was not a match."""
+
     image: Upload
     result: Result
     vector: Floats
 
 
-class Recogniser:
-    """`keep` is given the model's id and a request's unsure crops, while the operator wants them kept."""
+class Lookups:
+    """Answers lookup requests. `keep` is given the model's id and each request's unsure crops."""
 
     def __init__(self, db: Database, live: Live, keep: Callable[[str, list[Unsure]], None]) -> None:
         self._members = Members(db)
@@ -35,46 +44,50 @@ class Recogniser:
     def look_up(
         self, images: Sequence[Upload], *, k: int, assortment: str | None = None, boxes: Boxes | None = None
     ) -> Answer:
-        among = self._members.of(assortment) if assortment else None
-        while True:
-            with suppress(Switched):
-                return self._answer(images, boxes, k, among)
-
-    def _answer(
-        self,
-        images: Sequence[Upload],
-        boxes: Boxes | None,
-        k: int,
-        among: Ids | None,
-    ) -> Answer:
-        encoder, replica, keeps_crops = self._live.current()
-        size = encoder.bundle.input_size
-        results: list[Result] = []
-        vectors = encoder.embed(
-            _usable(cut_boxes(images[0], boxes, size) if boxes else cut_images(images, size), results)
+        """Return a result for each image, or for each box on the one image. Raise `Invalid` if none is usable."""
+        members = self._members.of(assortment) if assortment else None
+        return self._live.run(
+            lambda model, context: self._answer(model, replace(context, k=k, assortment=members), images, boxes)
         )
-        usable = [(images[0 if boxes else i], result) for i, result in enumerate(results) if result.error is None]
-        if not usable:
+
+    def _answer(self, model: str, context: Context, images: Sequence[Upload], boxes: Boxes | None) -> Answer:
+        assert context.encoder
+        size, results, unsure = context.encoder.bundle.input_size, list[Result](), []
+        cuts = cut_boxes(images[0], boxes, size) if boxes else cut_images(images, size)
+        while batch := list(islice(cuts, _BATCH_SIZE)):
+            usable = {}
+            for image, box, crop in batch:
+                results.append(Result(filename=image.filename, box=box, status=Status.ERROR, matches=[]))
+                if isinstance(crop, ImageError):
+                    results[-1].error = Cause(code=crop.code, detail=str(crop))
+                else:
+                    usable[Query(crop)] = image, results[-1]
+            for query in recognise(list(usable), context):
+                image, result = usable[query]
+                result.status, result.matches = query.verdict.status, matches_of(query, context.k)
+                if result.status != Status.MATCH:
+                    unsure.append(Unsure(image, result, query.embedding))
+        if all(result.error for result in results):
             raise _nothing_usable(results)
-        unsure = []
-        for (image, result), vector, judged in zip(usable, vectors, replica.search(vectors, k, among), strict=True):
-            result.status, result.matches = judged
-            if result.status != Status.MATCH:
-                unsure.append(Unsure(image, result, vector))
-        if keeps_crops and unsure:
-            self._keep(replica.model, unsure)
-        calibrated = isinstance(replica.matcher.confidence, Calibrated)
-        return Answer(model=replica.model, calibrated=calibrated, results=results)
+        if unsure:
+            self._keep(model, unsure)
+        return Answer(model=model, calibrated=isinstance(context.matcher.confidence, Calibrated), results=results)
 
 
-def _usable(cuts: Iterator[Cut], results: list[Result]) -> Iterator[Crop]:
-    """Give each cut its place in `results`, and pass on those with pixels: images are decoded a batch at a time."""
-    for filename, box, crop in cuts:
-        results.append(result := Result(filename=filename, box=box, status=Status.ERROR, matches=[]))
-        if isinstance(crop, ImageError):
-            result.error = Cause(code=crop.code, detail=str(crop))
-        else:
-            yield crop
+def matches_of(query: Query, k: int) -> list[Match]:
+    """Return a recognised crop's `k` best candidates as the API shows them."""
+    return [
+        Match(
+            sku=query.shortlist.names[sku][0],
+            name=query.shortlist.names[sku][1],
+            score=round(as_score(logit), 4),
+            confidence=round(confidence, 4),
+            reference=REFERENCE_IDS.show(reference),
+        )
+        for (sku, logit, reference), confidence in zip(
+            query.shortlist.candidates[:k], query.verdict.confidences, strict=False
+        )
+    ]
 
 
 def _nothing_usable(results: list[Result]) -> Invalid:

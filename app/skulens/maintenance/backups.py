@@ -11,22 +11,19 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.state import read_state
-from skulens.catalogue.tables import AssortmentRow, CatalogueRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import CatalogueRow, ReferenceRow, SkuRow
 from skulens.core.archives import is_intact_zip
 from skulens.core.database import Database, migrate, now, require_current
 from skulens.core.problems import SetupError, is_disk_full
 from skulens.core.settings import Settings, sqlite_url
-from skulens.datasets.tables import DatasetRow
-from skulens.jobs.schemas import State
-from skulens.jobs.tables import JobRow
 from skulens.keys.tables import KeyRow
-from skulens.maintenance.inventory import Named
+from skulens.maintenance.inventory import Inventory
 from skulens.maintenance.table_copy import copy_tables
-from skulens.registry.tables import ModelRow
+from skulens.registry.tables import ActiveModelRow
+from skulens.server.subjects import SUBJECTS
 from skulens.storage import FileStore, open_store
 from skulens.storage.folder import FolderStore
 from skulens.storage.store import hash_in
@@ -67,7 +64,7 @@ def back_up(settings: Settings, folder: Path, progress: Progress) -> Contents:
                 with db.read() as source, copy.write() as target:
                     copy_tables(source.connection(), target.connection())
                 with copy.read() as session:
-                    named, counts = Named(session, files), _counts(session)
+                    named, counts = Inventory(session, files), _counts(session)
 
             copies.create()
             hashes, faults = _update_files(files, folder, draft, named, progress)
@@ -107,7 +104,7 @@ def restore(settings: Settings, folder: Path, progress: Progress) -> Contents:
         if not (stored := folder / _database_name(about)).is_file() or file_sha256(stored) != about["database"]:
             raise SetupError(f"{stored} is missing or damaged, so nothing was restored. Use another backup.")
         with _opened(Path(shutil.copyfile(stored, Path(scratch, DATABASE)))) as copy, copy.read() as source:
-            named = Named(source, FolderStore(folder / FILES))
+            named = Inventory(source, FolderStore(folder / FILES))
             listed = [name for name in about["files"] if name in named and ".." not in name]
             _each(put, listed, progress)
             progress("Writing the database", 1)
@@ -119,7 +116,7 @@ def restore(settings: Settings, folder: Path, progress: Progress) -> Contents:
 
 
 def _update_files(
-    files: FileStore, folder: Path, scratch: Path, named: Named, progress: Progress
+    files: FileStore, folder: Path, scratch: Path, named: Inventory, progress: Progress
 ) -> tuple[dict[str, str], list[str]]:
     """Bring a backup's files up to date. Return the SHA-256 of each good copy, and what is wrong in the store."""
     copies, hashes, faults = FolderStore(folder / FILES), dict[str, str](), list[str]()
@@ -129,7 +126,7 @@ def _update_files(
     stored = {each.name: each for each in files.everything() if each.name in named}
     held = {each.name: each for each in copies.everything() if each.name in named}
 
-    def update(name: str) -> None:
+    def update_copy(name: str) -> None:
         if sha256 := _hash_if_sound(folder / FILES / name, name, named, recorded.get(name)):
             hashes[name] = sha256
             original = stored.get(name)
@@ -146,11 +143,11 @@ def _update_files(
                 outcome = "keeps its earlier, good copy" if sha256 else "has no good copy"
                 faults.append(f"{named.describe(name)} is missing or damaged in the store. The backup {outcome}.")
 
-    _each(update, list({*stored, *held, *named.needed}), progress)
+    _each(update_copy, list({*stored, *held, *named.needed}), progress)
     return hashes, faults
 
 
-def _hash_if_sound(path: Path, name: str, named: Named, earlier: str | None) -> str | None:
+def _hash_if_sound(path: Path, name: str, named: Inventory, earlier: str | None) -> str | None:
     """Return the SHA-256 of the copy of `name` at `path`, or None if it is missing or damaged.
 
     A file is judged by the hash in its name, or a ZIP by its own checksums. Any other is written only once, so it must
@@ -166,25 +163,19 @@ def _hash_if_sound(path: Path, name: str, named: Named, earlier: str | None) -> 
 
 def _replace_rows(source: Session, target: Session) -> None:
     """A service that is running here keeps its admin key, and builds its index anew."""
-    switches = target.scalar(select(CatalogueRow.switches).with_for_update())
+    target.execute(select(CatalogueRow.id).with_for_update())  # holds off edits
+    switches = target.scalar(select(func.max(ActiveModelRow.switches)))
     _require_unused(target)
     admin = target.scalar(select(KeyRow.sha256).where(KeyRow.startup))
     copy_tables(source.connection(), target.connection())
-    if switches is not None and target.scalar(select(CatalogueRow.id)):
-        read_state(target).switches += switches + 1
+    if switches is not None:
+        target.execute(update(ActiveModelRow).values(switches=ActiveModelRow.switches + switches + 1))
     if admin and (row := target.scalar(select(KeyRow).where(KeyRow.startup))):
         row.sha256 = admin
 
 
 def _require_unused(session: Session) -> None:
-    own = {
-        "SKUs": select(SkuRow.id),
-        "assortments": select(AssortmentRow.id),
-        "datasets": select(DatasetRow.id),
-        "models": select(ModelRow.number).where(ModelRow.file.is_not(None)),
-        "keys": select(KeyRow.id).where(~KeyRow.startup),
-        "a running job": select(JobRow.id).where(JobRow.state == State.RUNNING),
-    }
+    own = {name: query for subject in SUBJECTS for name, query in subject.user_data.items()}
     if found := [name for name, query in own.items() if session.scalar(query.limit(1))]:
         remedy = "Restore into a new SKULENS_DATA_DIR or an empty database."
         raise SetupError(f"This installation has {' and '.join(found)}, which a restore would replace. {remedy}")

@@ -10,16 +10,19 @@ from sqlalchemy import exists, func, select, text
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.embeddings import read_embedded
-from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import Switched, last_change, lock_state, read_state
-from skulens.catalogue.tables import ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.state import last_change, lock_catalogue
+from skulens.catalogue.tables import REFERENCE_IDS, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.core.database import Database, now, require_current
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
-from skulens.maintenance.inventory import Named, is_ours, picture_in
-from skulens.recognition.replica import Replica
+from skulens.maintenance.inventory import Inventory, file_kinds
+from skulens.matching.ranker import as_score
+from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.query import Context
+from skulens.recognition.replica import Replica, read_versions
+from skulens.registry.active import ModelSwitched
 from skulens.storage import FileStore, open_store
-from skulens.storage.store import Stored
+from skulens.storage.store import Stored, hash_in
 
 _SETTLED = timedelta(days=1)  # a younger file may still get its row. Pictures are safe without this: see `_clear`
 _TRIED_SKUS = 200
@@ -44,17 +47,17 @@ def examine(settings: Settings, *, clear: bool, deep: bool, progress: Callable[[
         stored = {each.name: each for each in files.everything()}
         progress("Checking the database", 0)
         with db.read() as session:
-            named, faults, used = Named(session, files), list(_of_database(session)), bool(last_change(session))
+            named, faults, used = Inventory(session, files), list(_of_database(session)), bool(last_change(session))
         faults = faults or list(_of_index(db))
         for i, (name, owner) in enumerate(named.needed.items()):
             progress("Checking the files", i / len(named.needed))
             if name not in stored and not files.exists(name):
                 faults.append(f"The file of {owner} is missing: {name}. Put it back from a backup, or delete {owner}.")
-            elif deep and picture_in(name) and not files.is_intact(name):
+            elif deep and named.is_picture(name) and not files.is_intact(name):
                 faults.append(f"The file of {owner} is damaged: {name}. Upload it again, or delete {owner}.")
-        ours, settled = [each for each in stored.values() if is_ours(each.name)], now() - _SETTLED
+        ours, settled = [each for each in stored.values() if named.is_ours(each.name)], now() - _SETTLED
         spare = [each for each in ours if each.name not in named]
-        unnamed = [each for each in spare if picture_in(each.name) or each.written_at < settled]
+        unnamed = [each for each in spare if named.is_picture(each.name) or each.written_at < settled]
         if cleared := clear and used and not faults:
             unnamed = list(_clear(db, files, unnamed))
     return Diagnosis(
@@ -71,7 +74,7 @@ def _of_database(session: Session) -> Iterator[str]:
             yield f"The table {table} has rows that belong to nothing. Restore a backup."
     if not last_change(session) and session.scalar(select(SkuRow.id).limit(1)) is None:
         return
-    state = read_state(session)
+    state = read_versions(session)
     own = EmbeddingRow.model == state.model
     length = func.length(EmbeddingRow.vector)
     usual = session.scalar(select(length).where(own).group_by(length).order_by(func.count().desc()).limit(1))
@@ -91,19 +94,19 @@ def _of_index(db: Database) -> Iterator[str]:
         ).all()
         if not sample:
             return
-        state = read_state(session)
+        state = read_versions(session)
         ids, references = read_embedded(session, state.model, skus=sample)
     if not len(rows := np.unique(references.skus, return_index=True)[1]):
         return
     replica = Replica(db, model=state.model, dimension=references.vectors.shape[1], switches=state.switches)
     for row in rows:
         try:
-            (judged,) = replica.search(references.vectors[[row]], 1, references.skus[[row]])
-        except Switched:
+            context = Context(search=replica.search, matcher=replica.matcher, assortment=references.skus[[row]])
+            (query,) = recognise_embeddings(references.vectors[[row]], context)
+        except ModelSwitched:
             raise SetupError("Another model was activated meanwhile. Run this again.") from None
-        if not (judged.matches and judged.matches[0].score >= 0.999) and _is_unchanged(
-            db, int(references.skus[row]), state.version
-        ):
+        found = any(as_score(candidate.logit) >= 0.999 for candidate in query.shortlist.candidates)
+        if not found and _is_unchanged(db, int(references.skus[row]), state.version):
             yield f"The index does not find {REFERENCE_IDS.show(ids[row])} by itself. Delete it, and add it again."
 
 
@@ -117,9 +120,11 @@ def _clear(db: Database, files: FileStore, unnamed: Sequence[Stored]) -> Iterato
     for start in range(0, len(unnamed), _AT_A_TIME):
         some = unnamed[start : start + _AT_A_TIME]
         with db.write() as session:
-            lock_state(session).sweeps += 1
-            hashes = [sha256 for each in some if (sha256 := picture_in(each.name))]
-            taken = set(session.scalars(select(ReferenceRow.sha256).where(ReferenceRow.sha256.in_(hashes))))
-            for each in (some := [each for each in some if picture_in(each.name) not in taken]):
+            lock_catalogue(session).sweeps += 1
+            hashes, taken = [hash_in(each.name) for each in some], set[str]()
+            for column in (kind.picture_hashes for kind in file_kinds() if kind.picture_hashes is not None):
+                taken.update(session.scalars(select(column).where(column.in_(hashes))))
+            some = [each for each in some if hash_in(each.name) not in taken]
+            for each in some:
                 files.delete(each.name)
         yield from some

@@ -2,29 +2,23 @@
 
 from sqlalchemy import Connection, Table, text
 
-from skulens.calibration.tables import CalibrationRow
-from skulens.catalogue import tables as catalogue
-from skulens.datasets.tables import DatasetRow
-from skulens.jobs.tables import JobRow, LogRow
-from skulens.keys.tables import KeyRow, SessionRow
-from skulens.registry.tables import ModelRow, ScoreRow
-from skulens.review.tables import CropRow
-
-_ROWS = [
-    *(catalogue.CatalogueRow, catalogue.ChangeRow, catalogue.SkuRow, catalogue.ReferenceRow, catalogue.EmbeddingRow),
-    *(catalogue.AssortmentRow, catalogue.MemberRow, KeyRow, SessionRow, JobRow, LogRow, DatasetRow),
-    *(ModelRow, ScoreRow, CalibrationRow, CropRow),
-]
-TABLES = [row.metadata.tables[row.__tablename__] for row in _ROWS]  # each after those that it refers to
+from skulens.core import database
+from skulens.server.subjects import SUBJECTS
 
 _AT_A_TIME = 500
 
 
+def owned_tables() -> list[Table]:
+    """Return the tables that the subjects declare, each after those that it refers to."""
+    names = {row.__tablename__ for subject in SUBJECTS for row in subject.tables}
+    return [table for table in database.Table.metadata.sorted_tables if table.name in names]
+
+
 def copy_tables(source: Connection, target: Connection) -> None:
     """In place of what `target` holds. Both have this release's schema."""
-    for table in reversed(TABLES):
+    for table in reversed(owned_tables()):
         target.execute(table.delete())
-    for table in TABLES:
+    for table in owned_tables():
         for rows in source.execute(table.select().execution_options(yield_per=_AT_A_TIME)).mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in rows])
         if table.dialect_options["sqlite"]["autoincrement"]:  # a deleted row's id stays used

@@ -1,1 +1,14 @@
-"""From embeddings to ranked SKUs and a verdict. No database, HTTP or torch, and FAISS only in `hamming`."""
+"""Open-set nearest-neighbour classification: from a crop's embedding to ranked SKUs, confidences and a status.
+
+Read it in the order in which a lookup uses it:
+
+1. `metric` maps embeddings into a space in which pictures of one SKU lie close together.
+2. `ranker` gives each SKU a *logit*, from the crop's cosines to its nearest reference and to its centroid.
+3. `index` finds the SKUs with the highest logits without scoring them all, and returns a `shortlist`.
+4. `confidence` turns the best logits into the probability of each SKU, and of none of them.
+5. `matcher` holds the ranker and the confidence model, and decides the status.
+
+`calibration` fits those parts to a catalogue, and `skulens.recognition` joins them into a pipeline. A *packshot* is a
+studio picture, a *store photo* is a crop from a shelf, and a *stranger* is a product that is not in the catalogue.
+Arrays go in and arrays come out: nothing here knows of the database, HTTP or torch.
+"""

@@ -1,31 +1,46 @@
-"""All that stands between a model's embeddings and its answers. It is fitted, stored and switched as one."""
+"""The matcher: all that is fitted between a model's embeddings and its answers. It is stored and switched as one."""
 
 import enum
 import io
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skulens.matching.confidence import Calibrated, Evidence, Rule
+from skulens.matching.confidence import Calibrated, Evidence, Heuristic
 from skulens.matching.metric import Metric
 from skulens.matching.ranker import Ranker
+from skulens.matching.shortlist import Shortlist
 
 FORMAT = 1
-LEAST_SKUS = 8  # for a fit
-LEAST_TRIALS = 50
+MIN_SKUS = 8  # for a fit
+MIN_HELD_OUT = 50  # store photos, for a fit
 
-_MISPLACED = 0.1  # the share of a shelf's registered products that are taken to be outside its assortment
-_MOST_FAVOUR = 3  # for a SKU inside: a small assortment's strangers are still likely to resemble it
+_MISPLACED_PRIOR = 0.1  # the share of a shelf's registered products that are taken to be outside its assortment
+_MAX_ASSORTMENT_BOOST = 3  # for a SKU inside: strangers to a small assortment are still likely to resemble it
+
+# The names that the stored format has for these fields. Any other field is stored under its own name.
+_STORED_AS = {
+    "shrinkage": "shrink",
+    "domain_gap": "gap",
+    "centroid_weight": "centroid",
+    "few_shot_bias": "few",
+    "packshot_bias": "packshots_only",
+    "inverse_temperature": "sharpness",
+    "unknown_cosine": "floor",
+    "std": "spread",
+    "top1_weights": "first",
+    "unknown_weights": "none",
+    "cluster_cosine": "alike",
+}
 
 
 class Level(enum.StrEnum):
     """How much of a matcher a catalogue could support."""
 
-    DEFAULTS = "defaults"
-    CENTRED = "centred"  # the gap between packshots and store photos is closed, and no more
-    FITTED = "fitted"
+    DEFAULTS = "defaults"  # nothing is fitted
+    CENTRED = "centred"  # the domain gap between packshots and store photos is closed, and no more
+    FITTED = "fitted"  # the metric, the biases and the confidence are all fitted
 
 
 class Status(enum.StrEnum):
@@ -35,21 +50,6 @@ class Status(enum.StrEnum):
     ERROR = "error"
 
 
-class Candidate(NamedTuple):
-    sku: int
-    strength: float
-    reference: int  # the SKU's closest
-
-
-class Found(NamedTuple):
-    """What an index knows of one crop."""
-
-    candidates: Sequence[Candidate]  # best first, and only of the assortment
-    rivals: Sequence[int]  # the best SKUs of all, which `evidence` describes
-    evidence: Evidence
-    share: float  # of the catalogue's SKUs, that are in the assortment
-
-
 class Verdict(NamedTuple):
     status: Status
     confidences: list[float]  # one for each candidate
@@ -57,51 +57,64 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Matcher:
+    """One model's ranker and confidence."""
+
     ranker: Ranker = field(default_factory=Ranker)
-    confidence: Rule | Calibrated
-    alike: float  # the cosine in the metric above which two crops probably show one product
+    confidence: Heuristic | Calibrated
+    cluster_cosine: float  # above this cosine in the metric's space, two crops probably show one product
 
     @classmethod
-    def unfitted(cls, rule: Rule) -> "Matcher":
-        return cls(confidence=rule, alike=(1 + rule.floor) / 2)
+    def unfitted(cls, heuristic: Heuristic) -> "Matcher":
+        """Return the matcher that ranks by the nearest reference, with an encoder's default confidence."""
+        return cls(confidence=heuristic, cluster_cosine=(1 + heuristic.unknown_cosine) / 2)
 
-    def judge(self, found: Found, precision: float) -> Verdict:
-        """`found` has `RIVALS` candidates, or all that there are."""
-        if not found.candidates:
+    def judge(self, shortlist: Shortlist, evidence: Evidence, precision: float) -> Verdict:
+        """Return one crop's status, and the confidence of each candidate.
+
+        The crop is a match if its first candidate reaches the threshold for `precision`. If not, it is unknown when
+        "none of them" is likelier than that candidate, and otherwise ambiguous. An assortment is a prior: SKUs inside
+        it count for more, and the probability of those outside counts, in part, for "none of them".
+        """
+        if not shortlist.candidates:
             return Verdict(Status.UNKNOWN, [])
-        *of_rivals, none = self.confidence.shares(found.evidence)[0].tolist()
-        shares = dict(zip(found.rivals, of_rivals, strict=False))
-        inside = np.array([shares.pop(candidate.sku, 0.0) for candidate in found.candidates])
-        if found.share < 1:
-            inside *= np.clip((1 - _MISPLACED) / found.share, 1, _MOST_FAVOUR)
-            none += sum(shares.values()) * min(_MISPLACED / (1 - found.share), 1)
+        *of_rivals, none = self.confidence.probabilities(evidence)[0].tolist()
+        outside = {rival.sku: probability for rival, probability in zip(shortlist.rivals, of_rivals, strict=False)}
+        inside = np.array([outside.pop(candidate.sku, 0.0) for candidate in shortlist.candidates])
+        if shortlist.assortment_share < 1:
+            inside *= np.clip((1 - _MISPLACED_PRIOR) / shortlist.assortment_share, 1, _MAX_ASSORTMENT_BOOST)
+            none += sum(outside.values()) * min(_MISPLACED_PRIOR / (1 - shortlist.assortment_share), 1)
         confidences = (inside / (inside.sum() + none)).tolist()
         if confidences[0] >= self.confidence.threshold(precision):
             return Verdict(Status.MATCH, confidences)
         return Verdict(Status.UNKNOWN if none > inside[0] else Status.AMBIGUOUS, confidences)
 
     def to_bytes(self) -> bytes:
-        """An `.npz` of plain arrays, each named by its path."""
-        np.savez(buffer := io.BytesIO(), allow_pickle=False, format=FORMAT, **_flat(asdict(self)))
+        """Return an `.npz` file of plain arrays, each named by its path, such as `ranker.metric.centre`."""
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, format=FORMAT, **_flatten(asdict(self)))
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Matcher":
+        """Read what `to_bytes` wrote, in this release or an earlier one."""
         with np.load(io.BytesIO(content)) as arrays:
             flat = {name: array if array.ndim else array.item() for name, array in arrays.items()}
         if flat["format"] != FORMAT:
             raise ValueError(f"The calibration has format {flat['format']}, and this release reads {FORMAT}. Upgrade.")
+        field_of = {stored: name for name, stored in _STORED_AS.items()}
 
-        def below(path: str) -> dict[str, Any]:
-            return {name.rpartition(".")[2]: it for name, it in flat.items() if name.rpartition(".")[0] == path}
+        def fields_at(path: str) -> dict[str, Any]:
+            names = (name.removeprefix(path) for name in flat if name.startswith(path))
+            return {field_of.get(name, name): flat[path + name] for name in names if "." not in name}
 
-        ranker = Ranker(metric=Metric(**below("ranker.metric")), **below("ranker"))
-        kind = Calibrated if "confidence.curve" in flat else Rule
-        return cls(ranker=ranker, confidence=kind(**below("confidence")), alike=flat["alike"])
+        ranker = Ranker(metric=Metric(**fields_at("ranker.metric.")), **fields_at("ranker."))
+        kind = Calibrated if "confidence.curve" in flat else Heuristic
+        return cls(ranker=ranker, confidence=kind(**fields_at("confidence.")), cluster_cosine=flat["alike"])
 
 
-def _flat(tree: dict[str, Any], path: str = "") -> dict[str, Any]:
+def _flatten(tree: dict[str, Any], path: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in tree.items():
-        flat |= _flat(value, f"{path}{name}.") if isinstance(value, dict) else {path + name: value}
+        key = path + _STORED_AS.get(name, name)
+        flat |= _flatten(value, f"{key}.") if isinstance(value, dict) else {key: value}
     return flat

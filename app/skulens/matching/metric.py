@@ -1,106 +1,121 @@
-"""The space in which pictures are compared: one linear map, fitted in closed form. docs/matching.md has the reasons.
+"""The space in which pictures are compared: one linear map, fitted in closed form.
 
-It is the same for references and crops, whatever their kind, so a registered picture is at no distance from itself.
+The map centres the embeddings, whitens them by the scatter within SKUs, and projects out the direction from store
+photos to packshots. It is the same for references and crops, whatever their kind, so a registered picture is at no
+distance from itself. docs/matching.md gives the reasons for each step.
 """
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from skulens.matching.references import Flags, Floats, Ids, References, by_sku, unit
+from skulens.matching.references import Flags, Floats, Ids, References, group_rows, l2_normalise
 
-LEAST_STORE_PHOTOS = 30
-LEAST_PACKSHOTS = 4  # the gap of fewer is mostly what their own products look like
+MIN_STORE_PHOTOS = 30
+MIN_PACKSHOTS = 4  # with fewer, the domain gap would mostly be what their own products look like
 
-_RIDGE = 0.5  # of the mean eigenvalue, added to each
-_STUDIO_WEIGHT = 0.5  # of the ways in which packshots differ from photos, beside those in which photos differ
-_AXES = 384  # the rest are left as they are
-_PHOTOS_OF_A_SKU = 50
-_NUMBERS = 15_000_000  # in the sample of photos
+_RIDGE = 0.5  # added to each eigenvalue, as a share of their mean
+_PACKSHOT_SCATTER_WEIGHT = 0.5  # how much packshot-to-photo differences count, beside those between photos
+_MAX_AXES = 384  # the other directions are left as they are
+_MAX_PHOTOS_PER_SKU = 50
+_MAX_SAMPLE_VALUES = 15_000_000  # photos times dimensions, which bounds the memory of a fit
 
 
-def _nothing() -> Floats:
+def _empty() -> Floats:
     return np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """A step whose array is empty is left out, so `Metric()` is the encoder's own space."""
+    """A fitted linear map. A step whose array is empty is skipped, so `Metric()` is the encoder's own space."""
 
-    centre: Floats = field(default_factory=_nothing)  # of store photos
-    axes: Floats = field(default_factory=_nothing)  # (axes, dimension): along these, pictures of one SKU differ most
-    shrink: Floats = field(default_factory=_nothing)  # the share of each that is taken away
-    gap: Floats = field(default_factory=_nothing)  # from store photos to packshots, after those steps; it is removed
+    centre: Floats = field(default_factory=_empty)  # the mean of the store photos
+    axes: Floats = field(default_factory=_empty)  # (axes, dimension): along these, pictures of one SKU differ most
+    shrinkage: Floats = field(default_factory=_empty)  # the share of each axis that whitening takes away
+    domain_gap: Floats = field(default_factory=_empty)  # from store photos to packshots, after whitening
 
     def transform(self, vectors: Floats) -> Floats:
-        """Unit vectors, in the precision of `vectors`, and at least float32."""
-        vectors = self._whitened(vectors)
-        if self.gap.size:
-            vectors = vectors - np.outer(self._along_gap(vectors), self.gap)
-        return unit(vectors)
+        """Map embeddings to unit vectors in this space, in the precision of `vectors` and at least float32."""
+        vectors = self.whiten(vectors)
+        if self.domain_gap.size:
+            vectors = vectors - np.outer(vectors @ self.domain_gap / self._squared_gap(), self.domain_gap)
+        return l2_normalise(vectors)
 
-    def packshots(self, references: References) -> Flags:
-        """Where the kind is not stated, and the gap is known, the embedding overrules the guess."""
-        if not self.gap.size or references.stated.all():
+    def predict_packshots(self, references: References) -> Flags:
+        """Return whether each reference is a packshot.
+
+        A kind that the user stated stands. Any other reference is a packshot if it lies more than halfway across the
+        domain gap. While that gap is unknown, the guess in `references` stands.
+        """
+        if not self.domain_gap.size or references.stated.all():
             return references.packshot.copy()
-        across = self._shrunk(self.gap) / max(float(self.gap @ self.gap), 1e-12)  # as `_along_gap` of the whitened
+        # Whitening is symmetric, so it can be applied to this one direction in place of every embedding.
+        direction = self._shrink(self.domain_gap) / self._squared_gap()
         blocks = (references.vectors[start : start + 10_000] for start in range(0, len(references), 10_000))
-        along = np.concatenate([np.vecdot(block, across) for block in blocks]) - self.centre @ across
-        return np.where(references.stated, references.packshot, along > 0.5)
+        position = np.concatenate([np.vecdot(block, direction) for block in blocks]) - self.centre @ direction
+        return np.where(references.stated, references.packshot, position > 0.5)
 
-    def _whitened(self, vectors: Floats) -> Floats:
+    def whiten(self, vectors: Floats) -> Floats:
+        """Centre the embeddings, and shrink the directions in which pictures of one SKU differ."""
         vectors = vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
-        return self._shrunk(vectors - self.centre if self.centre.size else vectors)
+        return self._shrink(vectors - self.centre if self.centre.size else vectors)
 
-    def _shrunk(self, vectors: Floats) -> Floats:
-        return vectors - (vectors @ self.axes.T * self.shrink) @ self.axes if self.axes.size else vectors
+    def _shrink(self, vectors: Floats) -> Floats:
+        return vectors - (vectors @ self.axes.T * self.shrinkage) @ self.axes if self.axes.size else vectors
 
-    def _along_gap(self, whitened: Floats) -> Floats:
-        return np.asarray(whitened @ self.gap / max(float(self.gap @ self.gap), 1e-12))
+    def _squared_gap(self) -> float:
+        return max(float(self.domain_gap @ self.domain_gap), 1e-12)
 
 
 def fit_metric(references: References, rows: Ids, *, unlabelled: Floats, whiten: bool) -> Metric:
-    """From these `rows` of `references`, and from store photos of any products."""
-    vectors, packshot = references.vectors, references.packshot
-    room = _NUMBERS // vectors.shape[1]
-    rng, skus = np.random.default_rng(0), by_sku(references.skus, rows)
-    photos, packshots, scatter, gaps = (list[Floats]() for _ in range(4))
-    for i in sorted(rng.permutation(len(skus)), key=lambda i: len(skus[i]) == 1)[: 2 * room]:
+    """Fit a metric to these `rows` of `references`, and to `unlabelled` store photos of any products.
+
+    Each step is fitted only if there are enough pictures for it. A large catalogue is sampled, with a fixed seed.
+    """
+    vectors, is_packshot = references.vectors, references.packshot
+    max_samples = _MAX_SAMPLE_VALUES // vectors.shape[1]
+    rng = np.random.default_rng(0)
+    skus = group_rows(references.skus, rows)
+    photos, packshots, residuals, gaps = (list[Floats]() for _ in range(4))
+    # SKUs with one picture come last, because they show no scatter.
+    for i in sorted(rng.permutation(len(skus)), key=lambda i: len(skus[i]) == 1)[: 2 * max_samples]:
         own = rng.permutation(skus[i])
-        in_store = vectors[own[~packshot[own]][:_PHOTOS_OF_A_SKU]].astype(np.float32)
-        if packshot[own].any() and len(packshots) < room:
-            packshots.append(vectors[own[packshot[own]]].mean(axis=0, dtype=np.float32))
+        in_store = vectors[own[~is_packshot[own]][:_MAX_PHOTOS_PER_SKU]].astype(np.float32)
+        if is_packshot[own].any() and len(packshots) < max_samples:
+            packshots.append(vectors[own[is_packshot[own]]].mean(axis=0, dtype=np.float32))
             if len(in_store):
                 gaps.append(packshots[-1] - in_store.mean(axis=0))
-        if len(in_store) and len(photos) < room:
+        if len(in_store) and len(photos) < max_samples:
             photos.extend(in_store)
-            scatter.extend((in_store - in_store.mean(axis=0))[: None if len(in_store) > 1 else 0])
-    if len(photos) + len(unlabelled) < LEAST_STORE_PHOTOS:
+            residuals.extend(in_store - in_store.mean(axis=0) if len(in_store) > 1 else ())
+    if len(photos) + len(unlabelled) < MIN_STORE_PHOTOS:
         return Metric()
 
     metric = Metric(centre=np.mean([*photos, *unlabelled], axis=0, dtype=np.float32))
-    paired = len(gaps) >= LEAST_PACKSHOTS
-    if whiten and scatter:
-        differences = np.array(scatter) / np.sqrt(len(scatter), dtype=np.float32)
+    paired = len(gaps) >= MIN_PACKSHOTS  # enough SKUs have pictures of both kinds
+    if whiten and residuals:
+        scatter = np.array(residuals) / np.sqrt(len(residuals), dtype=np.float32)
         if paired:
-            weight = np.sqrt(_STUDIO_WEIGHT / max(len(gaps), LEAST_STORE_PHOTOS), dtype=np.float32)
-            differences = np.concatenate([differences, weight * (gaps - np.mean(gaps, axis=0))])
-        metric = _whitening(metric, differences)
-    if len(packshots) >= LEAST_PACKSHOTS:
-        typical = metric.centre + np.mean(gaps, axis=0) if paired else np.mean(packshots, axis=0)
-        metric = replace(metric, gap=metric._whitened(typical))
+            weight = np.sqrt(_PACKSHOT_SCATTER_WEIGHT / max(len(gaps), MIN_STORE_PHOTOS), dtype=np.float32)
+            scatter = np.concatenate([scatter, weight * (gaps - np.mean(gaps, axis=0))])
+        metric = _fit_whitening(metric, scatter)
+    if len(packshots) >= MIN_PACKSHOTS:
+        mean_packshot = metric.centre + np.mean(gaps, axis=0) if paired else np.mean(packshots, axis=0)
+        metric = replace(metric, domain_gap=metric.whiten(mean_packshot))
     return metric
 
 
-def _whitening(metric: Metric, differences: Floats) -> Metric:
-    count, dimension = differences.shape
-    if not (mean := float(np.square(differences).sum()) / dimension):
+def _fit_whitening(metric: Metric, scatter: Floats) -> Metric:
+    """Return `metric` with regularised whitening for the within-SKU covariance `scatter.T @ scatter`."""
+    count, dimension = scatter.shape
+    mean_eigenvalue = float(np.square(scatter).sum()) / dimension
+    if not mean_eigenvalue:
         return metric
-    wide = count < dimension  # then the smaller product has the same eigenvalues
-    values, axes = np.linalg.eigh(differences @ differences.T if wide else differences.T @ differences)
-    values, axes = values[::-1].clip(min=0) / mean, axes.T[::-1]
-    kept = min(_AXES, int(np.count_nonzero(values > 1e-3)))
+    use_gram = count < dimension  # the Gram matrix is then the smaller, and has the same eigenvalues
+    values, axes = np.linalg.eigh(scatter @ scatter.T if use_gram else scatter.T @ scatter)
+    values, axes = values[::-1].clip(min=0) / mean_eigenvalue, axes.T[::-1]
+    kept = min(_MAX_AXES, int(np.count_nonzero(values > 1e-3)))
     rest = values[kept:].sum() / max(dimension - kept, 1)
-    shrink = 1 - np.sqrt((rest + _RIDGE) / (values[:kept] + _RIDGE))
-    axes = unit(axes[:kept] @ differences if wide else axes[:kept])
-    return replace(metric, axes=np.ascontiguousarray(axes, np.float32), shrink=shrink.astype(np.float32))
+    shrinkage = 1 - np.sqrt((rest + _RIDGE) / (values[:kept] + _RIDGE))
+    axes = l2_normalise(axes[:kept] @ scatter if use_gram else axes[:kept])
+    return replace(metric, axes=np.ascontiguousarray(axes, np.float32), shrinkage=shrinkage.astype(np.float32))

@@ -1,4 +1,4 @@
-"""How strongly a crop points to each SKU. The service's index, the calibration and the trainer all rank by this."""
+"""The logit by which SKUs are ranked for a crop, and an exact search. The index and the trainer rank by it too."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,96 +7,87 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skulens.matching.metric import Metric
-from skulens.matching.references import Flags, Floats, Ids, References, by_sku, unit
+from skulens.matching.references import Floats, Ids, References, group_rows, l2_normalise
 
-_NEAREST = 1e-5  # added to each distance, so that two copies of one picture tie whatever their rounding
-_OTHER_SIDE = 0.1  # less would let a mislabelled reference count for too much
-_REFERENCES_AT_A_TIME = 4_096
+_EPSILON = 1e-5  # added to each distance, so that two copies of one picture tie whatever their rounding
+_OTHER_SIDE_MARGIN = 0.1  # less would let a mislabelled reference count for too much
+_BLOCK_SIZE = 4_096  # references
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ranker:
-    """`Ranker()` ranks by the nearest reference in the encoder's own space."""
+    """The fitted parts of a SKU's logit. `Ranker()` ranks by the nearest reference in the encoder's own space."""
 
     metric: Metric = field(default_factory=Metric)
-    centroid: float = 0.0  # the weight of the cosine to a SKU's mean
-    few: float = 0.0  # for a SKU of one picture, whose mean is a poor one; for one of n pictures, an nth of it
-    packshots_only: float = 0.0
+    centroid_weight: float = 0.0
+    few_shot_bias: float = 0.0  # for a SKU of one picture, whose centroid is a poor one; n pictures get an nth of it
+    packshot_bias: float = 0.0  # for a SKU that has only packshots
 
-    def strength(self, nearest: ArrayLike, centroid: ArrayLike, head_start: ArrayLike) -> Floats:
-        """From the cosines to a SKU's nearest reference and to its centroid. It rises with both.
+    def logit(self, nearest: ArrayLike, centroid: ArrayLike, bias: ArrayLike) -> Floats:
+        """Return a SKU's logit, from a crop's cosines to its `nearest` reference and to its `centroid`.
 
         A reference that is clearly nearer than the centroid shows another side of the pack, and takes its place.
         """
-        side = np.maximum(centroid, np.subtract(nearest, _OTHER_SIDE))
-        return np.asarray(np.add(closeness(nearest) + self.centroid * side, head_start))
+        prototype = np.maximum(centroid, np.subtract(nearest, _OTHER_SIDE_MARGIN))
+        return np.asarray(np.add(negative_log_distance(nearest) + self.centroid_weight * prototype, bias))
 
-    def head_start(self, pictures: ArrayLike, packshots_only: ArrayLike) -> Floats:
-        return np.asarray(np.divide(self.few, pictures) + np.multiply(self.packshots_only, packshots_only))
-
-
-def closeness(cosines: ArrayLike) -> Floats:
-    """It grows without much bound near 1, so a registered picture finds its SKU, however unlike the others it is."""
-    return np.asarray(-np.log(1 - np.minimum(cosines, 1) + _NEAREST))
+    def bias(self, counts: ArrayLike, only_packshots: ArrayLike) -> Floats:
+        """Return what is added to the logit of SKUs with `counts` references, as those with few score too low."""
+        return np.asarray(np.divide(self.few_shot_bias, counts) + np.multiply(self.packshot_bias, only_packshots))
 
 
-def as_score(strength: float) -> float:
-    """From -1 to 1. For `Ranker()` it is the cosine again."""
-    return float(np.clip(1 + _NEAREST - np.exp(-strength), -1, 1))
+def negative_log_distance(cosines: ArrayLike) -> Floats:
+    """Return -log(1 - cosine). It is large near 1, so a registered picture finds its SKU however odd it is."""
+    return np.asarray(-np.log(1 - np.minimum(cosines, 1) + _EPSILON))
 
 
-def agreement(vectors: Floats) -> float:
-    """The mean cosine between one SKU's references, in the encoder's space: a metric flatters those it has seen."""
+def as_score(logit: float) -> float:
+    """Map a logit to the `score` that the API shows, from -1 to 1. For `Ranker()` it is the cosine again."""
+    return float(np.clip(1 + _EPSILON - np.exp(-logit), -1, 1))
+
+
+def cohesion(vectors: Floats) -> float:
+    """Return the mean cosine between pairs of one SKU's references, or NaN for a single one.
+
+    Give it the encoder's own embeddings, because a metric flatters those that it was fitted on.
+    """
     total, count = vectors.sum(axis=0, dtype=np.float64), len(vectors)
     return (float(total @ total) - count) / (count * (count - 1)) if count > 1 else np.nan
 
 
-class Ranked(NamedTuple):
-    """Both are (crops, SKUs), best first."""
+class Ranking(NamedTuple):
+    """The best SKUs for each crop. Both arrays are (crops, k), best first."""
 
     skus: Ids
-    strengths: Floats
-
-    def reordered(self, order: Ids) -> "Ranked":
-        return Ranked(np.take_along_axis(self.skus, order, 1), np.take_along_axis(self.strengths, order, 1))
+    logits: Floats
 
 
 def rank(
-    ranker: Ranker, references: References, rows: Ids, crops: Floats, k: int, *, pictures: Floats | None = None
-) -> Ranked:
-    """The exact answer, which an `Index` of these `rows` comes close to: without FAISS, and for many crops at once.
+    ranker: Ranker, references: References, rows: Ids, crops: Floats, k: int, *, counts: Floats | None = None
+) -> Ranking:
+    """Return the `k` best SKUs for each embedding in `crops`, by an exact search of these `rows` of `references`.
 
-    `pictures`, by a SKU's number, stands in for the count of its references.
+    An `Index` approximates this. Ties go to the lower SKU number. `counts`, indexed by SKU, stands in for the number of
+    each SKU's references in its bias.
     """
     crops = ranker.metric.transform(crops)
-    best = Ranked(np.empty((len(crops), 0), np.int64), np.empty((len(crops), 0), np.float32))
-    for block in _blocks(by_sku(references.skus, rows)):
-        some, counts = references[np.concatenate(block)], np.array([len(own) for own in block])
-        starts, vectors = counts.cumsum() - counts, ranker.metric.transform(some.vectors)
-        skus, packshots_only = some.skus[starts], _all(ranker.metric.packshots(some), starts)
-        strengths = ranker.strength(
-            _best(vectors @ crops.T, starts),
-            unit(np.add.reduceat(vectors, starts)) @ crops.T,
-            ranker.head_start(counts if pictures is None else pictures[skus], packshots_only)[:, None],
-        )
-        best = _merged(best, Ranked(np.broadcast_to(skus, strengths.T.shape), strengths.T), k)
+    best = Ranking(np.empty((len(crops), 0), np.int64), np.empty((len(crops), 0), np.float32))
+    for block in _blocks(group_rows(references.skus, rows)):
+        batch, sizes = references[np.concatenate(block)], np.array([len(own) for own in block])
+        starts = sizes.cumsum() - sizes
+        skus, vectors = batch.skus[starts], ranker.metric.transform(batch.vectors)
+        only_packshots = np.logical_and.reduceat(ranker.metric.predict_packshots(batch), starts)
+        # Splitting is many times as fast as `np.maximum.reduceat` here.
+        nearest = np.stack([own.max(axis=0) for own in np.split(vectors @ crops.T, starts[1:])])
+        bias = ranker.bias(sizes if counts is None else counts[skus], only_packshots)
+        logits = ranker.logit(nearest, l2_normalise(np.add.reduceat(vectors, starts)) @ crops.T, bias[:, None]).T
+        merged = Ranking(np.hstack([best.skus, np.broadcast_to(skus, logits.shape)]), np.hstack([best.logits, logits]))
+        order = np.argsort(-merged.logits, axis=1, kind="stable")[:, :k]
+        best = Ranking(*(np.take_along_axis(array, order, 1) for array in merged))  # type: ignore[arg-type]
     return best
 
 
 def _blocks(skus: list[Ids]) -> list[list[Ids]]:
-    ends = np.cumsum([len(own) for own in skus]) // _REFERENCES_AT_A_TIME
-    return [[skus[i] for i in block] for block in by_sku(ends, np.arange(len(skus)))]
-
-
-def _all(flags: Flags, starts: Ids) -> Flags:
-    return np.asarray(np.logical_and.reduceat(flags, starts))
-
-
-def _best(cosines: Floats, starts: Ids) -> Floats:
-    return np.stack([own.max(axis=0) for own in np.split(cosines, starts[1:])])  # many times as fast as `reduceat`
-
-
-def _merged(earlier: Ranked, later: Ranked, k: int) -> Ranked:
-    """Ties go to the lower number."""
-    both = Ranked(np.hstack([earlier.skus, later.skus]), np.hstack([earlier.strengths, later.strengths]))
-    return both.reordered(np.argsort(-both.strengths, axis=1, kind="stable")[:, :k])
+    """Gather the SKUs' rows into blocks of about `_BLOCK_SIZE` references, without splitting a SKU."""
+    numbers = np.cumsum([len(own) for own in skus]) // _BLOCK_SIZE
+    return [[skus[i] for i in block] for block in group_rows(numbers, np.arange(len(skus)))]

@@ -1,4 +1,4 @@
-"""A catalogue's references as arrays."""
+"""A catalogue's references as arrays, and the array types that the package shares."""
 
 from dataclasses import dataclass, fields
 
@@ -12,9 +12,9 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True, kw_only=True)
 class References:
-    """Each field has an entry for each reference."""
+    """Embedded references. Each field has one row for each reference."""
 
-    vectors: Floats  # as the encoder gave them
+    vectors: Floats  # as the encoder gave them, before any metric
     skus: Ids
     packshot: Flags
     stated: Flags  # whether a user gave its kind; if not, `packshot` is a guess
@@ -27,11 +27,12 @@ class References:
         return References(**{each.name: getattr(self, each.name)[rows] for each in fields(self)})
 
 
-def by_sku(skus: Ids, rows: Ids) -> list[Ids]:
-    """`rows`, divided by their SKU, in the SKUs' order."""
-    rows = rows[np.argsort(skus[rows], kind="stable")]
-    return np.split(rows, np.flatnonzero(np.diff(skus[rows])) + 1) if len(rows) else []
+def group_rows(labels: Ids, rows: Ids) -> list[Ids]:
+    """Split `rows` into one array for each of their labels, in the order of the labels."""
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1) if len(rows) else []
 
 
-def unit(vectors: Floats) -> Floats:
+def l2_normalise(vectors: Floats) -> Floats:
+    """Scale each vector to unit length, along the last axis."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))

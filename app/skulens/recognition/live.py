@@ -1,76 +1,90 @@
-"""The active model, always paired with a replica of its own embeddings."""
+"""The active encoder, always paired with a replica of its own embeddings."""
 
 import logging
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from skulens.catalogue.state import Switched, glance_at_state
 from skulens.core.database import Database
-from skulens.recognition.replica import Replica
+from skulens.recognition.query import Context
+from skulens.recognition.replica import Replica, Versions, read_versions
+from skulens.registry.active import ModelSwitched
 from skulens.registry.loader import ModelLoader
-from skulens.vision import Encoder
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 # Requests wait for a new fit's index only if it is small, and only so long. Otherwise they go on with the last one's.
 _SMALL = 20_000  # references
 _PATIENCE = 5  # seconds
 
 
-class Pair(NamedTuple):
-    encoder: Encoder
-    replica: Replica
-    keeps_crops: bool
-
-
-class _Refit(NamedTuple):
+class _Rebuild(NamedTuple):
     replica: Future[Replica]
     awaited_until: float
 
 
 class Live:
+    """Gives the pipeline a context that follows activations, refits and the operator's precision. Threads share it."""
+
     def __init__(self, db: Database, models: ModelLoader) -> None:
         self._db = db
         self._models = models
         self._replica: Replica | None = None
-        self._refit: _Refit | None = None
+        self._rebuild: _Rebuild | None = None
         self._builder = ThreadPoolExecutor(1, thread_name_prefix="refit")
         self._lock = threading.Lock()
 
-    def get_ready(self) -> str:
-        """Load all that a lookup needs, and return the model's id. Raises `Unavailable` until that can be done."""
-        while True:
-            with suppress(Switched):
-                (replica := self.current().replica).refresh()
-                return replica.model
+    def run(self, work: Callable[[str, Context], T]) -> T:
+        """Call `work` with the active encoder's id and its context, and again if another is activated meanwhile.
 
-    def current(self) -> Pair:
-        """It, or a search of its replica, may raise `Switched`. Then start again."""
-        state = glance_at_state(self._db)
-        encoder = self._models.encoder(state.model)
+        Raise `Unavailable` while the encoder cannot be loaded.
+        """
+        while True:
+            with suppress(ModelSwitched):
+                state = read_versions(self._db)
+                encoder = self._models.encoder(state.model)
+                replica = self._replica_for(state, encoder.bundle.dimension)
+                context = Context(
+                    search=replica.search, matcher=replica.matcher, encoder=encoder, precision=state.precision
+                )
+                return work(state.model, context)
+
+    def get_ready(self) -> str:
+        """Load all that a lookup needs, and return the encoder's id. Raise `Unavailable` until that can be done."""
+        while True:
+            with suppress(ModelSwitched):
+                state = read_versions(self._db)
+                self._replica_for(state, self._models.encoder(state.model).bundle.dimension).refresh()
+                return state.model
+
+    def _replica_for(self, state: Versions, dimension: int) -> Replica:
+        """Return the replica for the model in `state`, with its newest fit if that one's index is ready in time."""
 
         def new_replica() -> Replica:
-            return Replica(self._db, model=state.model, dimension=encoder.bundle.dimension, switches=state.switches)
+            return Replica(self._db, model=state.model, dimension=dimension, switches=state.switches)
 
         with self._lock:
             if self._replica and self._replica.switches > state.switches:
-                raise Switched
+                raise ModelSwitched
             if not self._replica or (self._replica.model, self._replica.switches) != (state.model, state.switches):
-                self._replica, self._refit = new_replica(), None
+                self._replica, self._rebuild = new_replica(), None
             while self._replica.fits < state.fits:
-                until = time.monotonic() + _PATIENCE * (self._replica.size <= _SMALL)
-                self._refit = refit = self._refit or _Refit(self._builder.submit(lambda: _loaded(new_replica())), until)
-                if not wait([refit.replica], max(refit.awaited_until - time.monotonic(), 0)).done:
+                until = time.monotonic() + (_PATIENCE if self._replica.size <= _SMALL else 0)
+                self._rebuild = self._rebuild or _Rebuild(self._builder.submit(lambda: _loaded(new_replica())), until)
+                rebuilt, until = self._rebuild
+                if not wait([rebuilt], max(until - time.monotonic(), 0)).done:
                     break
-                self._refit = None
-                if error := refit.replica.exception():
+                self._rebuild = None
+                if error := rebuilt.exception():
                     log.warning("The new calibration is not loaded yet: %r", error)
                     break
-                self._replica = refit.replica.result()
-            return Pair(encoder, self._replica, state.review_limit > 0)
+                self._replica = rebuilt.result()
+            return self._replica
 
 
 def _loaded(replica: Replica) -> Replica:

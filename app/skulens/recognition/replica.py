@@ -1,125 +1,127 @@
-"""This process's copy of the catalogue, brought up to date by each search."""
+"""This process's copy of the catalogue, which each search brings up to date."""
 
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import select, true
 from sqlalchemy.orm import Session
 
 from skulens.calibration.service import matcher_of
+from skulens.calibration.tables import CalibrationSettingsRow
 from skulens.catalogue.embeddings import read_embedded
-from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import Switched, glance_at_state
-from skulens.catalogue.tables import ChangeRow, SkuRow
+from skulens.catalogue.tables import CatalogueRow, ChangeRow, SkuRow
 from skulens.core.database import Database
-from skulens.lookup.schemas import Match
-from skulens.matching.confidence import RIVALS
 from skulens.matching.index.sku_index import Index, Prepared
-from skulens.matching.matcher import Found, Status
-from skulens.matching.ranker import as_score
 from skulens.matching.references import Floats, Ids
+from skulens.matching.shortlist import Shortlist
+from skulens.registry.active import ModelSwitched
+from skulens.registry.tables import ActiveModelRow
+from skulens.vision.bundle import Task
 
 _SKUS_AT_A_TIME = 256
 _PREPARERS = 2
 _CROPS_AT_A_TIME = 8
 
+_CATALOGUE, _ACTIVE, _CALIBRATION = (row.__table__ for row in (CatalogueRow, ActiveModelRow, CalibrationSettingsRow))
+_VERSIONS = select(
+    _CATALOGUE.c.version, *_ACTIVE.c["model", "switches"], *_CALIBRATION.c["fits", "precision"]
+).select_from(_CATALOGUE.join(_ACTIVE, _ACTIVE.c.task == Task.EMBEDDING).join(_CALIBRATION, true()))
 
-class Judged(NamedTuple):
-    status: Status
-    matches: list[Match]
+
+class Versions(NamedTuple):
+    """What a lookup reads of the catalogue, the registry and the calibration, to see whether its copy is current."""
+
+    version: int
+    model: str
+    switches: int
+    fits: int
+    precision: float
+
+
+def read_versions(source: Database | Session) -> Versions:
+    """Read the versions in one query, without the ORM's costs, as every lookup does."""
+    row = source.first(_VERSIONS) if isinstance(source, Database) else source.connection().execute(_VERSIONS).first()
+    assert row
+    return Versions(*row)
 
 
 class Replica:
-    """The active SKUs, with one model's embeddings and one fit of its matcher. Threads may share it.
+    """An index of the active SKUs, with one model's embeddings and one fit of its matcher. Threads may share it.
 
-    It raises `Switched` once the catalogue's count of switches is another: its model's embeddings may then have gaps.
+    Once another model has been activated it raises `ModelSwitched`, as its own model's embeddings may then have gaps.
     """
 
     def __init__(self, db: Database, *, model: str, dimension: int, switches: int = 0) -> None:
         self.model = model
         self.switches = switches
         with db.read() as session:
-            self.fits = glance_at_state(session).fits
+            self.fits = read_versions(session).fits
             self.matcher = matcher_of(session, model)
         self._db = db
         self._index = Index(dimension, self.matcher.ranker)
-        self._skus: dict[int, tuple[str, str]] = {}  # code and name
+        self._names: dict[int, tuple[str, str]] = {}  # each SKU's code and name
         self._version = 0
         self._turns = ThreadPoolExecutor(1, thread_name_prefix="index")  # unlike a lock, it serves in order
 
     @property
     def size(self) -> int:
-        """In references."""
+        """The number of references."""
         return self._index.size
 
-    def search(self, vectors: Floats, k: int, among: Ids | None = None) -> list[Judged]:
-        """Over every write that was acknowledged before the call. A long search lets others take turns."""
+    def search(self, vectors: Floats, k: int, among: Ids | None = None) -> list[Shortlist]:
+        """Return a shortlist with names for each embedding, seeing every write that was acknowledged before the call.
 
-        def some(start: int) -> list[Judged]:
-            with self._db.read() as session:
-                precision = self._catch_up(session)
-                found = self._index.search(
-                    vectors[start : start + _CROPS_AT_A_TIME],
-                    max(k, RIVALS),
-                    among,
-                    lambda skus: read_embedded(session, self.model, skus=skus).references,
-                )
-            return [self._judge(each, k, precision) for each in found]
-
-        starts = range(0, len(vectors), _CROPS_AT_A_TIME)
-        return [judged for start in starts for judged in self._turns.submit(some, start).result()]
+        A long search goes a few crops at a time, so that others get their turns.
+        """
+        batches = (vectors[start : start + _CROPS_AT_A_TIME] for start in range(0, len(vectors), _CROPS_AT_A_TIME))
+        return [found for batch in batches for found in self._turns.submit(self._search, batch, k, among).result()]
 
     def refresh(self) -> None:
+        """Take in the writes that the index has missed."""
+
         def catch_up() -> None:
             with self._db.read() as session:
                 self._catch_up(session)
 
         self._turns.submit(catch_up).result()
 
-    def _judge(self, found: Found, k: int, precision: float) -> Judged:
-        status, confidences = self.matcher.judge(found, precision)
-        matches = [
-            Match(
-                sku=self._skus[sku][0],
-                name=self._skus[sku][1],
-                score=round(as_score(strength), 4),
-                confidence=round(confidence, 4),
-                reference=REFERENCE_IDS.show(reference),
-            )
-            for (sku, strength, reference), confidence in zip(found.candidates[:k], confidences, strict=False)
+    def _search(self, vectors: Floats, k: int, among: Ids | None) -> list[Shortlist]:
+        with self._db.read() as session:
+            self._catch_up(session)
+            found = self._index.search(vectors, k, among, lambda skus: read_embedded(session, self.model, skus=skus)[1])
+        # The names are taken now, because the next turn may delete or rename a SKU.
+        return [
+            each._replace(names={sku: self._names[sku] for sku, *_ in (*each.candidates, *each.rivals)})
+            for each in found
         ]
-        return Judged(status, matches)
 
-    def _catch_up(self, session: Session) -> float:
-        """Returns the precision that matches must have."""
-        state = glance_at_state(session)
+    def _catch_up(self, session: Session) -> None:
+        state = read_versions(session)
         if (state.model, state.switches) != (self.model, self.switches):
-            raise Switched
+            raise ModelSwitched
         if state.version != self._version:
-            self._reload(
-                session, session.scalars(select(ChangeRow.sku_id).where(ChangeRow.version > self._version)).all()
-            )
+            changed = select(ChangeRow.sku_id).where(ChangeRow.version > self._version)
+            self._reload(session, session.scalars(changed).all())
         self._version = state.version  # last: if reading fails halfway, the next search reloads the same SKUs
-        return state.precision
 
     def _reload(self, session: Session, changed: Sequence[int]) -> None:
-        """While some SKUs are read, other threads prepare those before."""
+        """Read SKUs again. While some are read, other threads prepare those before them for the index."""
         pending = deque[tuple[Sequence[int], Future[Prepared | None]]]()
         with ThreadPoolExecutor(_PREPARERS, thread_name_prefix="preparing") as preparers:
             for start in range(0, len(changed), _SKUS_AT_A_TIME):
-                some = changed[start : start + _SKUS_AT_A_TIME]
+                skus = changed[start : start + _SKUS_AT_A_TIME]
                 pending.append(
-                    (some, preparers.submit(self._index.prepare, *read_embedded(session, self.model, skus=some)))
+                    (skus, preparers.submit(self._index.prepare, *read_embedded(session, self.model, skus=skus)))
                 )
                 while len(pending) > (_PREPARERS if start + _SKUS_AT_A_TIME < len(changed) else 0):
-                    self._take_in(session, *pending.popleft())
+                    self._update(session, *pending.popleft())
 
-    def _take_in(self, session: Session, skus: Sequence[int], prepared: Future[Prepared | None]) -> None:
+    def _update(self, session: Session, skus: Sequence[int], prepared: Future[Prepared | None]) -> None:
         named = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(skus), SkuRow.active)
         names = {sku: (code, name) for sku, code, name in session.connection().execute(named)}
         self._index.update(skus, prepared.result())
         for sku in skus:
-            self._skus.pop(sku, None)
-        self._skus |= names
+            self._names.pop(sku, None)
+        self._names |= names

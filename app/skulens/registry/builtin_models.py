@@ -1,9 +1,9 @@
-"""The built-in encoders: pinned weights, each with a rule from `benchmarks/fit_rule.py`."""
+"""The built-in encoders: pinned weights, each with a default confidence from `benchmarks/fit_rule.py`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from skulens.matching.confidence import Rule
+from skulens.matching.confidence import Heuristic
 from skulens.vision.bundle import FORMAT
 from skulens.vision.published_weights import PUBLISHED, Published
 
@@ -11,23 +11,23 @@ from skulens.vision.published_weights import PUBLISHED, Published
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn(Published):
     name: str
-    rule: Rule
+    heuristic: Heuristic
 
     def bundle_folder(self, cache_dir: Path) -> Path:
         return cache_dir / "encoders" / f"{self.name}-{self.revision[:12]}-v{FORMAT}"
 
 
-_RULES = {
-    "siglip2-base": Rule(sharpness=6.0, floor=0.74),
-    "dinov2-small": Rule(sharpness=5.0, floor=0.55),
-    "resnet50": Rule(sharpness=5.0, floor=0.68),
-    "resnet18": Rule(sharpness=5.0, floor=0.78),
+_HEURISTICS = {
+    "siglip2-base": Heuristic(inverse_temperature=6.0, unknown_cosine=0.74),
+    "dinov2-small": Heuristic(inverse_temperature=5.0, unknown_cosine=0.55),
+    "resnet50": Heuristic(inverse_temperature=5.0, unknown_cosine=0.68),
+    "resnet18": Heuristic(inverse_temperature=5.0, unknown_cosine=0.78),
 }
 
-BUILT_IN = {name: BuiltIn(name=name, rule=rule, **asdict(PUBLISHED[name])) for name, rule in _RULES.items()}
+BUILT_IN = {name: BuiltIn(name=name, heuristic=each, **asdict(PUBLISHED[name])) for name, each in _HEURISTICS.items()}
 DEFAULT = "siglip2-base"
 
 
-def rule_for(encoder: object) -> Rule:
-    """A trained or uploaded model borrows the rule of the encoder that it came from, until it is calibrated."""
-    return _RULES.get(str(encoder), _RULES["resnet50"])
+def heuristic_for(encoder: object) -> Heuristic:
+    """Return the confidence that a model has until it is calibrated: that of the encoder that it came from."""
+    return _HEURISTICS.get(str(encoder), _HEURISTICS["resnet50"])

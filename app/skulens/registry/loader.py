@@ -6,6 +6,8 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from typing import Any
 
+from sqlalchemy import select
+
 from skulens.core.database import Database
 from skulens.core.problems import NotFound, Unavailable
 from skulens.core.settings import Settings
@@ -14,12 +16,15 @@ from skulens.jobs.schemas import UNFINISHED, JobSummary, State
 from skulens.jobs.submission import Order, submit
 from skulens.registry.archive import fetch_bundle, place_of
 from skulens.registry.arithmetic import load_encoder
-from skulens.registry.service import ACTIVATE, THE_CATALOGUE, require_model, stream_packed
-from skulens.registry.tables import ModelRow
+from skulens.registry.jobs import ACTIVATE, ALL_ACTIVATIONS, EXPORT_BUILT_IN, ExportBuiltIn
+from skulens.registry.service import require_model, stream_packed
+from skulens.registry.tables import ActiveModelRow, ModelRow
 from skulens.storage import FileStore
 from skulens.vision import Bundle, BundleError, Encoder
+from skulens.vision.bundle import Task
 
-EXPORT = "export"  # the job kind
+# How this release runs a bundle of each task. `skulens_worker.tasks` has what jobs need to know of it.
+LOADERS: dict[str, Callable[..., Any]] = {Task.EMBEDDING: load_encoder}
 
 
 class ModelLoader:
@@ -35,19 +40,30 @@ class ModelLoader:
         self._files = files
         self._settings = settings
         self._locks = defaultdict[str, threading.Lock](threading.Lock)  # loading one model holds up no other's lookups
-        self._loaded: dict[str, Encoder] = {}
+        self._loaded: dict[str, Any] = {}
 
-    def encoder(self, model_id: str) -> Encoder:
-        """Waits while a bundle is being loaded. Raises `Unavailable`, with the reason, while there is no bundle."""
+    def load(self, model_id: str) -> Any:
+        """Return a model of any task, ready to run, and wait while it is being loaded.
+
+        Raise `Unavailable`, with the reason, while there is no bundle.
+        """
         return self._get(model_id, asking=True)
 
-    def look_ahead(self, active: str) -> None:
-        """Load the model that is being activated, so that the switch is quick, and forget any other."""
-        job = jobs.latest_job(self._db, kind=ACTIVATE, subject=THE_CATALOGUE)
-        coming = job.parameters["model"] if job and job.state in (State.RUNNING, State.SUCCEEDED) else active
-        self._keep_only({active, coming})
-        with suppress(BundleError, NotFound):  # its job may still be exporting it
-            self._get(coming, asking=False)
+    def encoder(self, model_id: str) -> Encoder:
+        """Return an embedding model as `load` does, with its batches counted."""
+        encoder: Encoder = self.load(model_id)
+        encoder.on_batch = self._on_batch
+        return encoder
+
+    def look_ahead(self) -> None:
+        """Load the model that is being activated, so that the switch is quick, and forget any that is not needed."""
+        job = jobs.latest_job(self._db, kind=ACTIVATE.name, subject=ALL_ACTIVATIONS)
+        coming = [job.parameters["model"]] if job and job.state in (State.RUNNING, State.SUCCEEDED) else []
+        with self._db.read() as session:
+            self._keep_only({*session.scalars(select(ActiveModelRow.model)), *coming})
+        for model_id in coming:
+            with suppress(BundleError, NotFound):  # its job may still be exporting it
+                self._get(model_id, asking=False)
 
     def close(self) -> None:
         self._keep_only(())
@@ -57,14 +73,13 @@ class ModelLoader:
         row = self._row(model_id)
         return self._files.stream(row.file) if row.file else stream_packed(self._bundle(row))
 
-    def _get(self, model_id: str, *, asking: bool) -> Encoder:
+    def _get(self, model_id: str, *, asking: bool) -> Any:
         with self._locks[model_id]:
             if loaded := self._loaded.get(model_id):
                 return loaded
             row = self._row(model_id)
             bundle = self._bundle(row) if asking else fetch_bundle(place_of(row, self._settings), self._files)
-            loaded = load_encoder(bundle, self._settings, threads=self._settings.threads)
-            loaded.on_batch, self._loaded[model_id] = self._on_batch, loaded
+            loaded = self._loaded[model_id] = LOADERS[row.task](bundle, self._settings, threads=self._settings.threads)
             return loaded
 
     def _keep_only(self, wanted: Container[str]) -> None:
@@ -90,11 +105,11 @@ class ModelLoader:
 
 
 def request_export(db: Database, model_id: str) -> JobSummary:
-    return submit(db, Order(kind=EXPORT, subject=model_id, parameters={"model": model_id}))
+    return submit(db, Order(EXPORT_BUILT_IN, ExportBuiltIn(model=model_id)))
 
 
 def latest_export(db: Database, model_id: str) -> JobSummary | None:
-    return jobs.latest_job(db, kind=EXPORT, subject=model_id)
+    return jobs.latest_job(db, kind=EXPORT_BUILT_IN.name, subject=model_id)
 
 
 def _not_ready(model_id: str, job: JobSummary) -> Unavailable:

@@ -1,34 +1,45 @@
 from typing import Annotated
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from skulens.core import limits
+from skulens.core.archives import require_zip
 from skulens.core.paging import Page
 from skulens.core.settings import Settings
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
+from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.registry import service
+from skulens.registry.jobs import ACTIVATE, ADD_MODEL, EXPORT_INDEX, Activate, AddModel, ExportIndex
 from skulens.registry.loader import ModelLoader
-from skulens.registry.schemas import Model, ModelForm, ModelId
+from skulens.registry.schemas import Model, ModelForm, ModelId, ModelQuery
+from skulens.storage import content_hash
 from skulens.web.callers import Role
 from skulens.web.downloads import ZIP, answers_with, download
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, PageQuery, part
+from skulens.web.state import Db, Files, Who, part
 from skulens.web.uploads import MULTIPART
 
-router = guarded_router(Role.ADMIN, tag="models", max_bytes=limits.MODEL_BYTES)
+router = guarded_router(Role.ADMIN, tag="models")
+uploaders = guarded_router(ADD_MODEL.role, tag="models", max_bytes=limits.MODEL_BYTES)
+activators = guarded_router(ACTIVATE.role, tag="models")
+exporters = guarded_router(EXPORT_INDEX.role, tag="models")
 
 
 @router.get("/models")
-def list_models(paging: PageQuery, db: Db) -> Page[Model]:
-    """The built-in ones, and then the rest, oldest first."""
-    return service.list_models(db, paging=paging)
+def list_models(query: Annotated[ModelQuery, Query()], db: Db) -> Page[Model]:
+    """Lists the models for one task: the built-in ones, and then the rest, oldest first."""
+    return service.list_models(db, query=query)
 
 
-@router.post("/models", status_code=202)
-def add_model(form: Annotated[ModelForm, MULTIPART], db: Db, files: Files, key: IdempotencyKey = None) -> Job:
+@uploaders.post("/models", status_code=202)
+def add_model(
+    form: Annotated[ModelForm, MULTIPART], db: Db, files: Files, caller: Who, key: IdempotencyKey = None
+) -> Job:
     """Checks and registers a model that was trained elsewhere. The job's result has its id."""
-    return service.add_model(db, files, file=form.file.file, name=form.name, idempotency_key=key)
+    require_zip(form.file.file)
+    request = AddModel(name=form.name, sha256=content_hash(form.file.file))
+    return submit_with_file(db, files, Order(ADD_MODEL, request, caller, key), form.file.file)
 
 
 @router.get("/models/{id}")
@@ -42,16 +53,16 @@ def get_model_bundle(id: ModelId, models: Annotated[ModelLoader, part("models")]
     return download(*models.stream(id), filename=f"{id}.zip", media_type=ZIP)
 
 
-@router.post("/models/{id}/activate", status_code=202)
-def activate_model(id: ModelId, db: Db, key: IdempotencyKey = None) -> Job:
+@activators.post("/models/{id}/activate", status_code=202)
+def activate_model(id: ModelId, db: Db, caller: Who, key: IdempotencyKey = None) -> Job:
     """Embeds the catalogue with this model while lookups go on, and then switches to it."""
-    return service.activate_model(db, model_id=id, idempotency_key=key)
+    return submit(db, Order(ACTIVATE, Activate(model=id), caller, key))
 
 
-@router.post("/models/{id}/index", status_code=202)
-def export_index(id: ModelId, db: Db, key: IdempotencyKey = None) -> Job:
+@exporters.post("/models/{id}/index", status_code=202)
+def export_index(id: ModelId, db: Db, caller: Who, key: IdempotencyKey = None) -> Job:
     """Writes the catalogue as a FAISS index of this model's embeddings. Fetch it from `/v1/jobs/{id}/index`."""
-    return service.export_index(db, model_id=id, idempotency_key=key)
+    return submit(db, Order(EXPORT_INDEX, ExportIndex(model=id), caller, key))
 
 
 @router.delete("/models/{id}", status_code=204)

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
+from skulens.core.paging import Paging
 from skulens.core.text import ShortLine
+from skulens.vision.bundle import Task
 from skulens.web.schemas import Body, optional_input
 
 ModelId = ShortLine
@@ -45,13 +47,18 @@ class Comparison(BaseModel):
 class Model(BaseModel):
     id: str
     name: str
-    active: bool
+    task: Task
+    active: bool = Field(description="Whether it is the one that serves its task.")
     source: Source
     origin: dict[str, Any] = Field(description="The weights, dataset, job and settings that it came from.")
     trainable: bool = Field(description="Whether a job can start from its weights.")
     scores: list[Score] = Field(description="Newest first.")
     comparison: Comparison | None = Field(description="The newest that there is.")
     created_at: datetime
+
+
+class ModelQuery(Paging):
+    task: Task = Task.EMBEDDING
 
 
 class ModelForm(Body):

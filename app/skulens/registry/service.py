@@ -3,33 +3,28 @@ from functools import partial
 from itertools import product
 from shutil import rmtree
 from tempfile import TemporaryFile
-from typing import IO
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.state import lock_state, read_state
-from skulens.catalogue.tables import EmbeddingRow
 from skulens.core import limits
-from skulens.core.archives import require_zip
 from skulens.core.database import Database
-from skulens.core.paging import Page, Paging, paginate
-from skulens.core.problems import Conflict, NotFound
+from skulens.core.paging import Page, paginate
+from skulens.core.problems import Conflict, Invalid, NotFound
 from skulens.core.settings import Settings
-from skulens.jobs.schemas import Job
-from skulens.jobs.service import model_folder
-from skulens.jobs.submission import Order, refuse_if_used, submit, submit_with_file
+from skulens.jobs.files import model_folder
+from skulens.jobs.submission import refuse_if_used
+from skulens.registry.active import active_id
 from skulens.registry.archive import pack, place_of
 from skulens.registry.builtin_models import BUILT_IN
-from skulens.registry.schemas import Comparison, Model, Score, Source
+from skulens.registry.schemas import Comparison, Model, ModelQuery, Score, Source
 from skulens.registry.tables import ModelRow, ScoreRow
-from skulens.storage import FileStore, content_hash
+from skulens.storage import FileStore
 from skulens.storage.store import CHUNK
 from skulens.vision import Bundle
+from skulens.vision.bundle import Task
 
-ACTIVATE, ADD_MODEL, EXPORT_INDEX = "activate", "add-model", "export-index"  # job kinds
 COMPARED_BY = ("lookup", "retrieval")
-THE_CATALOGUE = "the catalogue"  # the subject of every activation, so that they take turns
 
 
 def register_built_ins(db: Database) -> None:
@@ -40,29 +35,15 @@ def register_built_ins(db: Database) -> None:
                 session.add(ModelRow(id=name, name=name, source=Source.BUILT_IN, origin=origin, trainable=True))
 
 
-def list_models(db: Database, *, paging: Paging) -> Page[Model]:
+def list_models(db: Database, *, query: ModelQuery) -> Page[Model]:
     with db.read() as session:
-        return paginate(session, select(ModelRow), paging, by=ModelRow.number, show=partial(_show, session))
+        models = select(ModelRow).where(ModelRow.task == query.task)
+        return paginate(session, models, query, by=ModelRow.number, show=partial(_show, session))
 
 
 def get_model(db: Database, *, model_id: str) -> Model:
     with db.read() as session:
         return _show(session, require_model(session, model_id))
-
-
-def activate_model(db: Database, *, model_id: str, idempotency_key: str | None) -> Job:
-    return submit(db, _order(ACTIVATE, model_id, THE_CATALOGUE, idempotency_key))
-
-
-def export_index(db: Database, *, model_id: str, idempotency_key: str | None) -> Job:
-    return submit(db, _order(EXPORT_INDEX, model_id, None, idempotency_key))
-
-
-def add_model(db: Database, files: FileStore, *, file: IO[bytes], name: str | None, idempotency_key: str | None) -> Job:
-    require_zip(file)
-    parameters = {"name": name, "sha256": content_hash(file)}
-    order = Order(kind=ADD_MODEL, parameters=parameters, idempotency_key=idempotency_key, admit=check_room)
-    return submit_with_file(db, files, order, file)
 
 
 def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id: str) -> None:
@@ -72,9 +53,8 @@ def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id
         if row.file is None:
             raise Conflict("model_built_in", f"{model_id} is built in, and cannot be deleted.")
         refuse_if_used(session, model=model_id)
-        if lock_state(session).model == model_id:
+        if active_id(session, row.task) == model_id:  # no activation can be under way, as its job would use the model
             raise Conflict("model_active", f"{model_id} answers the lookups. Activate another model first.")
-        session.execute(delete(EmbeddingRow).where(EmbeddingRow.model == model_id))
         session.delete(row)
     files.delete_folder(model_folder(model_id))
     rmtree(place_of(row, settings).folder, ignore_errors=True)
@@ -101,10 +81,14 @@ def find_model(session: Session, model_id: str) -> ModelRow | None:
     return session.scalar(select(ModelRow).where(ModelRow.id == model_id))
 
 
-def require_model(session: Session, model_id: str) -> ModelRow:
-    if row := find_model(session, model_id):
-        return row
-    raise NotFound("model_not_found", f"There is no model {model_id!r}. GET /v1/models lists them.")
+def require_model(session: Session, model_id: str, *, task: Task | None = None) -> ModelRow:
+    """Return a model's row. Raise a problem if there is none, or if it is for another task than `task`."""
+    row = find_model(session, model_id)
+    if row is None:
+        raise NotFound("model_not_found", f"There is no model {model_id!r}. GET /v1/models lists them.")
+    if task not in (None, row.task):
+        raise Invalid("wrong_task", f"This needs a model for {task}, and {model_id} is for {row.task}.")
+    return row
 
 
 def scores_of(session: Session, model_id: str) -> list[Score]:
@@ -134,25 +118,12 @@ def compared(scores: Iterable[Score], active: str, of_active: Iterable[Score]) -
     return None
 
 
-def _order(kind: str, model_id: str, subject: str | None, idempotency_key: str | None) -> Order:
-    def admit(session: Session) -> None:
-        require_model(session, model_id)
-
-    return Order(
-        kind=kind,
-        parameters={"model": model_id},
-        subject=subject,
-        idempotency_key=idempotency_key,
-        models=[model_id],
-        admit=admit,
-    )
-
-
 def _show(session: Session, row: ModelRow) -> Model:
-    active, scores = read_state(session).model, scores_of(session, row.id)
+    active, scores = active_id(session, row.task), scores_of(session, row.id)
     return Model(
         id=row.id,
         name=row.name,
+        task=Task(row.task),
         active=row.id == active,
         source=Source(row.source),
         origin=row.origin,

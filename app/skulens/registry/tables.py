@@ -1,10 +1,13 @@
+"""The registry's tables, and the models' archives."""
+
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.storage.ownership import FileKind, Subject
 
 
 class ModelRow(Table):
@@ -14,11 +17,22 @@ class ModelRow(Table):
     number: Mapped[int] = mapped_column("id", primary_key=True)
     id: Mapped[str] = mapped_column("model", unique=True)  # as the API and the embeddings name it
     name: Mapped[str]
+    task: Mapped[str] = mapped_column(server_default="embedding")
     source: Mapped[str]
     origin: Mapped[dict[str, Any]]
     file: Mapped[str | None]  # its archive in the file store, unless it is built in
     trainable: Mapped[bool]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class ActiveModelRow(Table):
+    """The model that serves each task."""
+
+    __tablename__ = "active_models"
+
+    task: Mapped[str] = mapped_column(primary_key=True)
+    model: Mapped[str]
+    switches: Mapped[int]  # how often another model was activated
 
 
 class ScoreRow(Table):
@@ -35,3 +49,17 @@ class ScoreRow(Table):
     top5: Mapped[float]
     macro_f1: Mapped[float]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+_ARCHIVES = select(ModelRow.file, ModelRow.id).where(ModelRow.file.is_not(None))
+
+SUBJECT = Subject(
+    tables=[ModelRow, ActiveModelRow, ScoreRow],
+    files=[
+        FileKind(folder=r"models/model_\d+\w?", in_use=lambda session, _: session.execute(_ARCHIVES), is_zip=True),
+        FileKind(
+            folder="encoders", name=r".+\.zip", is_zip=True
+        ),  # built-in models, for API processes on other machines
+    ],
+    user_data={"models": _ARCHIVES},
+)

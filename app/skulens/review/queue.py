@@ -1,7 +1,6 @@
 """Working through the kept crops."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -9,17 +8,18 @@ import numpy as np
 from sqlalchemy import delete, select
 from sqlalchemy.orm import undefer
 
-from skulens.catalogue.state import Switched, read_state
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.paging import Page, Paging, paginate
-from skulens.matching.clusters import look_alikes
-from skulens.matching.matcher import Status
+from skulens.lookup.service import matches_of
+from skulens.matching.clusters import cluster
+from skulens.matching.matcher import Matcher, Status
 from skulens.matching.references import Floats
 from skulens.recognition.live import Live
-from skulens.recognition.replica import Judged, Replica
-from skulens.review.retention import CROP_IDS, unexpired
+from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.query import Context, Query
+from skulens.review.retention import CROP_IDS, read_choices, unexpired
 from skulens.review.schemas import Group, KeptCrop
 from skulens.review.tables import CropRow
 
@@ -28,18 +28,18 @@ _MATCHES = 5
 
 def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
     with db.read() as session:
-        kept = timedelta(days=read_state(session).review_days)
+        kept = timedelta(days=read_choices(session).days)
         page: Page[Any] = paginate(
             session, select(CropRow).where(unexpired(session)), paging, by=CropRow.id, show=lambda row: row
         )
     rows = page.items
-    _, judged = _judge(live, rows)
+    _, judged = _recognise(live, rows)
     items = [
         KeptCrop(
             id=CROP_IDS.show(row.id),
             filename=row.filename,
             status=Status(row.status),
-            matches=judged[row].matches if row in judged else [],
+            matches=matches_of(judged[row], _MATCHES) if row in judged else [],
             created_at=row.created_at,
             expires_at=row.created_at + kept,
         )
@@ -52,13 +52,14 @@ def list_groups(db: Database, live: Live) -> Page[Group]:
     """Ambiguous crops take part too, as many a stranger is one. A group must hold a crop that is unknown."""
     with db.read() as session:
         rows = session.scalars(select(CropRow).where(unexpired(session)).order_by(CropRow.id)).all()
-    replica, judged = _judge(live, rows)
-    rows = [row for row in judged if judged[row].status != Status.MATCH]
+    matcher, judged = _recognise(live, rows)
+    rows = [row for row in judged if judged[row].verdict.status != Status.MATCH]
     vectors, groups = _vectors(rows), []
-    for group in look_alikes(replica.matcher, vectors):
-        if any(judged[rows[i]].status == Status.UNKNOWN for i in group):
+    for group in cluster(matcher, vectors):
+        if any(judged[rows[i]].verdict.status == Status.UNKNOWN for i in group):
             ranked = [rows[i] for i in group[np.argsort(-vectors[group] @ vectors[group].sum(axis=0))][: limits.IMAGES]]
-            groups.append(Group(crops=[CROP_IDS.show(row.id) for row in ranked], matches=judged[ranked[0]].matches))
+            matches = matches_of(judged[ranked[0]], _MATCHES)
+            groups.append(Group(crops=[CROP_IDS.show(row.id) for row in ranked], matches=matches))
     return Page(items=groups, next=None)
 
 
@@ -79,13 +80,14 @@ def dismiss(db: Database, ids: Sequence[str]) -> None:
         session.execute(delete(CropRow).where(CropRow.id.in_([CROP_IDS.parse(each) for each in ids])))
 
 
-def _judge(live: Live, rows: Sequence[CropRow]) -> tuple[Replica, dict[CropRow, Judged]]:
-    """Those that the active model has embedded. The next calibration embeds the rest."""
-    while True:
-        with suppress(Switched):
-            replica = live.current().replica
-            usable = [row for row in rows if row.model == replica.model]
-            return replica, dict(zip(usable, replica.search(_vectors(usable), _MATCHES), strict=True))
+def _recognise(live: Live, rows: Sequence[CropRow]) -> tuple[Matcher, dict[CropRow, Query]]:
+    """Look up the crops that the active model has embedded. The next calibration embeds the rest."""
+
+    def work(model: str, context: Context) -> tuple[Matcher, dict[CropRow, Query]]:
+        usable = [row for row in rows if row.model == model]
+        return context.matcher, dict(zip(usable, recognise_embeddings(_vectors(usable), context), strict=True))
+
+    return live.run(work)
 
 
 def _vectors(rows: Sequence[CropRow]) -> Floats:

@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.state import lock_state, read_state
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core import limits
 from skulens.core.database import Database, now
@@ -18,7 +17,7 @@ from skulens.core.ids import Ids
 from skulens.core.text import printable
 from skulens.lookup.service import Unsure
 from skulens.review.schemas import Queue, QueueUpdate
-from skulens.review.tables import CropRow
+from skulens.review.tables import CropRow, ReviewSettingsRow
 from skulens.storage import content_hash
 from skulens.vision.crops import Box, save_boxes
 from skulens.web.uploads import Upload
@@ -28,6 +27,12 @@ log = logging.getLogger(__name__)
 CROP_IDS = Ids("crop", "crop")
 
 _LONGEST = 512  # pixels
+_IS_KEEPING = select(ReviewSettingsRow.id).where(ReviewSettingsRow.limit > 0)
+
+
+def read_choices(session: Session) -> ReviewSettingsRow:
+    """Return the one row of the operator's choices."""
+    return session.get_one(ReviewSettingsRow, 1)
 
 
 def group_of(photo_sha256: str) -> str:
@@ -40,7 +45,7 @@ def key_of(photo_sha256: str, box: Box | None) -> str:
 
 
 def unexpired(session: Session) -> ColumnElement[bool]:
-    return CropRow.created_at > now() - timedelta(days=read_state(session).review_days)
+    return CropRow.created_at > now() - timedelta(days=read_choices(session).days)
 
 
 def count_crops(session: Session, *only: ColumnElement[bool]) -> int:
@@ -50,6 +55,8 @@ def count_crops(session: Session, *only: ColumnElement[bool]) -> int:
 def keep_unsure(db: Database, model: str, crops: Sequence[Unsure]) -> None:
     """As many as there is room for, each once. Their results get their ids. A failure here costs no lookup."""
     try:
+        if not db.first(_IS_KEEPING):
+            return
         photos = {image: content_hash(image.file) for image in {crop.image for crop in crops}}
         keys = [key_of(photos[crop.image], crop.result.box) for crop in crops]
         with db.read() as session:
@@ -64,16 +71,16 @@ def keep_unsure(db: Database, model: str, crops: Sequence[Unsure]) -> None:
 
 def get_queue(db: Database) -> Queue:
     with db.read() as session:
-        state = read_state(session)
-        return Queue(limit=state.review_limit, days=state.review_days, crops=count_crops(session))
+        state = read_choices(session)
+        return Queue(limit=state.limit, days=state.days, crops=count_crops(session))
 
 
 def update_queue(db: Database, *, body: QueueUpdate) -> Queue:
     """A lower limit deletes nothing: the queue takes no more until it is below it."""
     with db.write() as session:
-        state = lock_state(session)
+        state = read_choices(session)
         for name, value in body.model_dump(exclude_unset=True).items():
-            setattr(state, f"review_{name}", value)
+            setattr(state, name, value)
     return get_queue(db)
 
 
@@ -86,7 +93,7 @@ def delete_expired(db: Database) -> None:
 
 
 def _room(session: Session) -> int:
-    return max(read_state(session).review_limit - count_crops(session), 0)
+    return max(read_choices(session).limit - count_crops(session), 0)
 
 
 def _numbers(session: Session, keys: Sequence[str]) -> dict[str, int]:

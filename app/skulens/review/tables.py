@@ -1,8 +1,21 @@
+"""The review queue's tables."""
+
 from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.storage.ownership import Subject
+
+
+class ReviewSettingsRow(Table):
+    """The operator's choices about the queue. There is one row."""
+
+    __tablename__ = "review_settings"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    limit: Mapped[int] = mapped_column("crop_limit")
+    days: Mapped[int]
 
 
 class CropRow(Table):
@@ -20,3 +33,6 @@ class CropRow(Table):
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
     vector: Mapped[bytes]
     image: Mapped[bytes] = mapped_column(deferred=True)  # a JPEG
+
+
+SUBJECT = Subject(tables=[ReviewSettingsRow, CropRow])

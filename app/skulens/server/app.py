@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
@@ -32,7 +32,7 @@ from skulens.keys import routes as keys
 from skulens.keys.service import caller_by_key
 from skulens.keys.sessions import caller_by_session
 from skulens.lookup import routes as lookup
-from skulens.lookup.service import Recogniser
+from skulens.lookup.service import Lookups
 from skulens.recognition.live import Live
 from skulens.registry import routes as registry
 from skulens.registry.loader import ModelLoader
@@ -40,6 +40,7 @@ from skulens.review import routes as review
 from skulens.review.feedback import Feedback
 from skulens.review.retention import keep_unsure
 from skulens.server import probes
+from skulens.server.subjects import JOB_KINDS
 from skulens.storage import open_store
 from skulens.web.admission import Admission
 from skulens.web.errors import answer_with_problems
@@ -47,24 +48,20 @@ from skulens.web.rates import Rate
 
 log = logging.getLogger(__name__)
 
-_ROUTERS = [
-    lookup.router,
-    catalogue.uploaders,
-    catalogue.readers,
-    catalogue.writers,
-    imports.router,
-    review.uploaders,
-    review.router,
-    review.workers,
-    calibration.router,
-    keys.router,
-    datasets.router,
-    experiments.router,
-    jobs.router,
-    experiments.uploaders,
-    registry.router,
-    probes.router,
-    console.router,
+# Every router in these modules is served.
+_ROUTES = [
+    lookup,
+    catalogue,
+    imports,
+    review,
+    calibration,
+    keys,
+    datasets,
+    experiments,
+    jobs,
+    registry,
+    probes,
+    console,
 ]
 
 
@@ -90,11 +87,12 @@ def create_app(settings: Settings) -> FastAPI:
     state.models = ModelLoader(db, state.files, settings, state.metrics.note_batch)
     state.encoder_of = state.models.encoder
     state.live = Live(db, state.models)
-    state.recogniser = Recogniser(db, state.live, partial(keep_unsure, db))
+    state.lookups = Lookups(db, state.live, partial(keep_unsure, db))
     state.feedback = Feedback(db, state.files, state.encoder_of)
     state.admission = Admission(queue_seconds=settings.queue_seconds, seconds_a_crop=state.metrics.seconds_a_crop)
     state.request_rate = Rate("requests")
-    for router in _ROUTERS:
+    routers = [each for module in _ROUTES for each in vars(module).values() if isinstance(each, APIRouter)]
+    for router in [*routers, experiments.submission_router(JOB_KINDS)]:
         app.include_router(router)
     app.mount("/console/static", console.Assets())
     answer_with_problems(app)
@@ -139,7 +137,7 @@ def _stay_ready(live: Live, models: ModelLoader, stopping: threading.Event) -> N
     while not stopping.is_set():
         try:
             active = live.get_ready()
-            models.look_ahead(active)
+            models.look_ahead()
             level, news = logging.INFO, f"Ready for lookups, with {active}."
         except Unavailable:  # /readyz has the reason
             level, news = logging.DEBUG, "Waiting for the model."

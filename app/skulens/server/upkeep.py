@@ -7,16 +7,17 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from skulens.calibration.service import CALIBRATE, is_up_to_date, store_photos_file
+from skulens.calibration.jobs import CALIBRATE, Calibrate
+from skulens.calibration.service import is_up_to_date, read_choices, store_photos_file
 from skulens.calibration.tables import CalibrationRow
-from skulens.catalogue.state import read_state
 from skulens.core.database import Database, now
 from skulens.jobs.schemas import UNFINISHED, State
 from skulens.jobs.service import latest_row
 from skulens.jobs.submission import Order, submit
 from skulens.jobs.tables import JobRow
 from skulens.matching.matcher import Level
-from skulens.matching.metric import LEAST_STORE_PHOTOS
+from skulens.matching.metric import MIN_STORE_PHOTOS
+from skulens.registry.active import active_id
 from skulens.review.retention import count_crops, delete_expired
 from skulens.review.tables import CropRow
 
@@ -28,6 +29,16 @@ _SETTLING = timedelta(seconds=60)  # after the first change, for those that come
 _REST = 20  # times as long as the last fit took
 _LONGEST_REST = timedelta(hours=1)  # also after one that failed or was cancelled
 _AMPLE_SAMPLE = 200
+
+
+class _AutomaticRefit(Calibrate):
+    def exclusive_to(self) -> str:
+        return _AUTOMATIC
+
+    def admit(self, session: Session) -> None:
+        """Delete the earlier ones, which would crowd people's own jobs out of the list. They leave no files."""
+        earlier = (JobRow.kind == CALIBRATE.name) & (JobRow.subject == _AUTOMATIC) & JobRow.state.not_in(UNFINISHED)
+        session.execute(delete(JobRow).where(earlier))
 
 
 class Upkeep:
@@ -48,22 +59,22 @@ class Upkeep:
         delete_expired(self._db)
         with self._db.read() as session:
             self._due_since = (self._due_since or time) if _is_due(session) else None
-            last = latest_row(session, CALIBRATE, _AUTOMATIC)
+            last = latest_row(session, CALIBRATE.name, _AUTOMATIC)
         if self._due_since and time >= self._due_since + _SETTLING and (last is None or _has_rested(last, time)):
-            submit(self._db, Order(kind=CALIBRATE, parameters={}, subject=_AUTOMATIC, admit=_forget_earlier))
+            submit(self._db, Order(CALIBRATE, _AutomaticRefit()))
             self._due_since = None
 
 
 def _is_due(session: Session) -> bool:
-    state = read_state(session)
-    if not state.automatic:
+    if not read_choices(session).automatic:
         return False
-    if not is_up_to_date(session, state.model) or count_crops(session, CropRow.model != state.model):
+    model = active_id(session)
+    if not is_up_to_date(session, model) or count_crops(session, CropRow.model != model):
         return True
-    fit = session.get(CalibrationRow, state.model)
+    fit = session.get(CalibrationRow, model)
     if fit is None or fit.level == Level.FITTED or fit.sample_size >= _AMPLE_SAMPLE or store_photos_file(session):
         return False
-    return count_crops(session) >= max(2 * fit.sample_size, LEAST_STORE_PHOTOS)
+    return count_crops(session) >= max(2 * fit.sample_size, MIN_STORE_PHOTOS)
 
 
 def _has_rested(job: JobRow, time: datetime) -> bool:
@@ -72,11 +83,4 @@ def _has_rested(job: JobRow, time: datetime) -> bool:
     took = job.finished_at - (job.started_at or job.finished_at)
     return time >= job.finished_at + (
         min(_REST * took, _LONGEST_REST) if job.state == State.SUCCEEDED else _LONGEST_REST
-    )
-
-
-def _forget_earlier(session: Session) -> None:
-    """Or they would crowd people's own jobs out of the list. They leave no files."""
-    session.execute(
-        delete(JobRow).where(JobRow.kind == CALIBRATE, JobRow.subject == _AUTOMATIC, JobRow.state.not_in(UNFINISHED))
     )

@@ -1,5 +1,6 @@
 """A model on disk: an ONNX graph, and a manifest that says how to feed it."""
 
+import enum
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -17,19 +18,31 @@ MAX_INPUT_SIZE = 1024
 MAX_DIMENSION = 16_384
 
 
+class Task(enum.StrEnum):
+    """What a model does. One model of each task is active."""
+
+    EMBEDDING = "embedding"
+    DETECTION = "detection"
+
+
 class BundleError(ValueError):
     """A folder does not hold a usable bundle."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bundle:
-    """The graph takes float32 (batch, 3, input_size, input_size) and gives (batch, dimension)."""
+    """A model's folder and its manifest.
+
+    The graph takes normalised float32 pixels, channels first. An encoder's takes (batch, 3, input_size, input_size) and
+    gives (batch, dimension).
+    """
 
     folder: Path
     input_size: int
     mean: Sequence[float]
     std: Sequence[float]
-    dimension: int
+    dimension: int = 0  # only an encoder has one
+    task: str = Task.EMBEDDING
     origin: Mapping[str, str]
     sha256: str
 
@@ -46,20 +59,24 @@ class Bundle:
             raise BundleError(f"{folder} is not a readable bundle: {error}") from error
         if bundle is None:
             raise BundleError(f"{folder} has bundle format {version}; this release reads {FORMAT}. Upgrade skulens.")
-        if not bundle._makes_sense():
+        if bundle.task not in list(Task):
+            raise BundleError(f"{folder} is for a task that this release does not know. Upgrade skulens.")
+        if not bundle._is_valid():
             raise BundleError(f"{folder / MANIFEST} has a value of the wrong type, or out of its range.")
         if checksum != bundle.sha256:
             raise BundleError(f"{folder / GRAPH} is damaged: it does not match the checksum in its manifest.")
         return bundle
 
-    def _makes_sense(self) -> bool:
-        def within(values: Any, count: int, kinds: tuple[type, ...], least: float, most: float) -> bool:
-            fit = isinstance(values, list) and len(values) == count
-            return fit and all(type(value) in kinds and least <= value <= most for value in values)
+    def _is_valid(self) -> bool:
+        """Return whether each value of the manifest has its type, and is within its range."""
+
+        def within(values: Any, count: int, kinds: tuple[type, ...], low: float, high: float) -> bool:
+            is_list = isinstance(values, list) and len(values) == count
+            return is_list and all(type(value) in kinds and low <= value <= high for value in values)
 
         return (
             within([self.input_size], 1, (int,), 1, MAX_INPUT_SIZE)
-            and within([self.dimension], 1, (int,), 1, MAX_DIMENSION)
+            and within([self.dimension], 1, (int,), int(self.task == Task.EMBEDDING), MAX_DIMENSION)
             and within(self.mean, 3, (int, float), -1000, 1000)
             and within(self.std, 3, (int, float), 1e-6, 1000)
             and isinstance(self.origin, dict)
@@ -68,8 +85,11 @@ class Bundle:
 
 
 def write_manifest(bundle: Bundle) -> None:
+    """Write a bundle's manifest into its folder. An encoder's names no task, so that every release can read it."""
     manifest = {"format": FORMAT} | asdict(bundle)
     del manifest["folder"]
+    if bundle.task == Task.EMBEDDING:
+        del manifest["task"]
     (bundle.folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skulens.vision.bundle import GRAPH, Bundle, graph_input
+from skulens.vision.bundle import GRAPH, Bundle, BundleError, Task, graph_input
 from skulens.vision.crops import Crop
 from skulens.vision.runtime import Arithmetic, Tensor, load_graph
 
@@ -28,6 +28,8 @@ class Encoder:
     """
 
     def __init__(self, bundle: Bundle, *, threads: int | None = None, arithmetic: str = Arithmetic.FLOAT32) -> None:
+        if bundle.task != Task.EMBEDDING:
+            raise BundleError(f"{bundle.folder} is for {bundle.task}, and is not an encoder.")
         self.bundle = bundle
         self.on_batch: Callable[[int, float], None] = lambda crops, seconds: None
         self._graph = load_graph(bundle.folder / GRAPH, threads=threads or 0, arithmetic=Arithmetic(arithmetic))

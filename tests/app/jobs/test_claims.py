@@ -69,7 +69,7 @@ def test_a_job_that_keeps_dying_fails_with_its_reason_and_can_be_retried(api, db
     assert (job["state"], claim_next(db, "cpu")) == ("failed", None)
     assert "the power went" in job["error"]["detail"]
     assert ok(api.post(f"{url}/retry"), 202)["error"] is None
-    assert claim_next(db, "cpu").task()[:3] == ("export", "cpu", {"model": "a"})
+    assert claim_next(db, "cpu").spec()[:3] == ("export", "cpu", {"model": "a"})
 
 
 def test_cancelling_a_queued_and_a_running_job(api, db, url):

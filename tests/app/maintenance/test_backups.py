@@ -8,7 +8,7 @@ from skulens.core.database import Table
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
 from skulens.maintenance.backups import back_up, restore
-from skulens.maintenance.table_copy import TABLES
+from skulens.maintenance.table_copy import owned_tables
 from skulens.server.app import create_app
 from skulens.server.bootstrap import prepare
 from skulens.storage import open_store, picture_name
@@ -42,7 +42,7 @@ def elsewhere(tmp_path, **urls):
 
 
 def test_every_table_is_copied():
-    assert set(TABLES) == set(Table.metadata.tables.values())
+    assert set(owned_tables()) == set(Table.metadata.tables.values())
 
 
 def test_restored_to_the_other_kind_of_installation_it_answers_the_same(api, worker, settings, tmp_path, request):

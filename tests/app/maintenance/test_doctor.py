@@ -19,6 +19,7 @@ def examine(settings, clear=True, deep=False):
     return doctor.examine(settings, clear=clear, deep=deep, progress=silent)
 
 
+@pytest.mark.strays
 def test_only_what_nothing_names_is_cleared(api, worker, settings, monkeypatch):
     worker.add_model(linear_bundle())
     worker.add_dataset("shelves", photos())

@@ -1,3 +1,4 @@
+import io
 from dataclasses import asdict
 
 import numpy as np
@@ -5,24 +6,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skulens.matching.calibration.ranker_fit import fit
-from skulens.matching.confidence import RIVALS, Evidence
-from skulens.matching.matcher import Candidate, Found, Matcher
-from skulens.matching.ranker import closeness
+from skulens.matching.confidence import Evidence
+from skulens.matching.matcher import Matcher
+from skulens.matching.ranker import negative_log_distance
+from skulens.matching.shortlist import RIVALS, Candidate, Shortlist
+from skulens.recognition.fit import fit_matcher
 from skulens.registry.builtin_models import BUILT_IN
 from tests.support.embeddings import World
 
-RULES = {name: Matcher.unfitted(encoder.rule) for name, encoder in BUILT_IN.items()}
-FITTED = fit(World().catalogue(range(60), range(9)), unlabelled=np.empty(0), rule=BUILT_IN["resnet18"].rule).matcher
+RULES = {name: Matcher.unfitted(encoder.heuristic) for name, encoder in BUILT_IN.items()}
+FITTED = fit_matcher(
+    World().catalogue(range(60), range(9)), unlabelled=np.empty(0), heuristic=BUILT_IN["resnet18"].heuristic
+).matcher
 ALL = [*RULES.values(), FITTED]
 
 
 def judge(matcher, cosines, outside=(), share=1.0, precision=0.95):
-    strengths = [float(closeness(cosine) + matcher.ranker.centroid * cosine) for cosine in cosines]
-    padded = np.array([(strengths + [np.nan] * RIVALS)[:RIVALS]])
-    inside = [Candidate(i, strength, i) for i, strength in enumerate(strengths) if i not in outside]
+    logits = [float(negative_log_distance(cosine) + matcher.ranker.centroid_weight * cosine) for cosine in cosines]
+    padded = np.array([(logits + [np.nan] * RIVALS)[:RIVALS]])
+    ranked = [Candidate(i, logit, i) for i, logit in enumerate(logits)]
+    inside = [each for each in ranked if each.sku not in outside]
     evidence = Evidence(padded, np.array([np.nan]), np.array([np.nan]))
-    return matcher.judge(Found(inside, range(min(len(cosines), RIVALS)), evidence, share), precision)
+    return matcher.judge(Shortlist(inside, ranked[:RIVALS], {}, share), evidence, precision)
 
 
 @given(
@@ -57,3 +62,11 @@ def test_a_sku_outside_the_assortment_must_be_clearly_closer_to_count(matcher):
 @pytest.mark.parametrize("matcher", [RULES["resnet18"], FITTED])
 def test_a_stored_matcher_comes_back_whole(matcher):
     np.testing.assert_equal(asdict(Matcher.from_bytes(matcher.to_bytes())), asdict(matcher))
+
+
+def test_the_stored_format_keeps_its_names():
+    metric, ranker = ["centre", "axes", "shrink", "gap"], ["centroid", "few", "packshots_only"]
+    shared = {"format", "alike", *(f"ranker.metric.{name}" for name in metric), *(f"ranker.{name}" for name in ranker)}
+    for matcher, names in [(RULES["resnet18"], "sharpness floor"), (FITTED, "sharpness mean spread first none curve")]:
+        with np.load(io.BytesIO(matcher.to_bytes())) as stored:
+            assert set(stored) == shared | {f"confidence.{name}" for name in names.split()}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skulens.matching.metric import fit_metric
-from skulens.matching.ranker import Ranker, as_score, closeness, rank
+from skulens.matching.ranker import Ranker, as_score, negative_log_distance, rank
 from tests.support.embeddings import World, index_of
 
 
@@ -16,16 +16,16 @@ def test_without_faiss_the_answers_are_the_indexes(seed, photographed, k, stated
     references, crops = world.catalogue(range(photographed), range(5, 20)), world.photos(np.arange(20))
     references, rows = replace(references, stated=references.stated & stated), np.arange(len(references))
     metric = fit_metric(references, rows, unlabelled=crops[:0], whiten=True)
-    ranker = Ranker(metric=metric, centroid=6, few=0.2, packshots_only=0.4)
-    with patch("skulens.matching.ranker._REFERENCES_AT_A_TIME", 10):
-        skus, strengths = rank(ranker, references, rows, crops, k)
+    ranker = Ranker(metric=metric, centroid_weight=6, few_shot_bias=0.2, packshot_bias=0.4)
+    with patch("skulens.matching.ranker._BLOCK_SIZE", 10):
+        skus, logits = rank(ranker, references, rows, crops, k)
     index = index_of(references, ranker)
     answers = index.search(crops, k, None, lambda skus: references[np.isin(references.skus, skus)])
     found = np.array([each.candidates for each in answers])
-    np.testing.assert_allclose(strengths, found[..., 1], atol=0.03)  # the index keeps a byte a number
+    np.testing.assert_allclose(logits, found[..., 1], atol=0.03)  # the index keeps a byte a number
     assert skus[:, 0].tolist() == found[:, 0, 0].tolist()
 
 
 @given(st.floats(-1, 1))
 def test_with_no_fit_a_score_is_the_cosine(cosine):
-    assert abs(as_score(closeness(cosine)) - cosine) < 1e-9
+    assert abs(as_score(negative_log_distance(cosine)) - cosine) < 1e-9

@@ -5,28 +5,29 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skulens.matching.calibration import diagnostics, ranker_fit
-from skulens.matching.calibration.folds import folds_of
-from skulens.matching.calibration.ranker_fit import fit
-from skulens.matching.clusters import look_alikes
-from skulens.matching.confidence import RIVALS, Rule
+from skulens.matching.calibration.folds import assign_folds
+from skulens.matching.clusters import cluster
+from skulens.matching.confidence import Heuristic
 from skulens.matching.matcher import Matcher
-from skulens.matching.references import unit
-from tests.support.embeddings import World, index_of, plain
+from skulens.matching.references import l2_normalise
+from skulens.recognition import diagnostics, fit
+from skulens.recognition.fit import fit_matcher
+from tests.support.embeddings import World, plain, recognised
 
-RULE = Rule(sharpness=6, floor=0.74)
+RULE = Heuristic(inverse_temperature=6, unknown_cosine=0.74)
 RAW = Matcher.unfitted(RULE)
 
 
 def fitted(references, unlabelled=()):
-    return fit(references, unlabelled=np.array(unlabelled), rule=RULE)
+    return fit_matcher(references, unlabelled=np.array(unlabelled), heuristic=RULE)
 
 
 def answers(matcher, references, crops, precision=0.95):
     """Each crop's first SKU, status and confidence."""
-    found = index_of(references, matcher.ranker).search(crops, RIVALS)
-    verdicts = [matcher.judge(each, precision) for each in found]
-    rows = [(each.candidates[0].sku, status, shares[0]) for each, (status, shares) in zip(found, verdicts, strict=True)]
+    rows = [
+        (each.shortlist.candidates[0].sku, each.verdict.status, each.verdict.confidences[0])
+        for each in recognised(matcher, references, crops, precision)
+    ]
     return map(np.array, zip(*rows, strict=True))
 
 
@@ -49,7 +50,7 @@ def test_a_sku_with_one_packshot_is_found_among_those_with_photos(stated):
     if not stated:
         references = replace(references, stated=~references.stated, packshot=real & (references.skus % 5 > 0))
     result = fitted(references)
-    assert np.array_equal(result.examiner.references.packshot, real)
+    assert np.array_equal(result.folds.references.packshot, real)
     assert top1(RAW, references, world, range(1, 60, 2)) < 0.1
     assert top1(result.matcher, references, world, range(1, 60, 2)) > 0.6
     assert top1(result.matcher, references, world, range(0, 60, 2)) > 0.9
@@ -59,7 +60,7 @@ def test_packshots_alone_get_the_defaults_and_with_unlabelled_photos_are_centred
     world = World()
     references = world.catalogue(packshots=range(60))
     alone, helped = fitted(references), fitted(references, world.photos(np.arange(60)))
-    assert (alone.level, helped.level, helped.matcher.ranker.metric.gap.size) == ("defaults", "centred", 48)
+    assert (alone.level, helped.level, helped.matcher.ranker.metric.domain_gap.size) == ("defaults", "centred", 48)
     assert alone.matcher.confidence == RULE
 
 
@@ -71,7 +72,7 @@ def test_confidence_and_the_chosen_precision_hold_on_new_crops_with_strangers():
         skus, statuses, confidences = answers(matcher, references, crops, precision)
         assert np.mean((skus == truth)[statuses == "match"]) > precision - 0.02
         coverage.append(np.mean((skus == truth)[truth % 5 > 0] & (statuses == "match")[truth % 5 > 0]))
-        assert abs(coverage[-1] - matcher.confidence.at(precision)[2]) < 0.12
+        assert abs(coverage[-1] - matcher.confidence.operating_point(precision)[2]) < 0.12
     assert coverage[0] > coverage[1] > 0.3
     assert np.abs(np.bincount((confidences * 10).astype(int), confidences - (skus == truth))).sum() / len(truth) < 0.06
     assert np.mean(statuses[truth % 5 == 0] == "unknown") > 0.4
@@ -97,12 +98,12 @@ def test_the_back_of_a_pack_matches_and_every_reference_finds_its_own_sku():
 
 def test_a_photos_crops_and_a_pictures_copies_stay_in_one_fold():
     references = World().catalogue(range(20), range(5))
-    folds = folds_of(references)
+    folds = assign_folds(references)
     assert all(len(set(folds[references.groups == group])) == 1 for group in references.groups)
     assert set(folds[references.packshot]) == {-1}
     burst = np.repeat(World().photos([0] * 10), 5, axis=0) + np.random.default_rng(0).normal(0, 0.003, (50, 48))
     for groups in (np.arange(50), np.arange(50) % 5):
-        folds = folds_of(replace(plain(unit(burst)), groups=groups)).reshape(10, 5)
+        folds = assign_folds(replace(plain(l2_normalise(burst)), groups=groups)).reshape(10, 5)
         assert ((folds == folds[:, :1]).all(), len(set(folds.flat)) > 2) == (True, True)
 
 
@@ -112,28 +113,28 @@ def test_a_photos_crops_and_a_pictures_copies_stay_in_one_fold():
 )
 def test_any_catalogue_gets_a_matcher_that_gives_numbers(photographed, packshots, each, dimension, copies, one_photo):
     references = World().catalogue(range(photographed), range(packshots), each)
-    vectors = unit(references.vectors[:, :dimension])
+    vectors = l2_normalise(references.vectors[:, :dimension])
     vectors = (
         vectors[np.searchsorted(references.skus[: photographed * each], references.skus * 0)] if copies else vectors
     )
     references = replace(references, vectors=vectors, groups=references.groups * (not one_photo))
     result = fitted(references)
-    diagnostics.examine(result, skus=references.skus, ids=np.arange(len(references)))
+    diagnostics.diagnose(result, skus=references.skus, ids=np.arange(len(references)))
     if len(references):
         assert np.isfinite([*answers(result.matcher, references, vectors[:3])][2]).all()
 
 
 @pytest.mark.parametrize("most_trials", [5000, 60], ids=["all are tried", "a sample is"])
 def test_health_finds_the_mislabelled_the_twins_and_the_thin(monkeypatch, most_trials):
-    for module in (ranker_fit, diagnostics):
-        monkeypatch.setattr(module, "MOST_TRIALS", most_trials)
+    for module in (fit, diagnostics):
+        monkeypatch.setattr(module, "MAX_HELD_OUT", most_trials)
     world = World(noise=0.06)
     world.products[11] = world.products[10]
     references = world.catalogue(range(58), [59])
     references.vectors[3] = world.photos([40])[0]
     references.skus[57 * 8] = 58
     references.vectors[57 * 8] = world.photos([58])[0]
-    found = diagnostics.examine(fitted(references), skus=references.skus + 100, ids=np.arange(len(references)) + 1000)
+    found = diagnostics.diagnose(fitted(references), skus=references.skus + 100, ids=np.arange(len(references)) + 1000)
     odd = [(r["reference"], r["sku"], r["looks_like"]) for r in found["mislabelled"] if r["sku"] not in (110, 111)]
     assert odd == [(1003, 100, 140)]
     assert {(159, "packshots_only"), (158, "few_photos")} <= {(sku["sku"], sku["reason"]) for sku in found["needy"]}
@@ -145,6 +146,6 @@ def test_health_finds_the_mislabelled_the_twins_and_the_thin(monkeypatch, most_t
 def test_crops_of_one_unknown_product_are_grouped():
     world = World(noise=0.06)
     matcher, truth = fitted(world.catalogue(range(45))).matcher, np.array([48, 51, 54] * 6 + [57])
-    groups = look_alikes(matcher, world.photos(truth))
+    groups = cluster(matcher, world.photos(truth))
     assert all(len(set(truth[group])) == 1 for group in groups)
     assert sum(map(len, groups[:3])) >= 12

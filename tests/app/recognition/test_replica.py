@@ -1,14 +1,19 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sqlalchemy import select
 
-from skulens.catalogue.state import Switched, lock_state
 from skulens.catalogue.tables import EmbeddingRow
+from skulens.lookup.service import matches_of
 from skulens.recognition import replica
+from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.query import Context
 from skulens.recognition.replica import Replica
+from skulens.registry.active import ModelSwitched
+from skulens.registry.tables import ActiveModelRow
 from tests.support.api import ok
 from tests.support.pictures import crop, packshot
 
@@ -19,13 +24,18 @@ def fresh(db, model="resnet18"):
     return Replica(db, model=model, dimension=512)
 
 
+def look_up(replica, vectors, k):
+    queries = recognise_embeddings(vectors, Context(search=replica.search, matcher=replica.matcher, k=k))
+    return [SimpleNamespace(status=query.verdict.status, matches=matches_of(query, k)) for query in queries]
+
+
 def test_a_replica_that_missed_any_number_of_writes_answers_as_a_fresh_one(api, db, monkeypatch):
     monkeypatch.setattr(replica, "_SKUS_AT_A_TIME", 2)
     rng, pictures, ids = random.Random(0), [crop(i % 6, i) for i in range(8)], ["ref_1"]
     eager, lagging, changes = fresh(db), fresh(db), 0
     for _ in range(50):
         code, other = rng.sample("abcdef", 2)
-        before = eager.search(QUERIES, 10)
+        before = look_up(eager, QUERIES, 10)
         match rng.randrange(8):
             case 0:
                 api.delete(f"/v1/skus/{code}")
@@ -39,11 +49,11 @@ def test_a_replica_that_missed_any_number_of_writes_answers_as_a_fresh_one(api, 
                 api.delete(f"/v1/references/{rng.choice(ids[-8:])}")
             case _:
                 ids += [r["id"] for r in api.register(code, *rng.sample(pictures, 2))]
-        expected = fresh(db).search(QUERIES, 10)
+        expected = look_up(fresh(db), QUERIES, 10)
         changes += expected != before
-        assert eager.search(QUERIES, 10) == expected
+        assert look_up(eager, QUERIES, 10) == expected
         if rng.random() < 0.15:
-            assert lagging.search(QUERIES, 10) == expected
+            assert look_up(lagging, QUERIES, 10) == expected
     assert changes > 15
 
 
@@ -54,14 +64,14 @@ def test_embeddings_of_two_models_never_meet(api, db):
         first = session.scalars(select(EmbeddingRow).order_by(EmbeddingRow.reference_id)).first()
         session.add(EmbeddingRow(reference_id=first.reference_id, model="resnet50", vector=QUERIES[0].tobytes()))
     old = fresh(db)
-    assert max(hit.score for hit in old.search(QUERIES[:1], 5)[0].matches) < 0.5
+    assert max(hit.score for hit in look_up(old, QUERIES[:1], 5)[0].matches) < 0.5
     with db.write() as session:
-        lock_state(session).model = "resnet50"
-    assert [(hit.sku, round(hit.score, 4)) for hit in fresh(db, "resnet50").search(QUERIES[:1], 5)[0].matches] == [
+        session.get(ActiveModelRow, "embedding").model = "resnet50"
+    assert [(hit.sku, round(hit.score, 4)) for hit in look_up(fresh(db, "resnet50"), QUERIES[:1], 5)[0].matches] == [
         ("a", 1)
     ]
-    with pytest.raises(Switched):
-        old.search(QUERIES[:1], 5)
+    with pytest.raises(ModelSwitched):
+        look_up(old, QUERIES[:1], 5)
 
 
 def test_lookups_stay_right_while_the_catalogue_changes(api):

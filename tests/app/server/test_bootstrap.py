@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from skulens.catalogue.state import active_model
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings, read_settings
 from skulens.jobs.claims import claim_next
 from skulens.keys.service import caller_by_key
+from skulens.registry.active import active_model
 from skulens.registry.loader import request_export
 from skulens.server.bootstrap import prepare
 from tests.support.api import ADMIN_KEY
@@ -49,7 +49,7 @@ def test_the_default_model_and_a_change_of_mind_before_the_first_reference(setti
     monkeypatch.delenv("SKULENS_MODEL")
     prepare(Settings(data_dir=tmp_path / "new"))
     with closing(sqlite3.connect(tmp_path / "new/skulens.db")) as new:
-        assert new.execute("SELECT model FROM catalogue").fetchall() == [("siglip2-base",)]
+        assert new.execute("SELECT model FROM active_models").fetchall() == [("siglip2-base",)]
 
 
 def test_a_catalogue_with_references_keeps_its_model(api, settings, db, caplog):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import onnx
 from google.protobuf.message import DecodeError, Message
 from sqlalchemy.orm import Session
@@ -14,21 +13,27 @@ from skulens.jobs.context import Context, JobFailed, Outcome, between
 from skulens.registry.archive import RUN
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
-from skulens.vision import Bundle, BundleError, Encoder
+from skulens.vision import Bundle, BundleError
 from skulens.vision.bundle import GRAPH, MANIFEST
 from skulens_worker.steps.inputs import unpack_stored
 from skulens_worker.steps.models import is_whole_run, scores_in, store_model
+from skulens_worker.tasks import TASKS
 
 _LARGEST_JSON = {MANIFEST: 2**16, "result.json": 2**28}
 
 
 def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
     folder, unpacking = Path("the upload"), between(context.report, 0, 0.3)
-    unpack_stored(context, str(context.task.upload), folder, unpacking, most_bytes=limits.MODEL_BYTES)
+    unpack_stored(context, str(context.job.upload), folder, unpacking, most_bytes=limits.MODEL_BYTES)
     context.report(0.3, "Checking the bundle")
-    bundle = _only_bundle(folder)
-    _check_self_contained(bundle)
-    _check_it_embeds(bundle)
+    try:
+        bundle = _only_bundle(folder)
+        _check_self_contained(bundle)
+        if bundle.task not in TASKS:
+            raise BundleError(f"It is for {bundle.task}, which this release cannot serve.")
+        TASKS[bundle.task].check(bundle)
+    except BundleError as error:
+        raise _broken(str(error)) from error
     trained_in = bundle.folder / RUN if (bundle.folder / RUN).is_dir() else folder
     scores = _scores(trained_in / "result.json") if is_whole_run(trained_in) else []
     context.report(0.8, "Storing the model")
@@ -47,10 +52,7 @@ def _only_bundle(folder: Path) -> Bundle:
     if len(manifests) != 1:
         raise _broken(f"It must hold one {MANIFEST}, beside {GRAPH}, and holds {len(manifests)}.")
     _check_size(manifests[0])
-    try:
-        return Bundle.open(manifests[0].parent)
-    except BundleError as error:
-        raise _broken(str(error)) from error
+    return Bundle.open(manifests[0].parent)
 
 
 def _check_self_contained(bundle: Bundle) -> None:
@@ -70,20 +72,6 @@ def _parts(message: Message) -> Iterator[Message]:
         if field.message_type:
             for part in [value] if isinstance(value, Message) else value:
                 yield from _parts(part)
-
-
-def _check_it_embeds(bundle: Bundle) -> None:
-    crops = list(np.random.default_rng(0).integers(0, 256, (3, bundle.input_size, bundle.input_size, 3), np.uint8))
-    try:
-        encoder = Encoder(bundle)
-        together, alone = encoder.embed(crops), encoder.embed(crops[:1])
-    except Exception as error:  # the runtime's own, or NumPy's for an output of another shape
-        cause = str(error).strip().rpartition("\n")[2][:300]
-        raise _broken(f"{GRAPH} does not run as its manifest says: {cause}") from error
-    if together.shape != (3, bundle.dimension) or alone.shape != (1, bundle.dimension):
-        raise _broken(f"{GRAPH} does not give one embedding for each picture.")
-    if not (np.isfinite(together).all() and together[0] @ alone[0] > 0.999):
-        raise _broken(f"{GRAPH} gives embeddings that are zero or NaN, or that depend on the rest of the batch.")
 
 
 def _scores(result: Path) -> list[Score]:

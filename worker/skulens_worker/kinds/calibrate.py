@@ -3,8 +3,8 @@
 from functools import cache
 
 from skulens.calibration.service import store_calibration
-from skulens.catalogue.state import active_model
 from skulens.jobs.context import Context, Outcome, between
+from skulens.registry.active import active_model
 from skulens.registry.arithmetic import load_encoder
 from skulens_worker.steps.bundles import bundle_of
 from skulens_worker.steps.calibration import calibration_of

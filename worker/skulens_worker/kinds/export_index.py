@@ -8,8 +8,7 @@ import faiss
 import numpy as np
 from sqlalchemy import select
 
-from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.jobs.context import Context, Outcome, between
 from skulens.jobs.schemas import Output
 from skulens.registry.arithmetic import load_encoder

@@ -30,7 +30,7 @@ def run(
     context: Context, *, filename: str, sha256: str, dry_run: bool, kind: str | None, layout: str, encoding: str | None
 ) -> Outcome:
     try:
-        context.files.lend(str(context.task.upload), upload := Path("upload"))
+        context.files.lend(str(context.job.upload), upload := Path("upload"))
     except FileNotFoundError:
         raise JobFailed("upload_lost", f"{filename} has been deleted. Upload it again.") from None
     with context.db.read() as session:

@@ -8,10 +8,10 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.state import active_model
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow
 from skulens.jobs.context import Context, JobFailed, Outcome, Report, between
 from skulens.matching.references import Flags
+from skulens.registry.active import active_model
 from skulens.registry.arithmetic import load_encoder
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
@@ -89,7 +89,7 @@ def _existing(context: Context, model: str, report: Report) -> Existing:
 def _stored(context: Context, entry: Entry, nth: int) -> ModelRow:
     assert entry.run
     assert entry.recipe
-    settings, parameters = entry.run.settings(), context.task.parameters
+    settings, parameters = entry.run.settings(), context.job.parameters
     origin = {
         "dataset": parameters["dataset"],
         "epochs": entry.epochs + entry.last_epochs,

@@ -4,8 +4,8 @@ import logging
 import os
 import sys
 from contextlib import chdir, suppress
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 
 from sqlalchemy.exc import OperationalError
 
@@ -15,10 +15,11 @@ from skulens.core.processes import follow_parent, log_to_stderr
 from skulens.core.settings import Settings, read_settings
 from skulens.jobs.claims import Claim, ClaimLost
 from skulens.jobs.context import Context, JobFailed, NotYet, Outcome
-from skulens.jobs.service import BAD_UPLOAD, JOB_IDS, job_folder
+from skulens.jobs.files import job_folder
+from skulens.jobs.service import BAD_UPLOAD, JOB_IDS
 from skulens.recipes.errors import TrainingError
+from skulens.server.subjects import JOB_KINDS
 from skulens.storage import StorageError, open_store
-from skulens_worker.kinds import KINDS
 from skulens_worker.runtime.reporter import Reporter, logging_to
 
 log = logging.getLogger("skulens_worker.runtime.attempt")
@@ -29,8 +30,8 @@ def scratch_of(claim: Claim, settings: Settings) -> Path:
 
 
 def attempt(claim: Claim, settings: Settings) -> None:
-    task, files = claim.task(), open_store(settings)
-    context = Context(settings=settings, files=files, claim=claim, task=task, report=Reporter(claim))
+    job, files = claim.spec(), open_store(settings)
+    context = Context(settings=settings, files=files, claim=claim, job=job, report=Reporter(claim))
     try:
         (scratch := scratch_of(claim, settings)).mkdir(parents=True)
         with chdir(scratch), logging_to(claim):
@@ -47,24 +48,25 @@ def attempt(claim: Claim, settings: Settings) -> None:
         code, detail = _explained(error, context)
         log.error("Failed. %s", detail)
         claim.fail(code, detail)
-        if task.upload and code in BAD_UPLOAD:
-            files.delete(task.upload)
+        if job.upload and code in BAD_UPLOAD:
+            files.delete(job.upload)
     else:
         log.info("Succeeded." if outcome else "Cancelled.")
         if outcome:
             files.delete_folder(f"{job_folder(claim.job)}/saved")
-        if outcome and task.upload and not outcome.keeps_upload:
-            files.delete(task.upload)
+        if outcome and job.upload and not outcome.keeps_upload:
+            files.delete(job.upload)
 
 
 def _carry_out(context: Context) -> Outcome | None:
     """None if the job was cancelled at the last moment."""
-    if context.task.kind not in KINDS:
-        raise JobFailed("internal_error", f"This worker knows no {context.task.kind} jobs. Upgrade it, and retry.")
+    kind = next((kind for kind in JOB_KINDS if kind.name == context.job.kind), None)
+    if kind is None:
+        raise JobFailed("internal_error", f"This worker knows no {context.job.kind} jobs. Upgrade it, and retry.")
     context.report(0.0, "Starting")
-    run = resolve_name(f"skulens_worker.kinds.{KINDS[context.task.kind]}:run")
-    outcome: Outcome = run(context, **context.task.parameters)
+    outcome: Outcome = import_module(kind.runner).run(context, **context.job.parameters)
     for output, path in outcome.outputs.items():
+        assert output in kind.files.outputs, f"{kind.name} does not declare the output {output}"
         context.files.put_path(f"{job_folder(context.claim.job)}/{output}", path)
     while True:
         with suppress(NotYet):

@@ -8,15 +8,16 @@ import numpy as np
 from skulens.calibration.service import sample_holds, store_photos_file
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.embeddings import read_embedded
-from skulens.catalogue.state import last_change, read_state
+from skulens.catalogue.state import last_change
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core.database import now
 from skulens.jobs.context import Context, Report, between
-from skulens.matching.calibration.diagnostics import examine
-from skulens.matching.calibration.ranker_fit import fit
 from skulens.matching.matcher import Level
 from skulens.matching.references import Floats
-from skulens.registry.builtin_models import rule_for
+from skulens.recognition.diagnostics import diagnose
+from skulens.recognition.fit import fit_matcher
+from skulens.registry.active import active_id
+from skulens.registry.builtin_models import heuristic_for
 from skulens.registry.service import require_model
 from skulens.vision import Encoder
 from skulens_worker.steps.store_photos import from_dataset, from_review
@@ -29,12 +30,12 @@ def calibration_of(context: Context, model: str, encoder: Callable[[], Encoder],
     report(0.0, "Reading the catalogue")
     with context.db.read() as session:
         version, dataset = last_change(session), store_photos_file(session)
-        rule = rule_for(require_model(session, model).origin.get("encoder"))
+        heuristic = heuristic_for(require_model(session, model).origin.get("encoder"))
         ids, references = read_embedded(session, model, precision="float16")  # so that a large catalogue fits
         sample, sample_of = list[Floats](), None
         if (old := session.get(CalibrationRow, model)) and old.sample_size and sample_holds(session, old):
             sample, sample_of = [*np.frombuffer(old.sample, VECTOR_TYPE).reshape(old.sample_size, -1)], old.sample_of
-        active = session.get(CalibrationRow, read_state(session).model)
+        active = session.get(CalibrationRow, active_id(session))
     if dataset and dataset != sample_of:
         sample, sample_of = from_dataset(context, dataset, encoder(), between(report, 0.1, 0.3)), dataset
     elif not dataset:
@@ -43,9 +44,11 @@ def calibration_of(context: Context, model: str, encoder: Callable[[], Encoder],
             sample, sample_of = kept, None
 
     fitting, unlabelled = between(report, 0.3, 0.9), np.array(sample if len(references) else [], VECTOR_TYPE)
-    fitted = fit(references, unlabelled=unlabelled, rule=rule, progress=lambda done: fitting(done, "Calibrating"))
+    fitted = fit_matcher(
+        references, unlabelled=unlabelled, heuristic=heuristic, progress=lambda done: fitting(done, "Calibrating")
+    )
     report(0.9, "Examining the catalogue")
-    findings = examine(fitted, skus=references.skus, ids=ids)
+    findings = diagnose(fitted, skus=references.skus, ids=ids)
     log.info("The level is %s, from %s references and %s held-out photos.", fitted.level, len(ids), findings["trials"])
     return CalibrationRow(
         model=model,

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skulens.jobs.context import Context, JobFailed, Report
-from skulens.jobs.service import JOB_IDS, job_folder
+from skulens.jobs.files import job_folder
+from skulens.jobs.service import JOB_IDS
 from skulens_training import TrainingError
 from skulens_training.engine.progress import Progress
 
@@ -23,7 +24,7 @@ class Mirror:
     def __init__(self, context: Context) -> None:
         self.folder = Path(JOB_IDS.show(context.claim.job))
         self._context = context
-        self._saved = dict(context.task.saved)
+        self._saved = dict(context.job.saved)
         self._stamps: dict[Path, tuple[int, int]] = {}
         self._looked_at = 0.0
 
@@ -40,7 +41,7 @@ class Mirror:
             self._restore()
             yield progress
         except TrainingError as error:
-            if self._context.task.saved and error.code in _CANNOT_RESUME:
+            if self._context.job.saved and error.code in _CANNOT_RESUME:
                 raise self._start_afresh() from error
             raise
         self._save_changes()

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.state import active_model
 from skulens.core.problems import NotFound
 from skulens.jobs.context import Context, JobFailed, Report, between
 from skulens.recipes.settings import DATA, names_in
+from skulens.registry.active import active_model
 from skulens.registry.schemas import Score
 from skulens.registry.service import COMPARED_BY, add_scores, compared, scores_of
 from skulens_training import TrainingError, evaluate

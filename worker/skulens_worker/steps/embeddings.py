@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Select, exists, func, insert, select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.skus import REFERENCE_IDS
-from skulens.catalogue.state import lock_state
-from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow
+from skulens.catalogue.state import lock_catalogue
+from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow
 from skulens.jobs.context import Context, JobFailed, Report
 from skulens.storage import picture_name
 from skulens.vision import Encoder, ImageError, read_crop
@@ -42,7 +41,7 @@ class Embedder:
             total, after = max(total, self.done - start + len(page)), page[-1][0]
             vectors = self._embed(self._counted(page, report, self.done - start, total))
             with self._context.claim.writing() as session:
-                lock_state(session)
+                lock_catalogue(session)
                 self._store(session, page, vectors)
 
     def fill_in(self, session: Session, references: References) -> None:

@@ -43,7 +43,7 @@ def dataset_folder(context: Context, name: str, report: Report) -> Path:
     if name == CATALOGUE:
         _lay_out_catalogue(context, folder, report)
     else:
-        unpack_stored(context, context.task.datasets[name], folder, report, most_bytes=limits.DATASET_UNPACKED_BYTES)
+        unpack_stored(context, context.job.datasets[name], folder, report, most_bytes=limits.DATASET_UNPACKED_BYTES)
     return folder
 
 
@@ -101,7 +101,7 @@ def _lay_out_catalogue(context: Context, folder: Path, report: Report) -> None:
         with suppress(FileNotFoundError):  # the audit reports it
             context.files.lend(picture_name(sha256), folder / picture_name(sha256))
 
-    references = [json.loads(line) for line in context.files.read(str(context.task.upload)).splitlines()]
+    references = [json.loads(line) for line in context.files.read(str(context.job.upload)).splitlines()]
     folder.mkdir(parents=True)
     lines = (json.dumps([picture_name(sha256), sku, group]) + "\n" for sha256, sku, group in references)
     (folder / LABELS).write_text("".join(lines), encoding="ascii")

@@ -8,7 +8,8 @@ from typing import Any
 from skulens.core import limits
 from skulens.core.text import printable
 from skulens.jobs.context import Context
-from skulens.jobs.service import JOB_IDS, model_folder, model_ids_of
+from skulens.jobs.files import model_folder, model_ids_of
+from skulens.jobs.service import JOB_IDS
 from skulens.registry.archive import pack
 from skulens.registry.schemas import Score, Source
 from skulens.registry.tables import ModelRow
@@ -27,10 +28,11 @@ def store_model(
     with TemporaryFile(dir=".") as packed:
         pack(bundle, packed, files)
         context.files.put(file := f"{model_folder(model_id)}/{context.claim.token}.zip", packed)
-    sizes = {"image_size": bundle.input_size, "dimension": bundle.dimension}
+    sizes = {"image_size": bundle.input_size} | ({"dimension": bundle.dimension} if bundle.dimension else {})
     return ModelRow(
         id=model_id,
         name=printable(name)[: limits.CODE_LENGTH],
+        task=bundle.task,
         source=source,
         origin={**bundle.origin, **origin, **sizes, "job": JOB_IDS.show(context.claim.job)},
         file=file,

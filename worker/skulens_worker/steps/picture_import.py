@@ -18,7 +18,7 @@ from skulens.catalogue.references import (
     put_reference,
     stored_embeddings,
 )
-from skulens.catalogue.state import Switched, begin_edit, read_state
+from skulens.catalogue.state import Basis, StaleBasis, begin_edit, read_basis
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core.problems import Conflict
 from skulens.core.text import printable
@@ -65,13 +65,13 @@ class PictureImport:
 
     def run(self, report: Report) -> None:
         while self._done < len(self._wanted):
-            with suppress(Switched):
+            with suppress(StaleBasis):
                 with self._context.db.read() as session:
-                    state = read_state(session)
-                self._go_on(state.model, state.sweeps, report)
+                    basis = read_basis(session)
+                self._go_on(basis, report)
 
-    def _go_on(self, model: str, sweeps: int, report: Report) -> None:
-        total = len(self._wanted)
+    def _go_on(self, basis: Basis, report: Report) -> None:
+        model, total = basis.model, len(self._wanted)
         bundle = None if self._dry_run else bundle_of(self._context, model, between(report, *[self._done / total] * 2))
         # Not yet: a repeated import may have nothing to embed.
         encoder = cache(lambda: load_encoder(bundle, self._context.settings)) if bundle else None
@@ -84,7 +84,7 @@ class PictureImport:
                 self._count(ready)
             elif ready:
                 crops = {each.reference.sha256: each.crop for each in ready if each.crop is not None}
-                self._write(model, sweeps, ready, embeddings_of(encoder(), crops) if crops else {})
+                self._write(basis, ready, embeddings_of(model, encoder(), crops) if crops else {})
             self._plan.faults += [each for each in page if isinstance(each, Fault)]
             self._done += len(page)
 
@@ -125,10 +125,9 @@ class PictureImport:
         new = NewReference(sha256, kind_of_file, picture.filename or "", picture.kind or self._kind, group)
         return _Ready(wanted, new, embedding, crop)
 
-    def _write(self, model: str, sweeps: int, page: list[_Ready], embeddings: dict[str, Embedding]) -> None:
+    def _write(self, basis: Basis, page: list[_Ready], embeddings: dict[str, Embedding]) -> None:
         with self._context.claim.writing() as session:
-            if (edit := begin_edit(session)).model != model or edit.sweeps != sweeps:
-                raise Switched
+            edit = begin_edit(session, basis)
             merge = merge_of(session, {each.wanted.sku: self._plan.skus[each.wanted.sku] for each in page})
             skus, changed = merge.apply(edit), set[SkuRow]()
             for each in page:

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from skulens.jobs.context import Context, Outcome, Report, between
+from skulens.jobs.files import model_ids_of
 from skulens.jobs.schemas import Output
-from skulens.jobs.service import model_ids_of
 from skulens.recipes.rules import combined
 from skulens.recipes.settings import checked
 from skulens.registry.schemas import Source
@@ -37,7 +37,7 @@ def local_settings(context: Context, settings: Mapping[str, Any], report: Report
 def with_new_model(
     context: Context, run: RunFolder, report: Report, *, page: Path, extra: Mapping[str, Any] | None = None
 ) -> Outcome:
-    parameters, result = context.task.parameters, run.result()
+    parameters, result = context.job.parameters, run.result()
     card, settings = Scorecard(model_ids_of(context.claim.job)[0], result), result["settings"]
     if parameters["compare"]:
         card.compare(context, run.bundle, report)

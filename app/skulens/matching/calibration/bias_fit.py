@@ -1,5 +1,7 @@
-"""The head start of a SKU with few pictures, or only packshots: fitted by taking the others away from some that
-have them, and seeing how far their held-out photos then fall short.
+"""The biases of SKUs that have few pictures, or only packshots.
+
+Such SKUs get lower logits when they are right. To measure by how much, this takes pictures away from SKUs that have
+enough, and looks up their held-out photos.
 """
 
 from collections.abc import Callable
@@ -8,55 +10,56 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from skulens.matching.calibration.cross_validation import Examiner
-from skulens.matching.calibration.folds import ungrouped
-from skulens.matching.confidence import WRONG_LABELS, softmax
+from skulens.matching.calibration.folds import Folds, is_ungrouped
+from skulens.matching.confidence import LABEL_NOISE, softmax
 from skulens.matching.ranker import Ranker
-from skulens.matching.references import Floats, Ids, References, by_sku
+from skulens.matching.references import Floats, Ids, References, group_rows
 
-_QUERIES = 2_000
-_USUAL = np.array([4.0, 0.5, 0.3])  # sharpness, `few` and `packshots_only`, for want of evidence
-_DOUBT = np.array([2.0, 0.2, 0.2])  # how far each is expected to lie from that
-# Taken off what fits best. New SKUs are seen less often than in these trials, and established ones lose more when the
-# light or the store changes. It also keeps an upload from costing its neighbours much.
-_CAUTION = 0.3
-_MORE_CAUTION = 0.2  # where photos have no groups, as a held-out one may then share its scene with those that are left
-_THINNED = 0.25  # the share of the other SKUs that keep one to three photos
+_MAX_QUERIES = 2_000
+_PRIOR_MEAN = np.array([4.0, 0.5, 0.3])  # of the inverse temperature, `few_shot_bias` and `packshot_bias`
+_PRIOR_STD = np.array([2.0, 0.2, 0.2])
+# This is taken off the fitted `few_shot_bias`. New SKUs are seen less often than in the simulation, and established
+# ones lose more when the light or the store changes. It also keeps an upload from costing its neighbours much.
+_DISCOUNT = 0.3
+_UNGROUPED_DISCOUNT = 0.2  # more, as a held-out photo with no group may share its scene with those that are left
+_FEW_SHOT_SHARE = 0.25  # the probability that a SKU is cut down to between one and three photos
 
 
-def with_head_starts(examiner: Examiner, ranker: Ranker, progress: Callable[[float], None]) -> Ranker:
-    references, ranker = examiner.references, replace(ranker, few=_USUAL[1], packshots_only=_USUAL[2])
-    rng, parts, splits = np.random.default_rng(0), [], list(examiner.splits(_QUERIES))
-    size = len(examiner.pictures)
-    for i, (whole, asked) in enumerate(splits):
+def fit_biases(folds: Folds, ranker: Ranker, progress: Callable[[float], None]) -> Ranker:
+    """Return `ranker` with the maximum a posteriori biases, of which the few-shot one is discounted."""
+    ranker = replace(ranker, few_shot_bias=_PRIOR_MEAN[1], packshot_bias=_PRIOR_MEAN[2])
+    references, sku_count = folds.references, len(folds.mean_counts)
+    rng, parts, splits = np.random.default_rng(0), [], list(folds.splits(_MAX_QUERIES))
+    for i, (train, held_out) in enumerate(splits):
         progress(i / len(splits))
-        # A SKU that can never be the answer here would argue against every head start.
-        kept = _thinned(references, whole[examiner.askable[references.skus[whole]]], rng)
-        counts, before = (np.bincount(references.skus[rows], minlength=size) for rows in (kept, whole))
-        pictures = np.where(counts < before, counts.clip(min=1), examiner.pictures)
-        bare = np.bincount(references.skus[kept], ~references.packshot[kept], size) == 0
-        skus, strengths = examiner.rank(ranker, kept, asked, pictures)[1]
-        base = strengths - ranker.head_start(pictures[skus], bare[skus])
-        parts.append((base, 1 / pictures[skus], bare[skus], skus == references.skus[asked, None]))
-    base, few, bare, right = map(np.concatenate, zip(*parts, strict=True))
+        # A SKU that can never be the answer here would argue against every bias.
+        kept = _subsample(references, train[folds.has_queries[references.skus[train]]], rng)
+        after, before = (np.bincount(references.skus[rows], minlength=sku_count) for rows in (kept, train))
+        counts = np.where(after < before, after.clip(min=1), folds.mean_counts)
+        no_photos = np.bincount(references.skus[kept], ~references.packshot[kept], sku_count) == 0
+        skus, logits = folds.rank(folds.refit(ranker, kept), kept, references.vectors[held_out], counts)
+        unbiased = logits - ranker.bias(counts[skus], no_photos[skus])
+        parts.append((unbiased, 1 / counts[skus], no_photos[skus], skus == references.skus[held_out, None]))
+    unbiased, inverse_counts, no_photos, correct = map(np.concatenate, zip(*parts, strict=True))
 
-    def surprise(values: Floats) -> float:
-        shares = softmax(values[0] * (base + values[1] * few + values[2] * bare))
-        return float(np.square((values - _USUAL) / _DOUBT).sum() / 2 - np.log(shares[right] + WRONG_LABELS).sum())
+    def negative_log_posterior(values: Floats) -> float:
+        probabilities = softmax(values[0] * (unbiased + values[1] * inverse_counts + values[2] * no_photos))
+        penalty = np.square((values - _PRIOR_MEAN) / _PRIOR_STD).sum() / 2
+        return float(penalty - np.log(probabilities[correct] + LABEL_NOISE).sum())
 
-    _, for_few, for_bare = minimize(surprise, _USUAL, bounds=[(2, 20), (0, 1.5), (-1, 1.5)]).x.tolist()
-    caution = _CAUTION + _MORE_CAUTION * float(ungrouped(references)[~references.packshot].mean())
-    return replace(ranker, few=for_few - caution, packshots_only=for_bare)
+    _, few_shot, packshot = minimize(negative_log_posterior, _PRIOR_MEAN, bounds=[(2, 20), (0, 1.5), (-1, 1.5)]).x
+    discount = _DISCOUNT + _UNGROUPED_DISCOUNT * float(is_ungrouped(references)[~references.packshot].mean())
+    return replace(ranker, few_shot_bias=float(few_shot) - discount, packshot_bias=float(packshot))
 
 
-def _thinned(references: References, rows: Ids, rng: np.random.Generator) -> Ids:
-    """Half of the SKUs that have packshots keep nothing else."""
+def _subsample(references: References, rows: Ids, rng: np.random.Generator) -> Ids:
+    """Return the rows left when half of the SKUs with packshots keep only those, and some others only a few photos."""
     kept = []
-    for own in by_sku(references.skus, rows):
+    for own in group_rows(references.skus, rows):
         packshot = references.packshot[own]
         if packshot.all() or (packshot.any() and rng.random() < 0.5):
             own = own[packshot]
-        elif rng.random() < _THINNED:
+        elif rng.random() < _FEW_SHOT_SHARE:
             own = rng.permutation(own[~packshot])[: rng.integers(1, 4)]
         kept.append(own)
     return np.concatenate(kept)

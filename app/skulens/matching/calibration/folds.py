@@ -1,47 +1,99 @@
-"""Dividing the store photos, so that each part can be looked up among the rest as a new day's crops would be."""
+"""Folds of the store photos, each of which can be looked up among the rest as a new day's crops would be."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from skulens.matching.ranker import agreement
-from skulens.matching.references import Flags, Ids, References, by_sku
+from skulens.matching.metric import fit_metric
+from skulens.matching.ranker import Ranker, Ranking, cohesion, rank
+from skulens.matching.references import Flags, Floats, Ids, References, group_rows
+from skulens.matching.shortlist import RIVALS
 
 FOLDS = 5
 
-_MOST_TO_COMPARE = 2_000  # of a SKU
-_COPY = 0.06  # of the usual distance between two references
+_MAX_COMPARED = 2_000  # references of one SKU
+_NEAR_COPY = 0.06  # as a share of the mean distance between two references
 
 
-def folds_of(references: References) -> Ids:
-    """A fold for each store photo, and -1 for a packshot. A photo's crops stay together, and so do near copies.
+class Folds:
+    """A catalogue, split for cross-validation. Its SKUs must be numbered from 0, and its references' kinds settled."""
 
-    A picture that shares its photo with no other may still share its scene. So two such pictures of a SKU stay together
-    if each is the other's nearest.
+    def __init__(self, references: References, unlabelled: Floats) -> None:
+        self.references = references
+        self._fold = assign_folds(references)
+        self._unlabelled = unlabelled
+        # By SKU, how many references it keeps in an average fold. Its real count would give away whose are held out.
+        self.mean_counts = np.maximum(np.bincount(references.skus) * (1 - 1 / FOLDS), 1)
+        # By SKU, whether any of its photos is ever held out.
+        self.has_queries = np.zeros(len(self.mean_counts), bool)
+        for _, held_out in self.splits(len(references)):
+            self.has_queries[references.skus[held_out]] = True
+
+    def splits(self, max_queries: int) -> Iterator[tuple[Ids, Ids]]:
+        """Yield each fold's training rows and held-out rows, until `max_queries` rows have been held out.
+
+        A photo is held out only if its SKU keeps a reference to be found by.
+        """
+        rng, skus = np.random.default_rng(0), self.references.skus
+        for fold in range(FOLDS):
+            in_fold = self._fold == fold
+            findable = np.flatnonzero(in_fold & np.isin(skus, skus[~in_fold]))
+            held_out = np.sort(rng.permutation(findable)[:max_queries])
+            if len(held_out):
+                yield np.flatnonzero(~in_fold), held_out
+            max_queries -= len(held_out)
+
+    def refit(self, ranker: Ranker, train: Ids) -> Ranker:
+        """Return `ranker` with a metric that is fitted to the `train` rows alone."""
+        return replace(ranker, metric=fit_metric(self.references, train, unlabelled=self._unlabelled, whiten=True))
+
+    def rank(self, ranker: Ranker, train: Ids, crops: Floats, counts: Floats) -> Ranking:
+        """Rank the SKUs of the `train` rows for each held-out embedding in `crops`.
+
+        The arrays have `RIVALS + 1` columns, so that enough are left when one SKU is taken out. Where there are fewer
+        SKUs, they are padded with -1 and NaN.
+        """
+        skus, logits = rank(ranker, self.references, train, crops, RIVALS + 1, counts=counts)
+        padding = ((0, 0), (0, RIVALS + 1 - skus.shape[1]))
+        logits = np.pad(logits.astype(np.float64), padding, constant_values=np.nan)
+        return Ranking(np.pad(skus, padding, constant_values=-1), logits)
+
+
+def assign_folds(references: References) -> Ids:
+    """Return a fold for each store photo, and -1 for each packshot, which is never held out.
+
+    A photo's crops stay together, and so do near copies. A picture that shares its photo with no other may still share
+    its scene, so two such pictures of a SKU stay together if each is the other's nearest neighbour.
     """
-    groups, alone = np.unique(references.groups, return_inverse=True)[1], ungrouped(references)
+    groups, alone = np.unique(references.groups, return_inverse=True)[1], is_ungrouped(references)
     rng = np.random.default_rng(0)
     folds = (rng.permutation(groups.max(initial=0) + 1) % FOLDS)[groups]
-    copy = 1 - _COPY * (1 - agreement(references.vectors[:: len(groups) // 1_000 + 1]))
-    for own in by_sku(references.skus, np.flatnonzero(~references.packshot)):
-        own = rng.permutation(own)[:_MOST_TO_COMPARE]
+    copy_cosine = 1 - _NEAR_COPY * (1 - cohesion(references.vectors[:: len(groups) // 1_000 + 1]))
+    for own in group_rows(references.skus, np.flatnonzero(~references.packshot)):
+        own = rng.permutation(own)[:_MAX_COMPARED]
         vectors = references.vectors[own].astype(np.float32)
         cosines, rows = vectors @ vectors.T, np.arange(len(own))
-        linked, nearest = cosines >= copy, (cosines - 2 * np.eye(len(own))).argmax(axis=1)
-        if len(own) > 3:  # or a pair would be most of the SKU
+        linked, nearest = cosines >= copy_cosine, (cosines - 2 * np.eye(len(own))).argmax(axis=1)
+        if len(own) > 3:  # with fewer, a pair would be most of the SKU
             linked[rows, nearest] |= (nearest[nearest] == rows) & alone[own] & alone[own[nearest]]
-        leaders = _leaders(linked)
-        in_turn = (np.unique(leaders, return_inverse=True)[1] + rng.integers(FOLDS)) % FOLDS
-        folds[own] = np.where(alone[own[leaders]], in_turn, folds[own[leaders]])
+        roots = _component_roots(linked)
+        round_robin = (np.unique(roots, return_inverse=True)[1] + rng.integers(FOLDS)) % FOLDS
+        folds[own] = np.where(alone[own[roots]], round_robin, folds[own[roots]])
     return np.where(references.packshot, -1, folds)
 
 
-def _leaders(linked: Flags) -> Ids:
-    """For each row, the first that it is linked to, directly or through others."""
-    leaders = np.arange(len(linked))
-    while not np.array_equal(leaders, earlier := np.where(linked, leaders, leaders[:, None]).min(axis=1)):
-        leaders = earlier[earlier]
-    return leaders
+def _component_roots(linked: Flags) -> Ids:
+    """Return, for each row of an adjacency matrix, the first row of its connected component."""
+    roots = np.arange(len(linked))
+    while True:
+        lowest = np.where(linked, roots, roots[:, None]).min(axis=1)
+        if np.array_equal(roots, lowest):
+            return roots
+        roots = lowest[lowest]
 
 
-def ungrouped(references: References) -> Flags:
+def is_ungrouped(references: References) -> Flags:
+    """Return whether each reference is the only one from its photo."""
     _, groups, sizes = np.unique(references.groups, return_inverse=True, return_counts=True)
     return np.asarray(sizes[groups] == 1)

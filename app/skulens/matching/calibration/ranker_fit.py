@@ -1,70 +1,46 @@
-"""From a catalogue's references to the best matcher that they can support."""
+"""The best ranker that a catalogue's references can support."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from skulens.matching.calibration.bias_fit import with_head_starts
-from skulens.matching.calibration.confidence_fit import calibrate
-from skulens.matching.calibration.cross_validation import Examiner, Trials
-from skulens.matching.calibration.folds import folds_of
-from skulens.matching.confidence import Rule
-from skulens.matching.matcher import LEAST_SKUS, LEAST_TRIALS, Level, Matcher
+from skulens.matching.calibration.bias_fit import fit_biases
+from skulens.matching.calibration.folds import Folds
+from skulens.matching.matcher import MIN_HELD_OUT, MIN_SKUS, Level
 from skulens.matching.metric import fit_metric
 from skulens.matching.ranker import Ranker
 from skulens.matching.references import Floats, References
 
 Progress = Callable[[float], None]
 
-MOST_TRIALS = 5_000
-
-_CENTROID = 6.0
-CENTRED = Matcher(confidence=Rule(sharpness=8.0, floor=0.4), alike=0.6)  # from `benchmarks/fit_rule.py`
+_CENTROID_WEIGHT = 6.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ranking:
+class RankerFit(NamedTuple):
     level: Level
     ranker: Ranker
-    examiner: Examiner  # its references are the given ones, with their kinds settled and their SKUs numbered from 0
+    folds: Folds  # of the given references, in their order, with their kinds settled and their SKUs numbered from 0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fit:
-    level: Level
-    matcher: Matcher
-    examiner: Examiner
-    trials: Trials | None = None  # at the level `FITTED`
+def fit_ranker(references: References, *, unlabelled: Floats, progress: Progress = lambda _: None) -> RankerFit:
+    """Fit the metric and the biases, as far as there are pictures for them. The same input gives the same fit.
 
-
-def fit_ranker(references: References, *, unlabelled: Floats, progress: Progress = lambda _: None) -> Ranking:
-    """`unlabelled` are store photos of any products. The same input gives the same fit."""
-    everything = np.arange(len(references))
+    `unlabelled` holds embeddings of store photos of any products.
+    """
+    rows = np.arange(len(references))
     if not references.stated.all():
-        packshot = fit_metric(references, everything, unlabelled=unlabelled, whiten=True).packshots(references)
+        packshot = fit_metric(references, rows, unlabelled=unlabelled, whiten=True).predict_packshots(references)
         references = replace(references, packshot=packshot, stated=np.ones_like(packshot))
     references = replace(references, skus=np.unique(references.skus, return_inverse=True)[1])
-    examiner = Examiner(references, folds_of(references), unlabelled)
-    asked = sum(len(asked) for _, asked in examiner.splits(LEAST_TRIALS))
-    enough = asked >= LEAST_TRIALS and examiner.askable.sum() >= LEAST_SKUS
-    metric = fit_metric(references, everything, unlabelled=unlabelled, whiten=bool(enough))
-    if enough:
-        ranker = with_head_starts(examiner, Ranker(metric=metric, centroid=_CENTROID), progress)
-        return Ranking(level=Level.FITTED, ranker=ranker, examiner=examiner)
-    if metric.gap.size and len(examiner.pictures) >= LEAST_SKUS:
-        return Ranking(level=Level.CENTRED, ranker=Ranker(metric=metric), examiner=examiner)
-    return Ranking(level=Level.DEFAULTS, ranker=Ranker(), examiner=examiner)
-
-
-def fit(references: References, *, unlabelled: Floats, rule: Rule, progress: Progress = lambda _: None) -> Fit:
-    """As `fit_ranker`, with the confidence too. `rule` is the encoder's own, for a catalogue that is too small."""
-    ranking = fit_ranker(references, unlabelled=unlabelled, progress=lambda done: progress(done / 2))
-    level, ranker, examiner = ranking.level, ranking.ranker, ranking.examiner
-    if level != Level.FITTED:
-        matcher = replace(CENTRED, ranker=ranker) if level == Level.CENTRED else Matcher.unfitted(rule)
-        return Fit(level=level, matcher=matcher, examiner=examiner)
-    trials = examiner.cross_examine(ranker, MOST_TRIALS, lambda done: progress((1 + done) / 2))
-    alike = float(np.median(trials.typical)) ** 2  # two photos, each that near to the centroid
-    matcher = Matcher(ranker=ranker, confidence=calibrate(trials, examiner.references.skus[trials.rows]), alike=alike)
-    return Fit(level=level, matcher=matcher, examiner=examiner, trials=trials)
+    folds = Folds(references, unlabelled)
+    queries = sum(len(held_out) for _, held_out in folds.splits(MIN_HELD_OUT))
+    can_validate = bool(queries >= MIN_HELD_OUT and folds.has_queries.sum() >= MIN_SKUS)
+    metric = fit_metric(references, rows, unlabelled=unlabelled, whiten=can_validate)
+    if can_validate:
+        ranker = fit_biases(folds, Ranker(metric=metric, centroid_weight=_CENTROID_WEIGHT), progress)
+        return RankerFit(Level.FITTED, ranker, folds)
+    if metric.domain_gap.size and len(folds.mean_counts) >= MIN_SKUS:
+        return RankerFit(Level.CENTRED, Ranker(metric=metric), folds)
+    return RankerFit(Level.DEFAULTS, Ranker(), folds)

@@ -8,31 +8,35 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from skulens.matching.calibration.ranker_fit import fit_ranker
+from skulens.matching.confidence import Heuristic
 from skulens.matching.index import sku_index as indexing
 from skulens.matching.index.hamming import GpuCopy
 from skulens.matching.index.sku_index import Index
+from skulens.matching.matcher import Matcher
 from skulens.matching.metric import Metric
 from skulens.matching.ranker import Ranker, rank
-from skulens.matching.references import unit
+from skulens.matching.references import l2_normalise
+from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.query import Context
 from tests.support.embeddings import World, index_of, plain
 
-VECTORS = unit(np.random.default_rng(0).normal(size=(12, 8))).astype(np.float32)  # few, so that ties are common
-QUERIES = unit(np.random.default_rng(1).normal(size=(2, 8))).astype(np.float32)
+VECTORS = l2_normalise(np.random.default_rng(0).normal(size=(12, 8))).astype(np.float32)  # few, so that ties are common
+QUERIES = l2_normalise(np.random.default_rng(1).normal(size=(2, 8))).astype(np.float32)
 SKUS = st.integers(1, 6)
 
 
 METRIC = Metric(
-    centre=VECTORS[0] / 3, axes=np.eye(2, 8, dtype=np.float32), shrink=np.float32([0.5, 0.2]), gap=VECTORS[1]
+    centre=VECTORS[0] / 3, axes=np.eye(2, 8, dtype=np.float32), shrinkage=np.float32([0.5, 0.2]), domain_gap=VECTORS[1]
 )
-RANKER = Ranker(metric=METRIC, centroid=6, few=0.3)
+RANKER = Ranker(metric=METRIC, centroid_weight=6, few_shot_bias=0.3)
 
 
 def assert_nearly_exact(found, ranker, references, crops, k):
-    """A byte a number moves a strength a little, and so may swap two SKUs that all but tie."""
-    skus, strengths = rank(ranker, references, np.arange(len(references)), crops, len(references))
-    for each, own, exact in zip(found, skus, strengths, strict=True):
+    """A byte a number moves a logit a little, and so may swap two SKUs that all but tie."""
+    skus, logits = rank(ranker, references, np.arange(len(references)), crops, len(references))
+    for each, own, exact in zip(found, skus, logits, strict=True):
         listed = [exact[own == candidate.sku][0] for candidate in each.candidates]
-        np.testing.assert_allclose([candidate.strength for candidate in each.candidates], listed, atol=0.1)
+        np.testing.assert_allclose([candidate.logit for candidate in each.candidates], listed, atol=0.1)
         np.testing.assert_allclose(listed, exact[:k], atol=0.1)
 
 
@@ -107,7 +111,7 @@ TestAnyHistory.settings = settings(max_examples=25, stateful_step_count=25)
 @pytest.mark.parametrize("ranker", [Ranker(), RANKER])
 def test_a_sku_with_many_references_does_not_crowd_out_the_rest(ranker):
     rng = np.random.default_rng(2)
-    vectors = unit(np.r_[QUERIES[0] + rng.normal(scale=0.1, size=(2000, 8)), rng.normal(size=(300, 8))])
+    vectors = l2_normalise(np.r_[QUERIES[0] + rng.normal(scale=0.1, size=(2000, 8)), rng.normal(size=(300, 8))])
     skus = np.r_[[0] * 2000, np.arange(300) // 2 + 1]
     references = plain(vectors.astype(np.float32), skus)
     assert_nearly_exact(index_of(references, ranker).search(QUERIES[:1], 12), ranker, references, QUERIES[:1], 12)
@@ -143,7 +147,7 @@ def test_a_registered_picture_finds_itself_however_unlike_its_sku(large, among):
     _, references, ranker = large
     found = index_of(references, Ranker(metric=ranker.metric)).search(references.vectors[::40], 1, among)
     assert [each.candidates[0].reference for each in found] == list(range(0, len(references), 40))
-    assert min(each.candidates[0].strength for each in found) > -np.log(2e-5)
+    assert min(each.candidates[0].logit for each in found) > -np.log(2e-5)
 
 
 def test_thousands_of_skus_with_one_picture_tie_in_the_order_of_their_age():
@@ -163,8 +167,14 @@ def test_shortlists_do_not_depend_on_the_order_of_changes(large, monkeypatch, co
         index._references._gpu = GpuCopy(lambda: faiss.IndexBinaryFlat(indexing._REFERENCE_BITS))
 
     def numbers_of(index):
-        found = index.search(crops, 5)
-        return [np.concatenate([*each.candidates, each.rivals, *each.evidence], axis=None) for each in found]
+        found = recognise_embeddings(
+            crops,
+            Context(
+                search=index.search, matcher=Matcher.unfitted(Heuristic(inverse_temperature=6, unknown_cosine=0.7))
+            ),
+        )
+        ranked = [(*each.shortlist.candidates[:5], [rival.sku for rival in each.shortlist.rivals]) for each in found]
+        return [np.concatenate([*skus, *each.evidence], axis=None) for skus, each in zip(ranked, found, strict=True)]
 
     for step in range(4):
         changed = rng.choice(4000, 500, replace=False).tolist()
@@ -180,8 +190,8 @@ def test_shortlists_do_not_depend_on_the_order_of_changes(large, monkeypatch, co
 
 def test_a_near_tie_is_settled_on_the_stored_embeddings():
     rng = np.random.default_rng(0)
-    references = plain(unit(VECTORS[0] + rng.normal(0, 1e-4, (12, 8))).astype(np.float32), np.arange(12) // 2)
-    crops, index = unit(rng.normal(size=(50, 8))).astype(np.float32), index_of(references, RANKER)
+    references = plain(l2_normalise(VECTORS[0] + rng.normal(0, 1e-4, (12, 8))).astype(np.float32), np.arange(12) // 2)
+    crops, index = l2_normalise(rng.normal(size=(50, 8))).astype(np.float32), index_of(references, RANKER)
     exact = rank(RANKER, references, np.arange(12), crops.astype(float), 1).skus[:, 0]
 
     def agreement(stored):

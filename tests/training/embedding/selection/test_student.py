@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from skulens.matching.references import unit
+from skulens.matching.references import l2_normalise
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.folders import list_folder
 from skulens_training.embedding.data.sampling import numbered
@@ -16,7 +16,7 @@ from tests.support.training import CPU, method, write
 def test_a_student_learns_where_its_teacher_puts_each_picture(tmp_path):
     pictures = list_folder(write(tmp_path), labels=True, group_by=None).pictures
     skus, crops = numbered(pictures), Crops(pictures, 32, keep=True)
-    vectors = unit(np.random.default_rng(0).normal(size=(4, 16))).astype(np.float32)[skus]
+    vectors = l2_normalise(np.random.default_rng(0).normal(size=(4, 16))).astype(np.float32)[skus]
     start = method("cross-entropy", epochs=40, batch_size=12)
     student = Student(start.backbone, start.settings, plain(vectors, skus))
     Loop(student, crops, skus, CPU).fit(None, silent)

@@ -1,0 +1,10 @@
+"""The job kind that refits the active encoder's matcher."""
+
+from skulens.jobs.kinds import JobKind, JobRequest
+
+
+class Calibrate(JobRequest):
+    """Refits the active model's metric and confidence now."""
+
+
+CALIBRATE = JobKind(name="calibrate", request=Calibrate, runner="skulens_worker.kinds.calibrate", by_name=True)

@@ -1,0 +1,196 @@
+"""The job kinds that train and score encoders.
+
+Each request refuses all that can be known to fail without opening a picture or a network.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt
+from sqlalchemy.orm import Session
+
+from skulens.core import limits
+from skulens.core.problems import Invalid
+from skulens.core.text import ShortLine
+from skulens.datasets.schemas import CATALOGUE, DatasetName, DatasetSummary
+from skulens.datasets.service import file_of, pictures_in_snapshot, summary_of
+from skulens.experiments.schemas import Protocol, SweptValues, settings_model
+from skulens.experiments.weights import is_weights_id, require_weights
+from skulens.jobs.kinds import JobFiles, JobKind, JobRequest
+from skulens.jobs.schemas import Output, Queue
+from skulens.matching.matcher import MIN_HELD_OUT, MIN_SKUS
+from skulens.recipes.encoders import ENCODERS, TIMM_PREFIX
+from skulens.recipes.errors import TrainingError, invalid_setting
+from skulens.recipes.jobs import EVALUATING, TRAINING
+from skulens.recipes.rules import check_enough, combined
+from skulens.recipes.settings import FIELDS, PROTOCOLS, Settings, checked, require_one_of
+from skulens.recipes.sweeps import runs_of
+from skulens.registry.builtin_models import BUILT_IN, DEFAULT
+from skulens.registry.schemas import ModelId
+from skulens.registry.service import check_room, require_model
+from skulens.storage import FileStore
+from skulens.vision.bundle import Task
+
+
+class _Experiment(JobRequest):
+    dataset: DatasetName
+
+    def resolve(self, given: dict[str, Any]) -> list[Settings]:
+        """Return the settings of each run, from those that were given. Raise `TrainingError` for a bad one."""
+        raise NotImplementedError
+
+    @cached_property
+    def runs(self) -> list[Settings]:
+        with _as_problem():
+            return self.resolve(checked({name: value for name, value in self.parameters().items() if name in TRAINING}))
+
+    def parameters(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+    def datasets(self) -> set[str]:
+        return {self.dataset, *(run.evaluate_on for run in self.runs if run.evaluate_on)}
+
+    def models(self) -> list[str]:
+        starts = {run.weights for run in self.runs} - {"pretrained", "random"}
+        return sorted(start for start in starts if not is_weights_id(start))
+
+    def check(self, files: FileStore) -> None:
+        for weights_id in {run.weights for run in self.runs if is_weights_id(run.weights)}:
+            require_weights(files, weights_id)
+
+    def require_models(self, session: Session, *, trainable: bool) -> None:
+        for model in [require_model(session, model_id, task=Task.EMBEDDING) for model_id in self.models()]:
+            if trainable and not model.trainable:
+                detail = f"{model.id} came as a bundle alone, which cannot be trained. Upload its run's whole folder."
+                raise Invalid("model_not_trainable", detail)
+
+
+class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type: ignore[misc]
+    """Trains an encoder, which becomes a model."""
+
+    name: ShortLine | None = Field(None, description="What to call the model in lists.")
+    compare: StrictBool = Field(True, description="Score the active model on the same queries.")
+    processes: StrictInt = Field(1, ge=1, le=limits.PROCESSES, description="Train on this many of the worker's GPUs.")
+
+    def resolve(self, given: dict[str, Any]) -> list[Settings]:
+        run = combined(given, inherited={}, processes=self.processes)
+        if not 1 <= run.epochs <= limits.EPOCHS:
+            raise invalid_setting(f"epochs must be from 1 to {limits.EPOCHS:,} in a job, and is {run.epochs:,}.")
+        if run.encoder not in ENCODERS and not run.encoder.startswith(TIMM_PREFIX):
+            choices = f"Choose from {', '.join(ENCODERS)}, or write {TIMM_PREFIX}NAME for any of timm's"
+            raise invalid_setting(f"encoder cannot be {run.encoder!r}. {choices}. To go on from a model, set weights.")
+        if run.weights in BUILT_IN:
+            raise invalid_setting(f"To start from {run.weights}, set encoder to it, and leave weights out.")
+        return [run]
+
+    def admit(self, session: Session) -> dict[str, str]:
+        self.require_models(session, trainable=True)
+        check_room(session)
+        sizes = {name: summary_of(session, name) for name in self.datasets()}
+        own = sizes[self.dataset]
+        for run in self.runs:
+            with _as_problem():
+                check_enough(run.method, pictures=own.pictures, skus=own.skus * run.labels, processes=self.processes)
+            if run.evaluate_on or isinstance(self, Sweep):  # a single run can do without an evaluation
+                _require_queries(sizes[run.evaluate_on or self.dataset])
+        return _dataset_files(session, self)
+
+
+class Sweep(Train):
+    """Trains with each combination of some settings. Its best run becomes a model."""
+
+    vary: dict[ShortLine, SweptValues] = Field(
+        max_length=len(FIELDS), fail_fast=True, description="Each setting to vary, with its values."
+    )
+
+    def resolve(self, given: dict[str, Any]) -> list[Settings]:
+        for name in self.vary:
+            require_one_of("A setting to vary", name, TRAINING)
+        return [run for _, each in runs_of(self.vary, given) for run in Train.resolve(self, each)]
+
+
+class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  # type: ignore[misc]
+    """Scores a model on a dataset."""
+
+    model: ModelId
+    protocol: Protocol = "retrieval"
+    compare: StrictBool = Field(False, description="Score the active model on the same queries.")
+
+    def resolve(self, given: dict[str, Any]) -> list[Settings]:
+        require_one_of("protocol", self.protocol, PROTOCOLS)
+        given |= checked({"protocols": self.protocol, "weights": self.model, "epochs": 0})
+        if self.model in ("pretrained", "random") or is_weights_id(self.model):
+            raise invalid_setting(f"model is the id of a model, such as resnet18, and cannot be {self.model!r}.")
+        return [combined(given, inherited={}, processes=1)]
+
+    def admit(self, session: Session) -> dict[str, str]:
+        self.require_models(session, trainable=self.protocol == "fine-tune")
+        _require_queries(summary_of(session, self.dataset))
+        return _dataset_files(session, self)
+
+
+class Improve(JobRequest):
+    """Trains and compares candidates, with no settings to give."""
+
+    dataset: DatasetName = CATALOGUE
+    minutes: Annotated[StrictInt | StrictFloat, Field(ge=1, le=limits.IMPROVE_MINUTES)] = Field(
+        30, description="The time budget."
+    )
+    teacher: ModelId = Field(DEFAULT, description="The large model that a small one learns from.")
+
+    def datasets(self) -> list[str]:
+        return [self.dataset]
+
+    def models(self) -> list[str]:
+        return [self.teacher]
+
+    def admit(self, session: Session) -> dict[str, str]:
+        check_room(session)
+        require_model(session, self.teacher, task=Task.EMBEDDING)
+        size = summary_of(session, self.dataset)
+        if size.skus < MIN_SKUS or size.pictures < MIN_HELD_OUT:
+            has = f"{size.name} has {size.pictures:,} pictures of {size.skus:,} SKUs"
+            detail = f"Improving needs {MIN_HELD_OUT} labelled pictures of {MIN_SKUS} SKUs or more, and {has}."
+            raise Invalid("too_few_skus" if size.skus < MIN_SKUS else "too_few_images", detail)
+        return _dataset_files(session, self)
+
+
+def _dataset_files(session: Session, request: JobRequest) -> dict[str, str]:
+    return {name: file_of(session, name) for name in request.datasets() if name != CATALOGUE}
+
+
+def _require_queries(dataset: DatasetSummary) -> None:
+    if dataset.skus < 2:
+        raise Invalid("no_queries", f"Evaluation needs two SKUs or more, and {dataset.name} has {dataset.skus}.")
+
+
+@contextmanager
+def _as_problem() -> Iterator[None]:
+    try:
+        yield
+    except TrainingError as error:
+        raise Invalid(error.code, str(error)) from error
+
+
+# The upload of such a job is a snapshot of the catalogue, if it reads that.
+_FILES = JobFiles(outputs=[Output.REPORT], named_by_upload=pictures_in_snapshot)
+
+TRAIN = JobKind(
+    name="train", request=Train, queue=Queue.GPU, files=_FILES, runner="skulens_worker.kinds.train", by_name=True
+)
+SWEEP = JobKind(
+    name="sweep", request=Sweep, queue=Queue.GPU, files=_FILES, runner="skulens_worker.kinds.sweep", by_name=True
+)
+IMPROVE = JobKind(
+    name="improve", request=Improve, queue=Queue.GPU, files=_FILES, runner="skulens_worker.kinds.improve", by_name=True
+)
+EVALUATE = JobKind(
+    name="evaluate",
+    request=Evaluate,
+    queue=lambda request: Queue.GPU if request.protocol == "fine-tune" else Queue.CPU,
+    files=_FILES,
+    runner="skulens_worker.kinds.evaluate",
+    by_name=True,
+)

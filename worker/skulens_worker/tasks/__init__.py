@@ -1,0 +1,13 @@
+"""What jobs need to know of each task that a model can have, one module a task.
+
+Its `check(bundle)` raises `BundleError` unless an uploaded bundle runs as its manifest says. Its `prepare(context,
+model, bundle, report)` does all that must come before the model is activated, and returns an `Outcome` whose `record`
+commits with the switch.
+"""
+
+from types import ModuleType
+
+from skulens.vision.bundle import Task
+from skulens_worker.tasks import embedding
+
+TASKS: dict[str, ModuleType] = {Task.EMBEDDING: embedding}

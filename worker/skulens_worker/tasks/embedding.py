@@ -1,0 +1,56 @@
+"""Checking an uploaded encoder, and getting the catalogue ready for one."""
+
+from typing import Any
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from skulens.calibration.service import is_up_to_date, store_calibration
+from skulens.catalogue.state import lock_catalogue
+from skulens.jobs.context import Context, NotYet, Outcome, Report, between
+from skulens.registry.arithmetic import load_encoder
+from skulens.vision import Bundle, BundleError, Encoder
+from skulens.vision.bundle import GRAPH
+from skulens_worker.steps.calibration import calibration_of
+from skulens_worker.steps.embeddings import Embedder
+
+# This many late references are embedded with catalogue writes held off, or a steady stream would put off the switch.
+_MAX_STRAGGLERS = 8
+
+
+def check(bundle: Bundle) -> None:
+    """Raise `BundleError` unless the graph gives one embedding for each picture, whatever else is in its batch."""
+    crops = list(np.random.default_rng(0).integers(0, 256, (3, bundle.input_size, bundle.input_size, 3), np.uint8))
+    try:
+        encoder = Encoder(bundle)
+        together, alone = encoder.embed(crops), encoder.embed(crops[:1])
+    except Exception as error:  # the runtime's own, or NumPy's for an output of another shape
+        cause = str(error).strip().rpartition("\n")[2][:300]
+        raise BundleError(f"{GRAPH} does not run as its manifest says: {cause}") from error
+    if together.shape != (3, bundle.dimension) or alone.shape != (1, bundle.dimension):
+        raise BundleError(f"{GRAPH} does not give one embedding for each picture.")
+    if not (np.isfinite(together).all() and together[0] @ alone[0] > 0.999):
+        raise BundleError(f"{GRAPH} gives embeddings that are zero or NaN, or that depend on the rest of the batch.")
+
+
+def prepare(context: Context, model: str, bundle: Bundle, report: Report) -> Outcome:
+    """Embed the catalogue with the model, and calibrate it, while lookups and edits go on."""
+    encoder = load_encoder(bundle, context.settings)
+    embedder = Embedder(context, model, encoder)
+    embedder.fill(between(report, 0, 0.95))
+    with context.db.read() as session:
+        fitted = is_up_to_date(session, model)
+    calibration = None if fitted else calibration_of(context, model, lambda: encoder, between(report, 0.95, 1))
+    result: dict[str, Any] = {}
+
+    def record(session: Session) -> None:
+        lock_catalogue(session)  # so that no reference is added between this and the switch
+        late = embedder.missing(session, most=_MAX_STRAGGLERS + 1)
+        if len(late) > _MAX_STRAGGLERS:
+            raise NotYet
+        embedder.fill_in(session, late)
+        result["embedded"] = embedder.done
+        if calibration:
+            store_calibration(session, calibration)
+
+    return Outcome(result, record, catch_up=lambda: embedder.fill(between(report, 1, 1)))
