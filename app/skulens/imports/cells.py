@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -57,8 +58,8 @@ class Document:
     def tables(self, fit: Fit) -> Iterator[Table]:
         """One for each sheet, from the row that fits. Raises `Unreadable`."""
         if self.is_workbook:
-            for title, rows in _sheets(self):
-                yield Table(Place(self.name, title), *_start(rows, fit), ragged=False)
+            for sheet in self._sheets:
+                yield Table(Place(self.name, sheet.title), *_start(self._sheet_rows(sheet), fit), ragged=False)
         else:
             starts = [_start(self._rows(separator), fit) for separator in _SEPARATORS]
             best = max(starts, key=lambda start: (fit(start[0].cells), len(start[0].cells)) if start[0] else (0, 0))
@@ -90,6 +91,24 @@ class Document:
                 f"It is not text in {self._encoding}. Save it as CSV UTF-8, or give its encoding."
             ) from None
         return io.StringIO(text.lstrip("\ufeff").rstrip("\x1a\0"), newline=None).readlines()
+
+    @cached_property
+    def _sheets(self) -> list[Any]:
+        import openpyxl
+
+        warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it would not save again
+        file, max_bytes = io.BytesIO(self.content), limits.WORKBOOK_XML_BYTES
+        with _workbook_errors():
+            if sum(part.file_size for part in ZipFile(file).infolist() if part.filename.endswith(".xml")) > max_bytes:
+                raise Unreadable(f"The workbook unpacks to over {max_bytes // 2**30} GiB, the limit. Split it.")
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        return [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+
+    def _sheet_rows(self, sheet: Any) -> Iterator[Row]:
+        sheet.reset_dimensions()  # some programs declare a sheet's size as one cell, and some as the whole grid
+        with _workbook_errors():
+            for number, cells in enumerate(sheet.iter_rows(), 1):
+                yield _row(Place(self.name, sheet.title, number), [*map(_shown, cells[: limits.IMPORT_COLUMNS + 1])])
 
     def _rows(self, separator: str) -> Iterator[Row]:
         """A stray quotation mark spoils its own row, and does not swallow the following ones."""
@@ -142,39 +161,15 @@ def _start(rows: Iterator[Row], fit: Fit) -> tuple[Row | None, Iterator[Row]]:
     return head[first := fits.index(max(fits))], chain(head[first + 1 :], rows)
 
 
-def _sheets(document: Document) -> Iterator[tuple[str, Iterator[Row]]]:
-    import openpyxl
-    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
-
-    # Some programs declare a sheet's size as one cell, and some as the whole grid. Where none is declared, openpyxl
-    # would read the whole sheet to find that out.
-    ReadOnlyWorksheet._get_size = lambda _: None  # type: ignore[attr-defined]
-    unreadable = Unreadable("The workbook is damaged, has a password, or is .xls or .ods. Save it as .xlsx or as CSV.")
-
-    def rows(sheet: Any) -> Iterator[Row]:
-        try:
-            for number, cells in enumerate(sheet.iter_rows(), 1):
-                yield _row(
-                    Place(document.name, sheet.title, number), [*map(_shown, cells[: limits.IMPORT_COLUMNS + 1])]
-                )
-        except Unreadable:
-            raise
-        except Exception as error:  # a damaged file can fail anywhere in the reader
-            raise unreadable from error
-
-    warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it would not save again
+@contextmanager
+def _workbook_errors() -> Iterator[None]:
     try:
-        parts = ZipFile(file := io.BytesIO(document.content)).infolist()
-        if sum(part.file_size for part in parts if part.filename.endswith(".xml")) > limits.WORKBOOK_XML_BYTES:
-            raise Unreadable(
-                f"The workbook unpacks to over {limits.WORKBOOK_XML_BYTES // 2**30} GiB, the limit. Split it."
-            )
-        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets
+        yield
     except Unreadable:
         raise
-    except Exception as error:
-        raise unreadable from error
-    yield from ((sheet.title, rows(sheet)) for sheet in sheets if sheet.sheet_state == "visible")
+    except Exception as error:  # a damaged file can fail anywhere in the reader
+        detail = "The workbook is damaged, has a password, or is .xls or .ods. Save it as .xlsx or as CSV."
+        raise Unreadable(detail) from error
 
 
 def _shown(cell: Any) -> str:

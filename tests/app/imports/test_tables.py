@@ -54,6 +54,7 @@ AS_SAVED = {
     "workbook of no declared size": declaring(b""),
     "workbook declared as one cell": declaring(b'<dimension ref="A1"/>'),
     "workbook declared as the whole grid": declaring(b'<dimension ref="A1:XFD1048576"/>'),
+    "workbook declared as starting further in": declaring(b'<dimension ref="C2:C2"/>'),
     "workbook with a cover and a title": workbook([["Notes"]], [["Week 52"], [], *ROWS]),
     "workbook of numbers": workbook(
         [ROWS[0], [7, "Blåbær,\n225 g", 36000291452, "Nora"], [8.0, "Te"]], formats={"A2": "000", "A3": "000"}
