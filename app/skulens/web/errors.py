@@ -13,9 +13,9 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as NoConnection
 from starlette.exceptions import HTTPException
 
-from skulens.core import limits
 from skulens.core.problems import Problem, is_disk_full
 from skulens.storage import StorageError
+from skulens.web.uploads import FILE_FIELDS
 
 log = logging.getLogger(__name__)
 
@@ -50,19 +50,18 @@ def answer_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def http(request: Request, error: HTTPException) -> Response:
+        is_urlencoded = request.headers.get("content-type", "").lower().startswith("application/x-www-form-urlencoded")
         match error.status_code:
             case 400 if is_disk_full(error) or isinstance(error.__cause__, FileNotFoundError):  # none took a write
                 return _disk_full("temporary folder", error.__cause__)
-            case 400 if error.detail.startswith("Too many files"):
-                return _response(413, "too_many_images", f"A request takes at most {limits.IMAGES} images.")
-            case 400 if error.detail.startswith(("Too many", "Part exceeded", "Field exceeded")):
+            case 400 if isinstance(error.__cause__, Problem):  # FastAPI wraps whatever reading the body raises
+                return await problem(request, error.__cause__)
+            case 400 if is_urlencoded and not error.__cause__:  # such a form is refused only for its size
                 return _response(413, "request_too_large", error.detail)
             case 400:
                 return _response(422, "invalid_request", f"The body cannot be read: {error.detail}")
             case 408:
                 return _response(408, "request_timeout", error.detail)
-            case 413:
-                return _response(413, "request_too_large", error.detail)
             case 404:
                 return _response(404, "route_not_found", "There is no such route. /docs lists them.")
             case status:
@@ -120,7 +119,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
     if source == "body" and not path:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     field = ".".join(str(part)[:40] for part in path)
-    if "Expected UploadFile" in fault["msg"]:
+    if fault["type"] == "value_error" and path[0] in FILE_FIELDS:
         return f"{field}: must be a file, not text (with curl, write -F {path[0]}=@FILE)."
     return f"{field}: {fault['msg'].removeprefix('Value error, ')}."
 

@@ -14,13 +14,15 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from python_multipart.multipart import parse_options_header
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Message
 
 from skulens.core import limits
-from skulens.core.problems import Forbidden, Unauthorized
+from skulens.core.problems import Forbidden, TooLarge, Unauthorized
 from skulens.web.callers import Caller, Role
 from skulens.web.errors import ERROR_RESPONSES
+from skulens.web.uploads import MAX_FIELD_BYTES, MAX_FIELDS, FormLimiter
 
 SESSION_COOKIE = "skulens_session"
 
@@ -58,7 +60,7 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
         route_class=GuardedRoute,
         dependencies=[Depends(_bearer)],  # gives the OpenAPI pages their Authorize button
         responses=ERROR_RESPONSES,
-        form_limits={"max_files": limits.IMAGES},
+        form_limits={"max_files": limits.IMAGES, "max_fields": MAX_FIELDS, "max_part_size": MAX_FIELD_BYTES},
     )
 
 
@@ -100,26 +102,31 @@ async def _authorise(request: Request, needed: Role) -> Caller:
 
 def _limited(request: Request, max_bytes: int) -> Request:
     """FastAPI's own body limit answers in plain text, without the limit, and in place of a 401."""
-    too_large = HTTPException(413, f"The request is over {max_bytes // 2**20:,} MiB, the limit. Send less at a time.")
+    advice = "the limit. Send less at a time."
+    too_large = TooLarge("request_too_large", f"The request is over {max_bytes // 2**20:,} MiB, {advice}")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
+    media_type, options = parse_options_header(request.headers.get("content-type"))
+    form: FormLimiter | None = None
     received = values = 0
-    is_form = request.headers.get("content-type", "").lower().startswith("multipart/")
 
     async def receive() -> Message:
-        nonlocal received, values
+        nonlocal form, received, values
         with anyio.move_on_after(limits.SILENT_SECONDS) as silence:
             message = await request.receive()
         if silence.cancelled_caught:
             raise HTTPException(408, f"No more of the body came for {limits.SILENT_SECONDS} seconds. Send it again.")
-        received += len(body := message.get("body", b""))
+        body = message.get("body", b"")
+        received += len(body)
         if received > max_bytes:
             raise too_large
-        values += 0 if is_form else sum(map(body.count, (b",", b"[", b"{")))  # each takes far more memory once parsed
+        if not media_type.lower().startswith(b"multipart/"):
+            values += sum(map(body.count, (b",", b"[", b"{")))  # each takes far more memory once parsed
+        elif b"boundary" in options:
+            form = form or FormLimiter(options[b"boundary"])  # made here, where a bad boundary counts as a bad body
+            form.write(body)
         if values > limits.JSON_VALUES:
-            raise HTTPException(
-                413, f"The body has over {limits.JSON_VALUES:,} values, the limit. Send less at a time."
-            )
+            raise TooLarge("request_too_large", f"The body has over {limits.JSON_VALUES:,} values, {advice}")
         return message
 
     return Request(request.scope, receive)
