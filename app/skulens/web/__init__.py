@@ -1,1 +1,1 @@
-"""What the routes of every subject share."""
+"""What the routes of every subject share: authentication, admission control, uploads and errors."""

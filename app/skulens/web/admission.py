@@ -1,4 +1,4 @@
-"""Which requests with pictures are taken on, and the threads that work on them. All of it runs on the event loop.
+"""Admission control for requests with pictures, and the threads that work on them. All of it runs on the event loop.
 
 Decoding and encoding get threads of their own, so that they never hold up key checks and catalogue reads. Small and
 large requests wait in separate lanes. No key may fill more than half of anything, so that others still get in.
@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import NamedTuple, ParamSpec, TypeVar
 
 import anyio
 
@@ -22,77 +22,83 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class _Room:
-    """Whoever finds it under its limit gets in, however much they bring."""
+class _Quota:
+    """A count of what each key holds. A request that finds it under its limit is admitted, however large it is."""
 
-    def __init__(self, what: str) -> None:
-        self._what = what
+    def __init__(self, unit: str) -> None:
+        self._unit = unit
         self._by_key = Counter[int]()
-        self._total = 0
 
-    def check(self, key: int, most: float, *, unit_seconds: float = 0) -> None:
-        def after(held: int) -> int:
-            return max(math.ceil(held * unit_seconds / 4), 2)
+    def check(self, key: int, limit: float, *, unit_seconds: float = 0) -> None:
+        """Raise a 429 if the key holds half of `limit`, or a 503 if all keys together hold all of it.
 
-        if self._by_key[key] >= most / 2:
-            detail = f"This key has too many {self._what} waiting. Send fewer at a time."
-            raise TooMany("busy", detail, retry_after=after(self._by_key[key]))
-        if self._total >= most:
-            detail = f"Too many {self._what} are waiting. Try again shortly."
-            raise Unavailable("busy", detail, retry_after=after(self._total))
+        `Retry-After` is a quarter of the waiting work, at `unit_seconds` for each unit.
+        """
+        own, total = self._by_key[key], self._by_key.total()
+        wait = max(math.ceil((own if own >= limit / 2 else total) * unit_seconds / 4), 2)
+        if own >= limit / 2:
+            detail = f"This key has too many {self._unit} waiting. Send fewer at a time."
+            raise TooMany("busy", detail, retry_after=wait)
+        if total >= limit:
+            raise Unavailable("busy", f"Too many {self._unit} are waiting. Try again shortly.", retry_after=wait)
 
     @contextmanager
     def holding(self, key: int, amount: int) -> Iterator[None]:
+        """Count `amount` against a key while the block runs."""
         self._by_key[key] += amount
-        self._total += amount
         try:
             yield
         finally:
-            self._by_key[key] -= amount
-            self._total -= amount
+            self._by_key -= Counter({key: amount})  # this drops idle keys, so that the total stays quick to take
 
 
 class _Lane:
+    """A queue of crops, and the threads that work on it."""
+
     def __init__(self, threads: int) -> None:
-        self.crops = _Room("crops")
-        self.places = anyio.Semaphore(threads)
+        self.crops = _Quota("crops")
+        self.slots = anyio.Semaphore(threads)
         self.threads = anyio.CapacityLimiter(threads)
 
 
 class Admission:
+    """The limits on requests with pictures in one API process. Each lane queues up to `queue_seconds` of work."""
+
     def __init__(self, *, queue_seconds: float, seconds_a_crop: Callable[[], float]) -> None:
         self._queue_seconds = queue_seconds
         self._seconds_a_crop = seconds_a_crop
-        self._requests, self._bytes = _Room("requests"), _Room("uploads")
+        self._requests, self._bytes = _Quota("requests"), _Quota("uploads")
         self._small, self._large = _Lane(limits.SMALL_AT_WORK), _Lane(limits.LARGE_AT_WORK)
         self._rate = Rate("crops")
 
     @contextmanager
     def admitted(self, caller: Caller, size: int) -> Iterator[None]:
-        """Before the body is read."""
+        """Admit a request of `size` bytes before its body is read, and count it while the block runs."""
         self._requests.check(caller.key, limits.HELD_REQUESTS)
         self._bytes.check(caller.key, limits.HELD_BYTES)
         with self._requests.holding(caller.key, 1), self._bytes.holding(caller.key, size):
             yield
 
     async def run(self, caller: Caller, crops: int, gone: Callable[[], Awaitable[bool]], work: Callable[[], T]) -> T:
-        lane, pace = self._small if crops <= limits.SMALL_REQUEST else self._large, max(self._seconds_a_crop(), 1e-6)
-        lane.crops.check(caller.key, self._queue_seconds / pace, unit_seconds=pace)
+        """Run `work` on a thread of its lane, unless `gone` says that the client left while it waited."""
+        lane = self._small if crops <= limits.SMALL_REQUEST else self._large
+        seconds_per_crop = max(self._seconds_a_crop(), 1e-6)
+        lane.crops.check(caller.key, self._queue_seconds / seconds_per_crop, unit_seconds=seconds_per_crop)
         self._rate.take(caller.key, crops, caller.crops_per_minute)
         with lane.crops.holding(caller.key, crops):
-            async with lane.places:
+            async with lane.slots:
                 if await gone():
                     raise Unavailable("busy", "The client left while its request waited, so nothing was done.")
                 return await anyio.to_thread.run_sync(work, limiter=lane.threads)
 
 
-class Turn:
-    """One request's way to the threads."""
+class Turn(NamedTuple):
+    """One request's access to the threads that decode and encode."""
 
-    def __init__(self, admission: Admission, caller: Caller, gone: Callable[[], Awaitable[bool]]) -> None:
-        self._admission = admission
-        self._caller = caller
-        self._gone = gone
+    admission: Admission
+    caller: Caller
+    is_disconnected: Callable[[], Awaitable[bool]]
 
     async def run(self, crops: int, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._admission.run(self._caller, crops, self._gone, partial(work, *args, **kwargs))
+        """Call `work` on one of those threads, counting it as this many crops, and return its result."""
+        return await self.admission.run(self.caller, crops, self.is_disconnected, partial(work, *args, **kwargs))

@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""The identity and role of whoever sent a request."""
 
 import enum
 from typing import NamedTuple
@@ -12,12 +12,15 @@ class Role(enum.StrEnum):
     ADMIN = "admin"
 
     def includes(self, other: "Role") -> bool:
+        """Return whether this role may do all that `other` may."""
         order = list(Role)
         return order.index(self) >= order.index(other)
 
 
 class Caller(NamedTuple):
-    key: int  # its row
+    """The API key behind a request, with its role and rate limits."""
+
+    key: int  # the id of the key's row
     name: str
     role: Role
     requests_per_minute: int | None = None

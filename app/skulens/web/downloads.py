@@ -1,3 +1,5 @@
+"""Responses that send a file."""
+
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +10,12 @@ ZIP = "application/zip"
 
 
 def answers_with(media_type: str) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`."""
+    """Return the OpenAPI `responses` of a route that sends this media type."""
     return {200: {"content": {media_type: {}}}}
 
 
 def download(size: int, chunks: Iterator[bytes], *, filename: str, media_type: str) -> Response:
-    """`filename` is our own, never a user's."""
+    """Stream a file as an attachment. `filename` is not escaped, so it must never come from a user."""
     headers = {
         "Content-Length": str(size),
         "Content-Disposition": f'attachment; filename="{filename}"',

@@ -1,4 +1,4 @@
-"""Every failure as an RFC 9457 problem."""
+"""Exception handlers that answer every failure with an RFC 9457 problem."""
 
 import json
 import logging
@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import InterfaceError, OperationalError
-from sqlalchemy.exc import TimeoutError as NoConnection
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 
 from skulens.core.problems import Problem, is_disk_full
@@ -40,22 +40,24 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def answer_with_problems(app: FastAPI) -> None:
+    """Register the exception handlers on an app."""
+
     @app.exception_handler(Problem)
-    async def problem(request: Request, error: Problem) -> Response:
-        return _response(error.status, error.code, error.detail, extra=error.extra, retry_after=error.retry_after)
+    async def on_problem(request: Request, error: Problem) -> Response:
+        return _response(error.status, error.code, error.detail, error.retry_after, **error.extra)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
-        return _response(422, "invalid_request", " ".join(_describe(fault) for fault in error.errors()[:5]))
+    async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
+        return _response(422, "invalid_request", " ".join(_describe(cause) for cause in error.errors()[:5]))
 
     @app.exception_handler(HTTPException)
-    async def http(request: Request, error: HTTPException) -> Response:
+    async def on_http_error(request: Request, error: HTTPException) -> Response:
         is_urlencoded = request.headers.get("content-type", "").lower().startswith("application/x-www-form-urlencoded")
         match error.status_code:
-            case 400 if is_disk_full(error) or isinstance(error.__cause__, FileNotFoundError):  # none took a write
+            case 400 if is_disk_full(error) or isinstance(error.__cause__, FileNotFoundError):  # no usable temp folder
                 return _disk_full("temporary folder", error.__cause__)
             case 400 if isinstance(error.__cause__, Problem):  # FastAPI wraps whatever reading the body raises
-                return await problem(request, error.__cause__)
+                return await on_problem(request, error.__cause__)
             case 400 if is_urlencoded and not error.__cause__:  # such a form is refused only for its size
                 return _response(413, "request_too_large", error.detail)
             case 400:
@@ -66,40 +68,42 @@ def answer_with_problems(app: FastAPI) -> None:
                 return _response(404, "route_not_found", "There is no such route. /docs lists them.")
             case status:
                 detail = f"{error.detail}. /docs lists what each route takes."
-                return _response(status, HTTPStatus(status).name.lower(), detail, headers=error.headers)
+                response = _response(status, HTTPStatus(status).name.lower(), detail)
+                response.headers.update(error.headers or {})
+                return response
 
     @app.exception_handler(OperationalError)
     @app.exception_handler(InterfaceError)
-    async def database(request: Request, error: OperationalError | InterfaceError) -> Response:
+    async def on_database_error(request: Request, error: OperationalError | InterfaceError) -> Response:
         if is_disk_full(error):
             return _disk_full("database", error.orig)
         log.error("The database failed: %s", error.orig)
         return _response(503, "database_unavailable", "The database cannot be used just now; the log says why.")
 
-    @app.exception_handler(NoConnection)
-    async def crowded(request: Request, error: NoConnection) -> Response:
+    @app.exception_handler(PoolTimeout)
+    async def on_pool_timeout(request: Request, error: PoolTimeout) -> Response:
         return _response(503, "database_unavailable", "Every connection to the database is in use. Try again shortly.")
 
     @app.exception_handler(StorageError)
-    async def storage(request: Request, error: StorageError) -> Response:
+    async def on_storage_error(request: Request, error: StorageError) -> Response:
         if is_disk_full(error):
             return _disk_full("file store", error)
         log.error("The file store failed: %s", error)
         return _response(503, "storage_unavailable", "The file store cannot be used just now; the log says why.")
 
     @app.exception_handler(OSError)
-    async def local(request: Request, error: OSError) -> Response:
+    async def on_os_error(request: Request, error: OSError) -> Response:
         if is_disk_full(error):
             return _disk_full("temporary or cache folder", error)
         raise error
 
     @app.exception_handler(FileNotFoundError)
-    async def lost(request: Request, error: FileNotFoundError) -> Response:
+    async def on_lost_file(request: Request, error: FileNotFoundError) -> Response:
         log.error("A file is missing or damaged: %s", error)
         return _response(404, "file_lost", "Its file is missing or damaged. Upload it again, or use a backup.")
 
     @app.exception_handler(Exception)
-    async def unexpected(request: Request, error: Exception) -> Response:
+    async def on_unexpected_error(request: Request, error: Exception) -> Response:
         return _response(500, "internal_error", "The service failed on this request; its log has the cause.")
 
 
@@ -108,34 +112,26 @@ def _disk_full(part: str, error: BaseException | None) -> Response:
     return _response(503, "disk_full", f"The disk of the {part} is full. Make room, and send it again.", retry_after=30)
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
-    if fault["type"] == "json_invalid":
-        return f"The body is not valid JSON: {fault['ctx']['error']}."
-    if fault["type"] == "union_tag_invalid":
-        return f"kind: must be one of {fault['ctx']['expected_tags']}."
-    if fault["type"] == "union_tag_not_found":
+def _describe(error: Mapping[str, Any]) -> str:
+    """Return one of pydantic's validation errors as a sentence that names the field."""
+    if error["type"] == "json_invalid":
+        return f"The body is not valid JSON: {error['ctx']['error']}."
+    if error["type"] == "union_tag_invalid":
+        return f"kind: must be one of {error['ctx']['expected_tags']}."
+    if error["type"] == "union_tag_not_found":
         return "kind: Field required."
-    source, *path = fault["loc"]
+    source, *path = error["loc"]
     if source == "body" and not path:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     field = ".".join(str(part)[:40] for part in path)
-    if fault["type"] == "value_error" and path[0] in FILE_FIELDS:
+    if error["type"] == "value_error" and path[0] in FILE_FIELDS:
         return f"{field}: must be a file, not text (with curl, write -F {path[0]}=@FILE)."
-    return f"{field}: {fault['msg'].removeprefix('Value error, ')}."
+    return f"{field}: {error['msg'].removeprefix('Value error, ')}."
 
 
-def _response(
-    status: int,
-    code: str,
-    detail: str,
-    *,
-    extra: Mapping[str, object] | None = None,
-    headers: Mapping[str, str] | None = None,
-    retry_after: int = 2,
-) -> Response:
+def _response(status: int, code: str, detail: str, /, retry_after: int = 2, **extra: object) -> Response:
     body = ProblemBody(type="about:blank", title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    headers = {"Retry-After": str(retry_after)} if status in (429, 503) else {}
     if status == 401:
-        headers = {"WWW-Authenticate": "Bearer"}
-    elif status in (429, 503):
-        headers = {"Retry-After": str(retry_after)}
-    return Response(json.dumps({**dict(body), **(extra or {})}), status, headers, MEDIA_TYPE)
+        headers["WWW-Authenticate"] = "Bearer"
+    return Response(json.dumps(dict(body) | extra), status, headers, MEDIA_TYPE)

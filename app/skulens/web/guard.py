@@ -28,7 +28,10 @@ SESSION_COOKIE = "skulens_session"
 
 
 class _CodeConvertor(PathConvertor):
-    """The rest of the path, as codes hold slashes. Line breaks match too, so that validation can name them."""
+    """A path parameter that takes the rest of the path, as codes may hold slashes.
+
+    Line breaks match too, so that validation can name them.
+    """
 
     regex = r"[\s\S]*"
 
@@ -38,7 +41,7 @@ _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API ke
 
 
 def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, pictures: bool = False) -> APIRouter:
-    """A router under /v1 whose routes all need `role`. With `pictures`, they wait for the encoder."""
+    """Return a router under /v1 whose routes all need `role`. With `pictures`, they pass admission control too."""
 
     class GuardedRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -47,7 +50,7 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
             async def guarded(request: Request) -> Response:
                 request.state.caller = caller = await _authorise(request, role)
                 request.app.state.request_rate.take(caller.key, 1, caller.requests_per_minute)
-                request = _limited(request, max_bytes)
+                request = _limit_body(request, max_bytes)
                 size = int(request.headers.get("content-length", limits.UNSTATED_BYTES))
                 with request.app.state.admission.admitted(caller, size) if pictures else nullcontext():
                     return await handle(request)
@@ -65,12 +68,14 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
 
 
 def csrf_token(session: str) -> str:
-    """A page can be given this, as the session's own token does not follow from it."""
+    """Return a session's CSRF token. A page may be given it, as the session's own token cannot be derived from it."""
     return hashlib.sha256(f"csrf {session}".encode()).hexdigest()
 
 
 async def by_key(request: Request) -> Caller:
-    if (bearer := await _bearer(request)) is None:
+    """Return the caller that the bearer key identifies, or raise `Unauthorized`."""
+    bearer = await _bearer(request)
+    if bearer is None:
         raise Unauthorized("missing_key", "Send an API key in the header `Authorization: Bearer KEY`.")
     caller: Caller | None = await run_in_threadpool(request.app.state.caller_by_key, bearer.credentials)
     if caller is None:
@@ -79,16 +84,16 @@ async def by_key(request: Request) -> Caller:
 
 
 async def by_session(request: Request) -> Caller | None:
-    """A browser sends the cookie whoever's page asks, so a request that changes anything must show the token too."""
-    if (session := request.cookies.get(SESSION_COOKIE)) is None:
+    """Return the caller that the session cookie identifies, or None.
+
+    A browser sends the cookie whichever site's page asks, so a request that changes anything needs the CSRF token too.
+    """
+    session = request.cookies.get(SESSION_COOKIE)
+    if session is None:
         return None
     caller: Caller | None = await run_in_threadpool(request.app.state.caller_by_session, session)
-    shown = request.headers.get("x-csrf-token", "").encode()
-    if (
-        caller
-        and request.method not in ("GET", "HEAD")
-        and not hmac.compare_digest(shown, csrf_token(session).encode())
-    ):
+    has_token = hmac.compare_digest(request.headers.get("x-csrf-token", "").encode(), csrf_token(session).encode())
+    if caller and request.method not in ("GET", "HEAD") and not has_token:
         raise Forbidden("csrf_failed", "The request did not come from the console's page. Reload the page.")
     return caller
 
@@ -100,8 +105,11 @@ async def _authorise(request: Request, needed: Role) -> Caller:
     return caller
 
 
-def _limited(request: Request, max_bytes: int) -> Request:
-    """FastAPI's own body limit answers in plain text, without the limit, and in place of a 401."""
+def _limit_body(request: Request, max_bytes: int) -> Request:
+    """Return the request with a body that raises once it is too large or stalls.
+
+    FastAPI's own body limit would answer in plain text, without naming the limit, and in place of a 401.
+    """
     advice = "the limit. Send less at a time."
     too_large = TooLarge("request_too_large", f"The request is over {max_bytes // 2**20:,} MiB, {advice}")
     if int(request.headers.get("content-length", 0)) > max_bytes:

@@ -1,3 +1,5 @@
+"""The base class of request bodies, and helpers for their optional fields."""
+
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -14,17 +16,17 @@ class Body(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_few_fields(cls, given: Any) -> Any:
-        """Or each would get an error of its own."""
+        """Refuse a body with too many fields at once, before each of them gets an error of its own."""
         if isinstance(given, dict) and len(given) > limits.FIELDS:
             raise TooLarge("request_too_large", f"The body has {len(given):,} fields; the limit is {limits.FIELDS}.")
         return given
 
 
 def omittable(description: str | None = None) -> Any:
-    """A field that may be left out, and then reads as None, but that may not be sent as null."""
+    """Return a field that reads as None if it is left out, but that may not be sent as null."""
     return Field(None, description=description)
 
 
 def optional_input(description: str) -> Any:
-    """An `omittable` field of a form. The empty example keeps the OpenAPI pages from sending "string" in it."""
+    """Return an `omittable` field of a form. Its empty example keeps the OpenAPI pages from sending "string" in it."""
     return Field(None, description=description, examples=[""])

@@ -1,4 +1,4 @@
-"""The parts of an API process, as route parameters. `server.app` makes them."""
+"""Route parameters that inject the parts of an API process, which `server.app` makes."""
 
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from skulens.web.callers import Caller
 
 
 def part(name: str) -> Any:
-    """A dependency on `app.state.<name>`."""
+    """Return a dependency on `app.state.<name>`."""
 
     async def get(request: Request) -> Any:
         return getattr(request.app.state, name)

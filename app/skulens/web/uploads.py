@@ -1,4 +1,4 @@
-"""Uploaded pictures."""
+"""Multipart forms: their limits, and the pictures that they carry."""
 
 import re
 from typing import IO, NamedTuple
@@ -50,14 +50,18 @@ class FormLimiter(MultipartParser):
 
 
 class Upload(NamedTuple):
+    """An uploaded file and the name that the client gave it."""
+
     filename: str
     file: IO[bytes]
 
 
 def uploads(files: list[UploadFile]) -> list[Upload]:
+    """Convert FastAPI's uploads to the plain kind that services take."""
     return [Upload(file.filename or "", file.file) for file in files]
 
 
 def refusal_of(image: Upload, error: ImageError) -> Problem:
+    """Return the 413 or 422 problem that refuses an unusable picture."""
     refusal = TooLarge if error.code in TOO_LARGE else Invalid
     return refusal(error.code, f"{printable(image.filename)}: {error}", filename=image.filename)
