@@ -4,7 +4,7 @@ import io
 
 import openpyxl
 
-from skulens.imports.codes import Codes
+from skulens.imports.codes import SkuIndex
 from skulens.imports.contents import Contents
 from skulens.imports.layout import Layout
 from skulens.imports.plan import Plan
@@ -29,7 +29,7 @@ def planned(files, known=None, layout="auto", encoding=None):
     """`files` is a mapping, or the paths of pictures. `known` has the catalogue's barcodes, by SKU."""
     files = files if isinstance(files, dict) else dict.fromkeys(files, b"")
     files = {path: content.encode() if isinstance(content, str) else content for path, content in files.items()}
-    plan = Plan(Contents({path: len(it) for path, it in files.items()}, files.get), Codes((known or {}).items()))
+    plan = Plan(Contents({path: len(it) for path, it in files.items()}, files.get), SkuIndex((known or {}).items()))
     plan.read(layout=Layout(layout), encoding=encoding, progress=lambda _: None)
     return plan
 
@@ -43,7 +43,7 @@ def owners(plan):
 
 
 def faults(plan):
-    return "\n".join(sorted(map(str, plan.faults)))
+    return "\n".join(sorted(map(str, plan.issues)))
 
 
 def send(api, content, name="upload.zip", **form):

@@ -1,1 +1,1 @@
-"""Catalogues in bulk, in and out. What reads a file knows no database, so the command line can use it too."""
+"""Bulk import and export of the catalogue. The readers use no database, so the command line can use them too."""

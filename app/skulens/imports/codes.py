@@ -1,28 +1,30 @@
-"""The SKUs that there are already, and what else a file may call them."""
+"""Record a known SKU by whatever a file calls it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from skulens.catalogue import barcodes
 from skulens.core.text import folded
-from skulens.imports.entries import Unreadable
+from skulens.imports.entries import ReadError
 
 
-class Codes:
+class SkuIndex:
+    """An index of SKU codes and their aliases, built from pairs of a code and its barcodes."""
+
     def __init__(self, skus: Iterable[tuple[str, Sequence[str]]] = ()) -> None:
-        """Each code, with its barcodes."""
         self._codes = set[str]()
         self._aliases = defaultdict[str, set[str]](set)
         self._padded: dict[str, str] = {}
-        for code, own in skus:
-            self.add(code, own)
+        for code, sku_barcodes in skus:
+            self.add(code, sku_barcodes)
 
     def __contains__(self, code: str) -> bool:
         return code in self._codes
 
-    def add(self, code: str, own: Sequence[str], *, any_case: bool = False) -> None:
+    def add(self, code: str, sku_barcodes: Sequence[str], *, any_case: bool = False) -> None:
+        """Add a SKU. With `any_case`, it is also found in another letter case."""
         self._codes.add(code)
-        for barcode in [*own, code] if barcodes.is_gtin(code) else own:
+        for barcode in [*sku_barcodes, code] if barcodes.is_gtin(code) else sku_barcodes:
             self.add_barcode(code, barcode)
         if any_case:
             self._aliases[folded(code)].add(code)
@@ -30,17 +32,21 @@ class Codes:
             self._padded[code.lstrip("0")] = code
 
     def add_barcode(self, code: str, barcode: str) -> None:
+        """Make every form of a barcode an alias of a SKU."""
         self._aliases[barcodes.canonical(barcode)].add(code)
 
     def find(self, text: str) -> str | None:
-        """By its code, or else by a barcode. Raises `Unreadable` if that is several SKUs'."""
+        """Return the code of the SKU that has `text` as its code or alias, or None.
+
+        Raises `ReadError` if several SKUs share that alias.
+        """
         if text in self._codes:
             return text
         found = sorted(self._aliases.get(barcodes.canonical(text)) or self._aliases.get(folded(text)) or ())
         if len(found) > 1:
-            raise Unreadable(f"{text} could be the SKU {found[0]!r} or {found[1]!r}. Give its code.")
+            raise ReadError(f"{text} could be the SKU {found[0]!r} or {found[1]!r}. Give its code.")
         return found[0] if found else None
 
-    def padded(self, code: str) -> str | None:
-        """The SKU that `code` would be, if it had lost its leading zeros."""
+    def find_padded(self, code: str) -> str | None:
+        """Return the SKU that an unknown `code` would be with leading zeros, or None."""
         return None if code in self._codes else self._padded.get(code)

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""The records that every import format is parsed into."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 from skulens.core.text import printable
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
+    """A position in an import: a file, and optionally a sheet and a row."""
+
     file: str
     sheet: str | None = None
     row: int | None = None  # as a spreadsheet numbers it
@@ -16,13 +18,17 @@ class Place(NamedTuple):
 
 
 class Region(NamedTuple):
+    """The box around a product in a larger photo."""
+
     box: tuple[float, float, float, float]  # x, y, width, height
-    canvas: tuple[float, float] | None = None  # what it was drawn on, if that may not be the picture's own size
-    relative: bool = False  # in shares of the picture, not in pixels
+    canvas: tuple[float, float] | None = None  # the size that it was drawn on, if the picture may have been resized
+    relative: bool = False  # whether the box is in fractions of the picture, and not in pixels
 
 
 @dataclass(frozen=True, slots=True)
 class Picture:
+    """A picture that an entry names, with the fields of the reference that it will become."""
+
     path: str  # as it was written, which may be a URL
     region: Region | None = None
     kind: str | None = None
@@ -32,9 +38,12 @@ class Picture:
 
 @dataclass(slots=True)
 class Entry:
-    """What one row says. Nothing in it has been checked yet."""
+    """The values of one row, not yet validated.
 
-    place: Place
+    Exports store the fields from `sku` to `pictures` as JSON, so those names, and `Picture`'s, must not change.
+    """
+
+    location: Location
     sku: str = ""  # if empty, the first barcode stands for it
     name: str = ""
     barcodes: list[str] = field(default_factory=list)
@@ -42,38 +51,39 @@ class Entry:
     active: bool | None = None
     assortments: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
-    exact: bool = False  # no spreadsheet can have changed it
-    may_be_heading: bool = False  # so it creates no SKU
+    exact: bool = False  # whether it comes from an export's JSON, which no spreadsheet can have changed
+    may_be_heading: bool = False  # whether it looks like a heading or a total, and so must not create a SKU
 
 
-class Fault(NamedTuple):
-    """Something that was left out. `picture` is the one that a row names."""
+class Issue(NamedTuple):
+    """A report of something that was left out, and why. `picture` is set if it is a picture that a row names."""
 
-    place: Place
+    location: Location
     detail: str
     picture: str | None = None
 
-    def shown(self) -> dict[str, Any]:
-        file, sheet, row = self.place
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that a job's result lists for a problem."""
+        file, sheet, row = self.location
         table = file if self.picture not in (None, file) else None
         fields = {"file": self.picture or file, "table": table, "sheet": sheet, "row": row, "detail": self.detail}
-        return {name: printable(it) if isinstance(it, str) else it for name, it in fields.items() if it is not None}
+        return {key: printable(v) if isinstance(v, str) else v for key, v in fields.items() if v is not None}
 
     def __str__(self) -> str:
-        picture = f"{self.picture}: " if self.picture not in (None, self.place.file) else ""
-        return f"{self.place}: {picture}{self.detail}"
+        picture = f"{self.picture}: " if self.picture not in (None, self.location.file) else ""
+        return f"{self.location}: {picture}{self.detail}"
 
 
 class Note(str):
-    """Worth knowing, and no fault."""
+    """A message for the user that is not an error."""
 
 
-class Unused(str):
-    """A picture that a format lists and takes nothing from, so that its file's name is not read as a SKU."""
+class ListedPicture(str):
+    """The path of a picture that a format lists, which keeps its file name from being read as a SKU."""
 
 
-Finding = Entry | Fault | Note | Unused
+Record = Entry | Issue | Note | ListedPicture
 
 
-class Unreadable(Exception):
-    """A file, or the rest of one, cannot be used. The message names the cause and the way out."""
+class ReadError(Exception):
+    """A value, a row or a file that cannot be used. The message gives the cause and the remedy."""

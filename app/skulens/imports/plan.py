@@ -1,4 +1,4 @@
-"""All that an import would do, checked and merged, before anything is written."""
+"""Staging an import: everything in it is read, validated and combined before anything is written."""
 
 import posixpath
 from collections import defaultdict
@@ -14,157 +14,163 @@ from skulens.catalogue.schemas import Barcode, Kind
 from skulens.core import limits
 from skulens.core.problems import TooLarge
 from skulens.core.text import Code, Name, Paragraphs, ShortLine
-from skulens.imports.codes import Codes
+from skulens.imports.codes import SkuIndex
 from skulens.imports.contents import Contents, is_url, may_be_picture
-from skulens.imports.entries import Entry, Fault, Note, Picture, Place, Unreadable, Unused
-from skulens.imports.formats import documents_in, read_documents
-from skulens.imports.layout import Layout, by_layout
+from skulens.imports.entries import Entry, Issue, ListedPicture, Location, Note, Picture, ReadError
+from skulens.imports.formats import find_documents, read_documents
+from skulens.imports.layout import Layout, LayoutReader
 
 _CODE, _NAME, _BARCODE, _LINE, _TEXT = (TypeAdapter[str](kind) for kind in (Code, Name, Barcode, ShortLine, Paragraphs))
 
 
 @dataclass(slots=True)
-class Draft:
-    """All that the import says of one SKU."""
+class StagedSku:
+    """The validated values of one SKU, combined from all of its rows."""
 
-    place: Place  # the first that does
+    location: Location  # where the SKU first appears
     name: str = ""
     barcodes: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     active: bool | None = None
-    listed: bool = False  # a SKU that only a picture's path names is made with its first usable picture
+    listed: bool = False  # whether a table lists it; if not, it is created with its first usable picture
 
 
-class Wanted(NamedTuple):
-    """A reference to be."""
+class StagedReference(NamedTuple):
+    """A picture that will become a reference of a SKU."""
 
-    place: Place
+    location: Location
     sku: str
     picture: Picture
 
 
 class Plan:
-    def __init__(self, contents: Contents, known: Codes) -> None:
+    """The SKUs, assortments and pictures that an import would write, with its issues and notes."""
+
+    def __init__(self, contents: Contents, known: SkuIndex) -> None:
         self._contents = contents
         self._known = known
-        self.skus: dict[str, Draft] = {}
-        self.assortments: dict[str, tuple[Place, list[str]]] = {}
-        self.pictures = defaultdict[str, list[Wanted]](list)  # by their file, so that a photo is decoded once
-        self.faults: list[Fault] = []
+        self.skus: dict[str, StagedSku] = {}
+        self.assortments: dict[str, tuple[Location, list[str]]] = {}
+        self.pictures = defaultdict[str, list[StagedReference]](list)  # by their file, so that a photo is decoded once
+        self.issues: list[Issue] = []
         self.notes: list[str] = []
-        self._claimed = set[str]()
+        self._claimed = set[str]()  # the files that a table names
 
     def read(self, *, layout: Layout, encoding: str | None, progress: Callable[[int], None]) -> None:
+        """Stage the tables, and then the pictures that no table names. `progress` gets the number of records read."""
         entries: list[Entry] = []
-        for done, finding in enumerate(read_documents(self._contents, encoding)):
+        for done, record in enumerate(read_documents(self._contents, encoding)):
             progress(done)
             if done >= limits.IMPORT_ROWS:
                 raise TooLarge("import_too_large", f"An import takes at most {limits.IMPORT_ROWS:,} rows. Split it.")
-            match finding:
+            match record:
                 case Entry():
-                    entries.append(finding)
-                case Fault():
-                    self.faults.append(finding)
+                    entries.append(record)
+                case Issue():
+                    self.issues.append(record)
                 case Note():
-                    self.notes.append(finding)
-                case Unused():
-                    self._claim(finding, "")
-        written = {entry.sku for entry in entries}
-        for entry in sorted(entries, key=lambda entry: not entry.sku):  # a barcode may be another table's
-            self._add(entry, written)
+                    self.notes.append(record)
+                case ListedPicture():
+                    self._claim(record, "")
+        table_codes = {entry.sku for entry in entries}
+        for entry in sorted(entries, key=lambda entry: not entry.sku):  # a barcode may belong to another table's SKU
+            self._add(entry, table_codes)
         for code in self.skus:
             self._known.add(code, (), any_case=True)
 
-        rest = set(self._contents.paths).difference(self._claimed, documents_in(self._contents))
+        rest = set(self._contents.paths).difference(self._claimed, find_documents(self._contents))
         if others := sorted(path for path in rest if not may_be_picture(path)):
             self.notes.append(f"Passed over, as neither a picture nor a table: {len(others):,}, such as {others[0]}.")
         loose = [path for path in self._contents.paths if path in rest and may_be_picture(path)]
-        for found in by_layout(loose, self._known, layout, listed=bool(entries or self.faults)):
-            if isinstance(found, Fault):
-                self.faults.append(found)
-            else:
-                self._add(found, None)
+        reader = LayoutReader(loose, self._known, layout, has_table=bool(entries or self.issues))
+        for path in loose:
+            with self._collect_errors(Location(path)):
+                self._add(reader.read(path), None)
 
-    def _add(self, entry: Entry, written: set[str] | None) -> None:
-        """`written` are the codes in the tables, for an entry that is from one."""
+    def _add(self, entry: Entry, table_codes: set[str] | None) -> None:
+        """Stage an entry. `table_codes` holds every code in the tables, or is None if the entry is from no table."""
         try:
-            assortments = [_checked(_CODE, name, "An assortment's name") for name in entry.assortments]
-            codes = [self._code_of(entry, written)] if entry.sku or entry.barcodes else []
+            assortments = [_validate(_CODE, name, "An assortment's name") for name in entry.assortments]
+            codes = [self._resolve_code(entry, table_codes)] if entry.sku or entry.barcodes else []
             for code in codes:
-                self._merge(code, entry).listed |= written is not None
-                self._want(code, entry)
+                self._stage_sku(code, entry).listed |= table_codes is not None
+                self._stage_pictures(code, entry)
             for name in assortments:
-                self.assortments.setdefault(name, (entry.place, []))[1].extend(codes)
-        except Unreadable as error:
-            self.faults.append(Fault(entry.place, str(error)))
+                self.assortments.setdefault(name, (entry.location, []))[1].extend(codes)
+        except ReadError as error:
+            self.issues.append(Issue(entry.location, str(error)))
             for picture in entry.pictures:
-                self._claim(picture.path, entry.place.file)
+                self._claim(picture.path, entry.location.file)
 
-    def _code_of(self, entry: Entry, written: set[str] | None) -> str:
-        if barcodes.is_ruined(code := entry.sku or entry.barcodes[0]) and not entry.exact:
-            raise Unreadable(f"{barcodes.ruin_of(code, 'code')}.")
-        code = _checked(_CODE, code, "The SKU")
-        if not entry.sku or (barcodes.is_gtin(code) and code not in self.skus and self._known.padded(code)):
+    def _resolve_code(self, entry: Entry, table_codes: set[str] | None) -> str:
+        """Return the code of an entry's SKU, refusing one that a spreadsheet seems to have damaged."""
+        code = entry.sku or entry.barcodes[0]
+        if barcodes.is_ruined(code) and not entry.exact:
+            raise ReadError(f"{barcodes.ruin_of(code, 'code')}.")
+        code = _validate(_CODE, code, "The SKU")
+        padded = self._known.find_padded(code)
+        if not entry.sku or (padded and barcodes.is_gtin(code) and code not in self.skus):
             code = self._known.find(code) or code
-        elif written and (padded := self._known.padded(code)) and padded not in written:
-            remedy = "Format the column as text; or, if it is another SKU, create that first."
-            raise Unreadable(
-                f"The SKU {code} looks like {padded} without its zeros, which a spreadsheet drops. {remedy}"
-            )
+        elif padded and table_codes and padded not in table_codes:
+            cause = f"The SKU {code} looks like {padded} without its zeros, which a spreadsheet drops."
+            raise ReadError(f"{cause} Format the column as text; or, if it is another SKU, create that first.")
         if entry.may_be_heading and code not in self._known and code not in self.skus:
-            raise Unreadable(
-                f"{code!r} was taken for a heading or a total, as it has no name. If it is a SKU, name it."
-            )
+            raise ReadError(f"{code!r} was taken for a heading or a total, as it has no name. If it is a SKU, name it.")
         return code
 
-    def _merge(self, code: str, entry: Entry) -> Draft:
-        """A bad barcode or label is left out, and the rest of its row goes in."""
-        name = entry.name and _checked(_NAME, entry.name, "The name")
-        draft = self.skus.setdefault(code, Draft(entry.place))
-        if name and draft.name and name != draft.name:
-            raise Unreadable(f"{code} is {name!r} here, and {draft.name!r} in {draft.place}. This row was left out.")
-        draft.name, draft.active = draft.name or name, entry.active if draft.active is None else draft.active
+    def _stage_sku(self, code: str, entry: Entry) -> StagedSku:
+        """Add an entry's values to its SKU. A bad barcode or label is reported, and the rest of the row goes in."""
+        name = entry.name and _validate(_NAME, entry.name, "The name")
+        staged = self.skus.setdefault(code, StagedSku(entry.location))
+        if name and staged.name and name != staged.name:
+            conflict = f"{code} is {name!r} here, and {staged.name!r} in {staged.location}"
+            raise ReadError(f"{conflict}. This row was left out.")
+        staged.name = staged.name or name
+        staged.active = entry.active if staged.active is None else staged.active
         for barcode in entry.barcodes:
-            with self._reporting(entry.place):
-                if (
-                    barcode := _checked(_BARCODE, barcode, "" if barcodes.is_ruined(barcode) else "A barcode")
-                ) not in draft.barcodes[: limits.BARCODES + 1]:
-                    draft.barcodes.append(barcode)
+            with self._collect_errors(entry.location):
+                barcode = _validate(_BARCODE, barcode, "" if barcodes.is_ruined(barcode) else "A barcode")
+                if barcode not in staged.barcodes[: limits.BARCODES + 1]:
+                    staged.barcodes.append(barcode)
                     self._known.add_barcode(code, barcode)
         for label, value in entry.labels.items():
-            with self._reporting(entry.place):
-                label, value = _checked(_LINE, label, "A label's name"), _checked(_TEXT, value, f"The {label[:40]}")
-                if (first := draft.labels.setdefault(label, value)) != value:
-                    raise Unreadable(f"An earlier row gives {code} the {label} {first[:60]!r}, which stands.")
-        return draft
+            with self._collect_errors(entry.location):
+                label, value = _validate(_LINE, label, "A label's name"), _validate(_TEXT, value, f"The {label[:40]}")
+                first = staged.labels.setdefault(label, value)
+                if first != value:
+                    raise ReadError(f"An earlier row gives {code} the {label} {first[:60]!r}, which stands.")
+        return staged
 
-    def _want(self, code: str, entry: Entry) -> None:
+    def _stage_pictures(self, code: str, entry: Entry) -> None:
         for picture in entry.pictures:
-            with self._reporting(entry.place, picture.path[:300]):
-                path = self._contents.find(picture.path, beside=entry.place.file if entry.place.row else "")
+            with self._collect_errors(entry.location, picture.path[:300]):
+                path = self._contents.find(picture.path, beside=entry.location.file if entry.location.row else "")
                 self._claimed.add(path)
                 if picture.kind and picture.kind not in list(Kind):
-                    raise Unreadable(f"An image's kind is {' or '.join(Kind)}, and this is {picture.kind[:40]!r}.")
-                group = picture.group and _checked(_NAME, picture.group, "The image's group")
+                    raise ReadError(f"An image's kind is {' or '.join(Kind)}, and this is {picture.kind[:40]!r}.")
+                group = picture.group and _validate(_NAME, picture.group, "The image's group")
                 source = picture.path.partition("?")[0] if is_url(picture.path) else path
                 named = replace(picture, group=group, filename=picture.filename or posixpath.basename(source))
-                self.pictures[path].append(Wanted(entry.place, code, named))
+                self.pictures[path].append(StagedReference(entry.location, code, named))
 
-    def _claim(self, written: str, beside: str) -> None:
-        with suppress(Unreadable):
-            self._claimed.add(self._contents.find(written, beside=beside))
+    def _claim(self, path: str, beside: str) -> None:
+        """Mark a picture as named by a table, so that its path is not read as a SKU."""
+        with suppress(ReadError):
+            self._claimed.add(self._contents.find(path, beside=beside))
 
     @contextmanager
-    def _reporting(self, place: Place, picture: str | None = None) -> Iterator[None]:
+    def _collect_errors(self, location: Location, picture: str | None = None) -> Iterator[None]:
+        """Record a `ReadError` from the block as an issue, and carry on."""
         try:
             yield
-        except Unreadable as error:
-            self.faults.append(Fault(place, str(error), picture))
+        except ReadError as error:
+            self.issues.append(Issue(location, str(error), picture))
 
 
-def _checked(kind: TypeAdapter[str], value: str, what: str) -> str:
+def _validate(adapter: TypeAdapter[str], value: str, subject: str) -> str:
+    """Return the validated value, or raise `ReadError` with a message that starts with `subject`."""
     try:
-        return kind.validate_python(value)
+        return adapter.validate_python(value)
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ").removeprefix("String ")
-        raise Unreadable(f"{what} {cause}.".strip()) from None
+        raise ReadError(f"{subject} {cause}.".strip()) from None

@@ -7,11 +7,11 @@ from skulens.imports.entries import Region
 from skulens.vision.crops import REFERENCE_SIDE, Box, save_box
 from skulens.vision.decoder import ImageError, decoded
 
-_SAME_SHAPE = 0.03
+_ASPECT_TOLERANCE = 0.03
 
 
 def cut_regions(photo: bytes, regions: Sequence[Region]) -> Iterator[bytes | ImageError]:
-    """Each as a file of its own. Raises `ImageError` if the photo is unusable."""
+    """Yield each region as an image file, or the error of its box. Raises `ImageError` if the photo is unusable."""
     with decoded(io.BytesIO(photo)) as picture:
         for region in regions:
             try:
@@ -21,12 +21,11 @@ def cut_regions(photo: bytes, regions: Sequence[Region]) -> Iterator[bytes | Ima
 
 
 def _in_pixels(region: Region, width: int, height: int) -> Box:
-    """A photo may have been scaled since its boxes were drawn."""
+    """Return a region's box in the photo's pixels. The photo may have been resized since the box was drawn."""
     canvas = (1, 1) if region.relative else region.canvas or (width, height)
-    across, down = width / canvas[0], height / canvas[1]
-    if not region.relative and abs(across / down - 1) > _SAME_SHAPE:
-        sizes = (
-            f"The box was drawn on {canvas[0]:g} x {canvas[1]:g} pixels, and upright the photo has {width} x {height}"
-        )
-        raise ImageError("invalid_box", f"{sizes}. Draw the boxes on the upright photo.")
-    return [round(number * scale, 6) for number, scale in zip(region.box, (across, down) * 2, strict=True)]
+    scale_x, scale_y = width / canvas[0], height / canvas[1]
+    if not region.relative and abs(scale_x / scale_y - 1) > _ASPECT_TOLERANCE:
+        drawn = f"The box was drawn on {canvas[0]:g} x {canvas[1]:g} pixels"
+        actual = f"upright the photo has {width} x {height}"
+        raise ImageError("invalid_box", f"{drawn}, and {actual}. Draw the boxes on the upright photo.")
+    return [round(number * scale, 6) for number, scale in zip(region.box, (scale_x, scale_y) * 2, strict=True)]

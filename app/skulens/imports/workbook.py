@@ -1,4 +1,7 @@
-"""The catalogue as a workbook that `formats.table` reads back. Every cell is text, so zeros stay and nothing is run."""
+"""Exporting the catalogue as a workbook that `formats.table` reads back.
+
+Every cell is text, so that leading zeros stay and nothing is run as a formula.
+"""
 
 import json
 import re
@@ -16,11 +19,11 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import AssortmentRow, MemberRow, ReferenceRow, SkuRow
-from skulens.imports.cells import trimmed
+from skulens.imports.cells import trim
 from skulens.imports.formats.headings import EXACT, heading_of, label_of
-from skulens.imports.formats.table import barcodes_in, keeps_code, split
+from skulens.imports.formats.table import is_plain_code, parse_barcodes, split_cell
 
-_SHEET_ROWS = 1_000_000  # a spreadsheet opens few more
+_SHEET_ROWS = 1_000_000  # a little under what a spreadsheet can open
 _LABEL_COLUMNS = 200
 _UNSAFE = re.compile(r"_(?=x[0-9A-F]{4}_)|[\r\ufffe\uffff]")
 
@@ -28,70 +31,76 @@ Rows = Iterable[Sequence[str | None]]
 
 
 def picture_path(number: int, code: str, media_type: str) -> str:
-    """One that any system can unpack."""
+    """Return a picture's path in the export, in characters that any system can unpack."""
     extension = media_type.removeprefix("image/").replace("jpeg", "jpg")
     return f"pictures/{re.sub(r'[^A-Za-z0-9-]+', '_', code)[:60]}_{number}.{extension}"
 
 
 def write_workbook(session: Session, path: Path, progress: Callable[[int], None]) -> None:
-    book, exact, done = Workbook(write_only=True), list[tuple[str, str]](), count()
+    """Write the SKUs, pictures and assortments to `path`. `progress` is given the count of rows read."""
+    book = Workbook(write_only=True)
+    exact: list[tuple[str, str]] = []
+    done = count()
 
     def read(query: Select[*tuple[Any, ...]]) -> Iterator[Any]:
         for row in session.execute(query.execution_options(yield_per=2_000)):
             progress(next(done))
             yield row
 
-    def keep(code: str | None, **values: object) -> None:
-        """The first cell is for people. The second is all that is read."""
+    def add_exact(code: str | None, **values: object) -> None:
+        """Save as JSON what a plain cell would change. The code in the first cell is only for people to read."""
         exact.append((code or "", json.dumps({"sku": code or "", **values})))
 
     used = Counter(name for (labels,) in read(select(SkuRow.labels)) for name in labels)
-    columns = [name for name, _ in used.most_common(_LABEL_COLUMNS) if label_of(trimmed(heading_of(name))) == name]
+    columns = [name for name, _ in used.most_common(_LABEL_COLUMNS) if label_of(trim(heading_of(name))) == name]
 
     def skus() -> Rows:
         fields = select(SkuRow.code, SkuRow.name, SkuRow.barcodes, SkuRow.active, SkuRow.labels)
         for code, name, barcodes, active, labels in read(fields.order_by(SkuRow.code)):
-            cell, in_cells = " | ".join(barcodes), keeps_code(code) and trimmed(name) == name
-            plain = {label: value for label in columns if (value := labels.get(label)) and trimmed(value) == value}
-            if not in_cells or barcodes_in(trimmed(cell)) != barcodes:
+            cell = " | ".join(barcodes)
+            in_cells = is_plain_code(code) and trim(name) == name
+            plain = {key: labels[key] for key in columns if labels.get(key) and trim(labels[key]) == labels[key]}
+            if not in_cells or parse_barcodes(trim(cell)) != barcodes:
                 cell = ""
                 for barcode in barcodes:
-                    keep(code, barcodes=[barcode])
+                    add_exact(code, barcodes=[barcode])
             for label in (label for label in labels if not in_cells or label not in plain):
-                keep(code, labels={label: labels[label]})
+                add_exact(code, labels={label: labels[label]})
             if in_cells:
                 yield code, name, cell, "yes" if active else "no", *map(plain.get, columns)
             else:
-                keep(code, name=name, active=active)
+                add_exact(code, name=name, active=active)
 
     def pictures() -> Rows:
         fields = select(SkuRow.code, ReferenceRow).join(ReferenceRow).order_by(ReferenceRow.id)
         for code, row in read(fields):
             path = picture_path(row.id, code, row.media_type)
             picture = {"path": path, "kind": row.kind, "group": row.group, "filename": row.filename}
-            if keeps_code(code) and all(trimmed(text) == text for text in filter(None, picture.values())):
+            if is_plain_code(code) and all(trim(text) == text for text in filter(None, picture.values())):
                 yield code, *picture.values()
             else:
-                keep(code, pictures=[picture])
+                add_exact(code, pictures=[picture])
 
     def assortments() -> Rows:
         members = select(AssortmentRow.name, SkuRow.code).outerjoin_from(AssortmentRow, MemberRow).outerjoin(SkuRow)
         for name, code in read(members.order_by(AssortmentRow.name, SkuRow.code)):
-            if split(trimmed(name)) == [name] and (code is None or keeps_code(code)):
+            if split_cell(trim(name)) == [name] and (code is None or is_plain_code(code)):
                 yield name, code
             else:
-                keep(code, assortments=[name])
+                add_exact(code, assortments=[name])
 
-    _write(book, "SKUs", ["sku", "name", "barcode", "active", *map(heading_of, columns)], skus())
-    _write(book, "Pictures", ["sku", "image", "image kind", "image group", "image name"], pictures())
-    _write(book, "Assortments", ["assortment", "sku"], assortments())
+    _write_sheets(book, "SKUs", ["sku", "name", "barcode", "active", *map(heading_of, columns)], skus())
+    _write_sheets(book, "Pictures", ["sku", "image", "image kind", "image group", "image name"], pictures())
+    _write_sheets(book, "Assortments", ["assortment", "sku"], assortments())
     if exact:
-        _write(book, "Exact values", ["sku", EXACT], exact)
+        _write_sheets(book, "Exact values", ["sku", EXACT], exact)
     book.save(path)
 
 
-def _write(book: Workbook, title: str, header: Sequence[str], rows: Rows) -> None:
-    def text(value: str | None, font: Font | None = None) -> Any:
+def _write_sheets(book: Workbook, title: str, header: Sequence[str], rows: Rows) -> None:
+    """Write rows to a sheet, and go on in numbered sheets once it is full."""
+
+    def text_cell(value: str | None, font: Font | None = None) -> Any:
         if not value:
             return None
         cell = WriteOnlyCell(sheet, _UNSAFE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
@@ -104,13 +113,15 @@ def _write(book: Workbook, title: str, header: Sequence[str], rows: Rows) -> Non
 
     rows = iter(rows)
     for number in count(1):
-        if not (first := list(islice(rows, 1))) and number > 1:
+        first = list(islice(rows, 1))
+        if not first and number > 1:
             return
         sheet = book.create_sheet(title if number == 1 else f"{title} {number}")
         sheet.freeze_panes = "A2"
         for column, heading in enumerate(header, 1):
             dimension = sheet.column_dimensions[get_column_letter(column)]
-            dimension.width, dimension.number_format = 45 if heading in ("name", "image") else 20, "@"
-        sheet.append([text(heading, Font(bold=True)) for heading in header])
+            dimension.width = 45 if heading in ("name", "image") else 20
+            dimension.number_format = "@"
+        sheet.append([text_cell(heading, Font(bold=True)) for heading in header])
         for row in chain(first, islice(rows, _SHEET_ROWS - 1)):
-            sheet.append([text(value) for value in row])
+            sheet.append([text_cell(value) for value in row])

@@ -27,7 +27,7 @@ def test_product_sets_become_assortments_and_polygons_boxes(header):
         Region((10, 20, 40, 60)),
         Region((0.5, 0.25, 0.5, 0.5), relative=True),
     ]
-    assert [fault.place.row - bool(header) for fault in plan.faults] == [4, 5], faults(plan)
+    assert [fault.location.row - bool(header) for fault in plan.issues] == [4, 5], faults(plan)
 
 
 def test_a_table_whose_rows_look_like_googles_is_still_a_table():

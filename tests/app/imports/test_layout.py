@@ -52,4 +52,4 @@ def test_beside_a_table_pictures_make_no_sku():
     pictures = ["tea/ab-1.jpg", "tea/7038010000737.jpg", "AB-2/x.jpg", "003/001.jpg", "logo.png", "notes.pdf"]
     plan = planned({"t.csv": "sku,name,ean\nAB-1,x,\nAB-2,y,7038010000737\n"} | dict.fromkeys(pictures, ""), KNOWN)
     assert owners(plan) == dict(zip(pictures, ["AB-1", "AB-2", "AB-2"], strict=False))
-    assert ([fault.place.file for fault in plan.faults], "notes.pdf" in plan.notes[0]) == (pictures[3:5], True)
+    assert ([fault.location.file for fault in plan.issues], "notes.pdf" in plan.notes[0]) == (pictures[3:5], True)

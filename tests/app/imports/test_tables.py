@@ -144,6 +144,12 @@ def test_an_unusable_table_says_why(content, cause):
     assert (skus(plan := planned({"a.csv": content})), cause in faults(plan)) == ({}, True)
 
 
+@pytest.mark.parametrize("cell", ["{", "[1]", "7", '{"sku": 7}', '{"pictures": [{}]}'])
+def test_an_exports_json_that_was_changed_is_reported(cell):
+    plan = planned({"a.xlsx": workbook([["sku", "skulens json"], ["1", cell], ["2", '{"sku": "2", "name": " x"}']])})
+    assert (list(plan.skus), "row 2: The cell under `skulens json`" in faults(plan)) == (["2"], True)
+
+
 def test_a_table_past_a_limit_says_so(monkeypatch):
     for limit, cause in [("IMPORT_ROWS", "2 rows"), ("IMPORT_COLUMNS", "2 columns"), ("TABLE_BYTES", "the limit")]:
         with monkeypatch.context() as patch:
