@@ -19,7 +19,7 @@ from skulens.cli.transfers import Target, check_key, fetch, pack, send
 from skulens.core.archives import is_hidden, visible_files
 from skulens.core.problems import Problem
 from skulens.imports.contents import is_url, may_be_picture, open_contents
-from skulens.imports.entries import Entry, Unreadable
+from skulens.imports.entries import Entry, ReadError
 from skulens.imports.formats import read_documents
 
 _ROUTE = "/v1/imports"
@@ -91,8 +91,8 @@ def _missing_pictures(path: Path, encoding: str | None) -> tuple[list[str], bool
         for entry in (each for each in read_documents(contents, encoding) if isinstance(each, Entry)):
             for picture in entry.pictures:
                 try:
-                    contents.find(picture.path, beside=entry.place.file)
-                except Unreadable:
+                    contents.find(picture.path, beside=entry.location.file)
+                except ReadError:
                     missing[picture.path] = None
         return list(missing), contents.paths == [name] and not path.is_dir()
     return [], False

@@ -11,11 +11,11 @@ from skulens.catalogue.state import begin_edit
 from skulens.catalogue.tables import SkuRow
 from skulens.core.problems import Conflict, Invalid
 from skulens.core.spreadsheets import ENCODING, csv_writer
-from skulens.imports.codes import Codes
+from skulens.imports.codes import SkuIndex
 from skulens.imports.contents import open_contents
-from skulens.imports.entries import Fault
+from skulens.imports.entries import Issue
 from skulens.imports.layout import Layout
-from skulens.imports.merge import merge_of
+from skulens.imports.merge import plan_merge
 from skulens.imports.plan import Plan
 from skulens.jobs.context import Context, JobFailed, Outcome, Report, between
 from skulens.jobs.schemas import Output
@@ -34,7 +34,7 @@ def run(
     except FileNotFoundError:
         raise JobFailed("upload_lost", f"{filename} has been deleted. Upload it again.") from None
     with context.db.read() as session:
-        known = Codes(session.execute(select(SkuRow.code, SkuRow.barcodes).execution_options(yield_per=10_000)))
+        known = SkuIndex(session.execute(select(SkuRow.code, SkuRow.barcodes).execution_options(yield_per=10_000)))
     with open_contents(upload, filename) as contents:
         plan, counts = Plan(contents, known), Counter[str]()
         plan.read(
@@ -48,7 +48,9 @@ def run(
         pictures = PictureImport(context, contents, plan, counts, kind=kind, dry_run=dry_run)
         pictures.run(between(context.report, share, 1))
 
-    faults = sorted(plan.faults, key=lambda fault: (fault.place.file, fault.place.sheet or "", fault.place.row or 0))
+    faults = sorted(
+        plan.issues, key=lambda fault: (fault.location.file, fault.location.sheet or "", fault.location.row or 0)
+    )
     read = list(dict.fromkeys([*listed, *pictures.skus]))
     if not read and not plan.assortments:
         causes = [*map(str, faults[:3]), *plan.notes[:2]] or ["It holds no picture, and no row below a header."]
@@ -60,7 +62,7 @@ def run(
         **{name: counts[name] for name in ("new_skus", "changed_skus", "references", "new_references")},
         "assortments": len(plan.assortments),
         "sample": [_shown(plan, code) for code in read[:_SAMPLE]],
-        "problems": [fault.shown() for fault in faults[:_SHOWN]],
+        "problems": [fault.to_dict() for fault in faults[:_SHOWN]],
         "problem_count": len(faults),
         "notes": plan.notes[:_NOTES],
     }
@@ -74,11 +76,11 @@ def _merge_skus(
         report(done / len(codes), f"SKUs, {done:,} of {len(codes):,}")
         with context.db.read() if dry_run else context.claim.writing() as session:
             edit = None if dry_run else begin_edit(session)
-            merge = merge_of(session, {code: plan.skus[code] for code in codes[done : done + _PAGE]})
+            merge = plan_merge(session, {code: plan.skus[code] for code in codes[done : done + _PAGE]})
             if edit:
                 merge.apply(edit)
         counts.update(new_skus=merge.new, changed_skus=len(merge.changes) - merge.new)
-        plan.faults += merge.faults
+        plan.issues += merge.issues
 
 
 def _extend_assortments(context: Context, plan: Plan, report: Report) -> None:
@@ -88,7 +90,7 @@ def _extend_assortments(context: Context, plan: Plan, report: Report) -> None:
             with context.claim.writing() as session:
                 extend_assortment(begin_edit(session).session, name, codes)
         except (Conflict, Invalid) as error:
-            plan.faults.append(Fault(place, f"The assortment {name!r} was left as it was. {error}"))
+            plan.issues.append(Issue(place, f"The assortment {name!r} was left as it was. {error}"))
 
 
 def _shown(plan: Plan, code: str) -> dict[str, Any]:
@@ -96,10 +98,10 @@ def _shown(plan: Plan, code: str) -> dict[str, Any]:
     return {"sku": code, "name": draft.name, "barcodes": draft.barcodes, "labels": draft.labels}
 
 
-def _written(faults: list[Fault]) -> Path:
+def _written(faults: list[Issue]) -> Path:
     columns = ("file", "table", "sheet", "row", "detail")
     with (path := Path("problems.csv")).open("w", encoding=ENCODING, newline="") as file:
         write = csv_writer(file, columns)
         for fault in faults:
-            write(map(fault.shown().get, columns))
+            write(map(fault.to_dict().get, columns))
     return path

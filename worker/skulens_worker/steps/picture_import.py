@@ -23,9 +23,9 @@ from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core.problems import Conflict
 from skulens.core.text import printable
 from skulens.imports.contents import Contents
-from skulens.imports.entries import Fault, Unreadable
-from skulens.imports.merge import merge_of
-from skulens.imports.plan import Plan, Wanted
+from skulens.imports.entries import Issue, ReadError
+from skulens.imports.merge import plan_merge
+from skulens.imports.plan import Plan, StagedReference
 from skulens.imports.regions import cut_regions
 from skulens.jobs.context import Context, Report, between
 from skulens.registry.arithmetic import load_encoder
@@ -44,7 +44,7 @@ _CHECKED_AT = 64  # pixels, in a dry run
 
 @dataclass
 class _Ready:
-    wanted: Wanted
+    wanted: StagedReference
     reference: NewReference
     embedding: Embedding | None  # if the catalogue has this very file
     crop: Crop | None  # if not
@@ -85,21 +85,21 @@ class PictureImport:
             elif ready:
                 crops = {each.reference.sha256: each.crop for each in ready if each.crop is not None}
                 self._write(basis, ready, embeddings_of(model, encoder(), crops) if crops else {})
-            self._plan.faults += [each for each in page if isinstance(each, Fault)]
+            self._plan.issues += [each for each in page if isinstance(each, Issue)]
             self._done += len(page)
 
-    def _by_file(self) -> Iterator[tuple[str, list[Wanted]]]:
+    def _by_file(self) -> Iterator[tuple[str, list[StagedReference]]]:
         for path, own in groupby(self._wanted[self._done :], lambda pair: pair[0]):
             while some := [wanted for _, wanted in islice(own, _BOXES_AT_A_TIME)]:
                 yield path, some
 
-    def _prepare(self, model: str, size: int, file: tuple[str, Sequence[Wanted]]) -> list[_Ready | Fault]:
+    def _prepare(self, model: str, size: int, file: tuple[str, Sequence[StagedReference]]) -> list[_Ready | Issue]:
         path, own = file
         try:
             content = self._contents.read(path, MAX_BYTES)
             regions = [wanted.picture.region for wanted in own if wanted.picture.region]
             cuts = iter(list(cut_regions(content, regions)) if regions else ())
-        except (Unreadable, ImageError) as error:
+        except (ReadError, ImageError) as error:
             return [_fault(wanted, error) for wanted in own]
         photo = f"{own[0].picture.filename}"[:100] + f" {content_hash(io.BytesIO(content))[:8]}" if regions else None
         return [
@@ -108,8 +108,8 @@ class PictureImport:
         ]
 
     def _ready(
-        self, model: str, size: int, wanted: Wanted, content: bytes | ImageError, photo: str | None
-    ) -> _Ready | Fault:
+        self, model: str, size: int, wanted: StagedReference, content: bytes | ImageError, photo: str | None
+    ) -> _Ready | Issue:
         if isinstance(content, ImageError):
             return _fault(wanted, content)
         files, picture, sha256 = self._context.files, wanted.picture, content_hash(file := io.BytesIO(content))
@@ -128,14 +128,14 @@ class PictureImport:
     def _write(self, basis: Basis, page: list[_Ready], embeddings: dict[str, Embedding]) -> None:
         with self._context.claim.writing() as session:
             edit = begin_edit(session, basis)
-            merge = merge_of(session, {each.wanted.sku: self._plan.skus[each.wanted.sku] for each in page})
+            merge = plan_merge(session, {each.wanted.sku: self._plan.skus[each.wanted.sku] for each in page})
             skus, changed = merge.apply(edit), set[SkuRow]()
             for each in page:
                 sku, new = skus[each.wanted.sku], each.reference
                 try:
                     check_room(session, sku, [new.sha256])
                 except Conflict as error:
-                    self._plan.faults.append(_fault(each.wanted, error))
+                    self._plan.issues.append(_fault(each.wanted, error))
                     continue
                 row, created = put_reference(edit, sku, new, each.embedding or embeddings[new.sha256])
                 changed |= {sku} if created or session.is_modified(row) else set()
@@ -152,7 +152,7 @@ class PictureImport:
         }
         held = select(SkuRow.code, ReferenceRow.sha256).join(ReferenceRow).where(SkuRow.code.in_(codes))
         with self._context.db.read() as session:
-            self._counts.update(new_skus=merge_of(session, unlisted).new)
+            self._counts.update(new_skus=plan_merge(session, unlisted).new)
             self._tried.update(
                 (code, sha256) for code, sha256 in session.execute(held.where(ReferenceRow.sha256.in_(hashes)))
             )
@@ -164,5 +164,5 @@ class PictureImport:
             self.skus[each.wanted.sku] = None
 
 
-def _fault(wanted: Wanted, error: Exception) -> Fault:
-    return Fault(wanted.place, str(error), wanted.picture.path[:300])
+def _fault(wanted: StagedReference, error: Exception) -> Issue:
+    return Issue(wanted.location, str(error), wanted.picture.path[:300])
