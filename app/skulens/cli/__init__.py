@@ -1,1 +1,1 @@
-"""The command line: an HTTP client, plus `serve` and `demo`."""
+"""The command line: an HTTP client of the API, and the commands that run or maintain the service."""

@@ -1,44 +1,42 @@
-"""Finding the service and a key for it, and talking to it."""
+"""The HTTP client that the commands use, and the errors that end a command."""
 
 import os
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote
 
 import httpx
-import typer
 
-from skulens.cli.output import progress_bar
+from skulens.cli.output import progress_reporter
 from skulens.core import limits
 from skulens.core.settings import read_settings
 
 DEFAULT_PORT = 8000
 
-Url = Annotated[
-    str | None, typer.Option(envvar="SKULENS_URL", help="The service.", show_default="the one on this machine")
-]
-Key = Annotated[str | None, typer.Option(envvar="SKULENS_KEY", help="An API key.", show_default="the saved admin key")]
+Json = dict[str, Any]
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_BUSY_TRIES = 5
-_LONGEST_WAIT = 120  # seconds
+_BUSY_CODES = ("busy", "rate_limited")
+_BUSY_RETRIES = 5
+_MAX_RETRY_AFTER = 120  # seconds
 
 
 class Failure(Exception):
-    """Ends a command. Its message is one line for the user."""
+    """An error that ends a command. Its message is one line for the user."""
 
 
 class Unreachable(Failure):
-    pass
+    """A failure to get any answer from the service."""
 
 
 class Refused(Failure):
-    """The service answered with a problem."""
+    """A failure that the service itself reported, as a problem document."""
 
-    def __init__(self, status: int, problem: dict[str, Any], retry_after: int = 0) -> None:
+    def __init__(self, status: int, problem: Json, retry_after: int = 0) -> None:
         super().__init__(problem["detail"])
         self.retry_after = retry_after
         self.status = status
@@ -46,13 +44,19 @@ class Refused(Failure):
 
 
 class Client:
+    """A connection to the service.
+
+    With no `url` or `key`, it uses the address and the admin key that `serve` left in the data folder.
+    """
+
     def __init__(self, url: str | None = None, key: str | None = None) -> None:
         settings = read_settings()
-        own = settings.address_file.read_text(encoding="utf-8").strip() if settings.address_file.is_file() else None
-        url = url or own or f"http://127.0.0.1:{DEFAULT_PORT}"
+        address_file = settings.address_file
+        saved_url = address_file.read_text(encoding="utf-8").strip() if address_file.is_file() else None
+        url = url or saved_url or f"http://127.0.0.1:{DEFAULT_PORT}"
         self.url = (url if "://" in url else f"http://{url}").rstrip("/")
         try:
-            local = self.url == own or httpx.URL(self.url).host in _LOOPBACK
+            local = self.url == saved_url or httpx.URL(self.url).host in _LOOPBACK
         except httpx.InvalidURL as error:
             raise Failure(f"{url} is not a URL: {error}.") from error
         key = key or (settings.admin_key and settings.admin_key.get_secret_value()) or None
@@ -67,66 +71,73 @@ class Client:
         )
 
     def call(self, method: str, path: str, **options: Any) -> Any:
-        """The answer's JSON, or None. Waits a little for a busy service. Raises `Failure`."""
-        for _ in range(_BUSY_TRIES):
+        """Send a request, and return the answer's JSON, or None if it has no body.
+
+        `options` are those of `httpx.request`. Text in `params`, `data` and `json` goes through `as_utf8`. A request
+        that finds the service busy is retried a few times. Any other error raises `Failure`.
+        """
+        for part in options.keys() & {"params", "data", "json"}:
+            options[part] = {name: _sendable(value) for name, value in options[part].items()}
+        for _ in range(_BUSY_RETRIES):
             try:
                 return self._send(method, path, **options)
             except Refused as refusal:
-                if refusal.problem.get("code") not in ("busy", "rate_limited") or refusal.retry_after > _LONGEST_WAIT:
+                if refusal.problem.get("code") not in _BUSY_CODES or refusal.retry_after > _MAX_RETRY_AFTER:
                     raise
                 time.sleep(refusal.retry_after)
         return self._send(method, path, **options)
 
-    def upload(self, path: str, files: Sequence[Path], **fields: str | None) -> Any:
+    def submit(self, path: str, **options: Any) -> Json:
+        """POST a request with an idempotency key, so that it makes one job however often it is retried."""
+        return dict(self.call("POST", path, headers={"Idempotency-Key": uuid.uuid4().hex}, **options))
+
+    def upload_images(self, path: str, files: Sequence[Path], **fields: str | None) -> Any:
+        """POST pictures as `images`, with the form fields that are not None, and return the answer."""
         if len(files) > limits.IMAGES or sum(file.stat().st_size for file in files) > limits.UPLOAD_BYTES:
             limit = f"{limits.IMAGES} images and {limits.UPLOAD_BYTES // 2**20} MiB"
             raise Refused(413, {"detail": f"{files[0]}: one request takes at most {limit}."})
-        return self.call(
-            "POST",
-            path,
-            data={name: as_utf8(value) for name, value in fields.items() if value is not None},
-            files=[("images", (as_utf8(file.name), file.read_bytes())) for file in files],
-        )
+        images = [("images", (as_utf8(file.name), file.read_bytes())) for file in files]
+        return self.call("POST", path, data=without_none(**fields), files=images)
 
-    def items(self, path: str, **parameters: str) -> Iterator[dict[str, Any]]:
-        """Every item of a list."""
-        parameters = {name: as_utf8(value) for name, value in parameters.items()} | {"limit": str(limits.PAGE_ITEMS)}
+    def items(self, path: str, **parameters: str) -> list[Json]:
+        """Return the items of every page of a list."""
+        parameters["limit"] = str(limits.PAGE_ITEMS)
+        items: list[Json] = []
         while True:
             page = self.call("GET", path, params=parameters)
-            yield from page["items"]
+            items += page["items"]
             if not page["next"]:
-                return
+                return items
             parameters["cursor"] = page["next"]
 
     def wait_until_ready(self) -> str:
-        """On a first start, the model is still being downloaded. Returns its id."""
-        with progress_bar(count=False) as bar:
-            task = bar.add_task("", total=1, visible=False)
+        """Wait until the service has loaded its model, which a first start downloads, and return the model's id."""
+        with progress_reporter(hidden_at_first=True) as report:
             while True:
                 try:
                     return str(self._send("GET", "/readyz")["model"])
                 except Refused as refusal:
                     if refusal.problem.get("code") != "model_loading":
                         raise
-                    progress = refusal.problem["progress"]
-                    bar.update(task, completed=progress["fraction"], description=progress["message"], visible=True)
+                    report(refusal.problem["progress"]["message"], refusal.problem["progress"]["fraction"])
                 time.sleep(0.5)
 
     @contextmanager
     def streaming(self, path: str) -> Iterator[httpx.Response]:
-        """A successful answer, whose body is still to be read. Raises `Failure`."""
-        with self._reaching(), self._http.stream("GET", path) as response:
+        """Yield a successful answer whose body is still to be read, or raise `Failure`."""
+        with self._translate_errors(), self._http.stream("GET", path) as response:
             if not response.is_success:
                 response.read()
-                self._read(response)
+                self._parse(response)
             yield response
 
     def _send(self, method: str, path: str, **options: Any) -> Any:
-        with self._reaching():
-            return self._read(self._http.request(method, path, **options))
+        with self._translate_errors():
+            return self._parse(self._http.request(method, path, **options))
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
+        """Turn connection errors into `Unreachable`."""
         try:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
@@ -135,7 +146,8 @@ class Client:
         except httpx.TransportError as error:
             raise Unreachable(f"skulens at {self.url} stopped answering ({type(error).__name__}).") from error
 
-    def _read(self, response: httpx.Response) -> Any:
+    def _parse(self, response: httpx.Response) -> Any:
+        """Return a successful answer's JSON, or raise the `Failure` that explains the answer."""
         if response.status_code == 204:
             return None
         if response.status_code == 401:
@@ -150,10 +162,22 @@ class Client:
 
 
 def as_utf8(text: str) -> str:
-    """A file name or an argument, with bytes that are not UTF-8 replaced: they cannot be sent."""
+    """Replace the bytes of a file name or an argument that are not UTF-8, as those cannot be sent."""
     return os.fsencode(text).decode(errors="replace")
 
 
 def segment(text: str) -> str:
-    """A code or an id, as part of a path. Dots are escaped too, or `..` would name the path above."""
+    """Escape a code or an id for use in a URL's path. Dots are escaped too, or `..` would name the parent."""
     return quote(as_utf8(text), safe="").replace(".", "%2E")
+
+
+def without_none(**fields: Any) -> Json:
+    """Return the fields that were given a value."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _sendable(value: Any) -> Any:
+    """Apply `as_utf8` to a text, or to each text of a list."""
+    if isinstance(value, list):
+        return [_sendable(item) for item in value]
+    return as_utf8(value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""`skulens demo`."""
+"""The `skulens demo` command."""
 
 import os
 import secrets
@@ -14,8 +14,9 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli.client import Client, Failure, Key, Refused, Unreachable, Url, segment
+from skulens.cli.client import Client, Failure, Refused, Unreachable, segment
 from skulens.cli.lookup import look_up
+from skulens.cli.options import Key, Url
 from skulens.cli.output import print_table, say
 from skulens.vision import packages
 
@@ -44,8 +45,9 @@ def demo(
         packshots, crops = _draw(folder)
         model = client.wait_until_ready()
         for code, (name, picture) in packshots.items():
-            existed = _exists(client, code)
-            (added,) = client.upload("/v1/references", [picture], sku=code, name=name, kind="packshot")["references"]
+            existed = any(found["sku"] == code for found in client.items("/v1/skus", q=code))
+            answer = client.upload_images("/v1/references", [picture], sku=code, name=name, kind="packshot")
+            (added,) = answer["references"]
             if added["created"] and not keep:
                 stack.callback(_remove, client, f"references/{added['id']}" if existed else f"skus/{segment(code)}")
         say(f"Registered {len(packshots)} made-up packages, one picture each. Looking up other views with {model}.")
@@ -54,38 +56,36 @@ def demo(
     rows = []
     for shown, result in zip(crops.values(), results, strict=True):
         best = result["matches"][0]
-        answer = ("", "") if result["status"] == "unknown" else (best["sku"], f"{best['confidence']:.0%}")
-        rows.append((shown, result["status"], *answer))
+        cells = ("", "") if result["status"] == "unknown" else (best["sku"], f"{best['confidence']:.0%}")
+        rows.append((shown, result["status"], *cells))
     say("")
     print_table(("The crop shows", "Status", "SKU", "Confidence"), rows)
-    say("")
-    say("Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")
+    say("", "Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")
     say("The SKUs stay in the catalogue." if keep else "The catalogue is as it was before.")
     if save:
         say(f"In {save} are a catalogue to import, crops to look up, and shelf.jpg to draw boxes on in the console.")
 
 
 def _draw(folder: Path) -> tuple[dict[str, tuple[str, Path]], dict[Path, str]]:
-    """Each SKU's name and packshot, and what each crop shows."""
+    """Draw the demo's pictures into `folder`. Return each SKU's name and packshot, and what each crop shows."""
     packshots, crops = {}, {}
     (folder / "crops").mkdir(parents=True, exist_ok=True)
     for seed, package in enumerate(packages.RANGE):
         product = package.product.lower().replace(" ", "-")
-        picture, crop = folder / "catalogue" / f"demo-{product}" / "front.png", folder / "crops" / f"{product}.jpg"
+        picture = folder / "catalogue" / f"demo-{product}" / "front.png"
+        crop = folder / "crops" / f"{product}.jpg"
         picture.parent.mkdir(parents=True, exist_ok=True)
         packshot = packages.draw(package)
         packshot.save(picture)
         packages.on_shelf(packshot, seed).save(crop)
-        packshots[picture.parent.name], crops[crop] = (package.name, picture), package.name
+        packshots[picture.parent.name] = (package.name, picture)
+        crops[crop] = package.name
     names = "".join(f"{code},{name}\n" for code, (name, _) in packshots.items())
     (folder / "catalogue" / "skus.csv").write_text(f"sku,name\n{names}", encoding="utf-8")
     packages.shelves().save(folder / "shelf.jpg", quality=92)
-    packages.not_a_product().save(empty := folder / "crops" / "empty-shelf.jpg")
+    empty = folder / "crops" / "empty-shelf.jpg"
+    packages.not_a_product().save(empty)
     return packshots, crops | {empty: "an empty shelf"}
-
-
-def _exists(client: Client, code: str) -> bool:
-    return any(found["sku"] == code for found in client.items("/v1/skus", q=code))
 
 
 def _remove(client: Client, path: str) -> None:
@@ -95,23 +95,23 @@ def _remove(client: Client, path: str) -> None:
 
 @contextmanager
 def _temporary_service() -> Iterator[Client]:
+    """Run a service with a temporary data folder on a free port, and yield a client of it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     key = secrets.token_hex(24)
     with tempfile.TemporaryDirectory(prefix="skulens-demo-") as data, tempfile.TemporaryFile("w+") as log:
-        own = {"DATA_DIR": data, "ADMIN_KEY": key, "MODEL": _QUICK_MODEL}
-        own |= dict.fromkeys(["DATABASE_URL", "STORAGE_URL", "BROKER_URL"], "")
-        environment = os.environ | {f"SKULENS_{name}": value for name, value in own.items()}
+        settings = {"DATA_DIR": data, "ADMIN_KEY": key, "MODEL": _QUICK_MODEL}
+        settings |= dict.fromkeys(["DATABASE_URL", "STORAGE_URL", "BROKER_URL"], "")
+        environment = os.environ | {f"SKULENS_{name}": value for name, value in settings.items()}
         command = [sys.executable, "-P", "-m", "skulens", "serve", "--port", str(port)]
         with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as service:
             try:
                 client = Client(f"http://127.0.0.1:{port}", key)
                 while service.poll() is None:
-                    try:
+                    with suppress(Unreachable):
                         client.call("GET", "/healthz")
                         break
-                    except Unreachable:
-                        time.sleep(0.2)
+                    time.sleep(0.2)
                 else:
                     log.seek(0)
                     raise Failure(f"The demo's service did not start: {log.read().strip()[-300:]}")

@@ -1,124 +1,94 @@
-"""`skulens improve`; and `train`, `sweep` and `evaluate`, whose options are the trainer's settings."""
+"""The `skulens improve`, `train`, `sweep` and `evaluate` commands. The last three take the trainer's settings."""
 
-import inspect
 from collections.abc import Callable, Iterable
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
-from skulens.cli.client import Client, Key, Url, as_utf8
-from skulens.cli.job_progress import Wait, finish, once
-from skulens.cli.output import AsJson
-from skulens.cli.transfers import send
+from skulens.cli.client import Client, Json, as_utf8, without_none
+from skulens.cli.commands import Command, add_options
+from skulens.cli.transfers import upload_file
 from skulens.recipes.jobs import EVALUATING, TRAINING, help_for
 from skulens.recipes.settings import FIELDS, PROTOCOLS, checked
 from skulens.recipes.sweeps import read_vary
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="An uploaded dataset's name, or catalogue.")]
 Name = Annotated[str | None, typer.Option(help="What to call the model in lists.")]
 Compare = Annotated[bool, typer.Option(help="Score the active model on the same queries.")]
 Processes = Annotated[int, typer.Option(help="Train on this many of the worker's GPUs.")]
+Minutes = Annotated[float | None, typer.Option(help="The time budget.", show_default="30")]
+Teacher = Annotated[
+    str | None, typer.Option(metavar="ID", help="The model that a small one learns from.", show_default="siglip2-base")
+]
+
+
+def _setting_option(name: str) -> Parameter:
+    """Return the option for one of the trainer's settings. Values stay text, for the trainer's own rules to parse."""
+    metadata = FIELDS[name].metadata
+    note = " A file on this machine is uploaded." if name == "weights" else ""
+    option = typer.Option(help=help_for(name) + note, metavar="N" if metadata["within"] else None)
+    kind: Any = bool if metadata["kind"] is bool else str
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
 
 
 def _with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
-    """Show Typer an option for each of `names`, in place of the command's `**settings`."""
-
-    def decorate(command: Command) -> Command:
-        parameters = list(inspect.signature(command).parameters.values())[:-1]
-        for name in names:
-            about, text = FIELDS[name].metadata, help_for(name)
-            text += " A file on this machine is uploaded." * (name == "weights")
-            option = typer.Option(help=text, metavar="N" if about["within"] else None)
-            kind: Any = bool if about["kind"] is bool else str
-            command.__annotations__[name] = annotation = Annotated[kind | None, option]
-            parameters.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            )
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        return command
-
-    return decorate
+    """Give a command an option for each of the named settings, which it receives in `**settings`."""
+    return lambda command: add_options(command, map(_setting_option, names))
 
 
 @_with_settings(TRAINING)
 def train(
+    client: Client,
     dataset: Dataset,
     name: Name = None,
     compare: Compare = True,
     processes: Processes = 1,
-    wait: Wait = True,
-    as_json: AsJson = False,
-    url: Url = None,
-    key: Key = None,
     **settings: Any,
-) -> None:
+) -> Json:
     """Have a worker train a new model, and compare it with the active one."""
-    fields = {"kind": "train", "dataset": dataset, "name": name, "compare": compare, "processes": processes}
-    _submit(Client(url, key), fields, settings, wait=wait, as_json=as_json)
+    return _submit(client, settings, kind="train", dataset=dataset, name=name, compare=compare, processes=processes)
 
 
 @_with_settings(TRAINING)
 def sweep(
+    client: Client,
     dataset: Dataset,
     vary: Annotated[list[str], typer.Option(metavar="SETTING=A,B", help="May be repeated.")],
     name: Name = None,
     compare: Compare = True,
     processes: Processes = 1,
-    wait: Wait = True,
-    as_json: AsJson = False,
-    url: Url = None,
-    key: Key = None,
     **settings: Any,
-) -> None:
+) -> Json:
     """Have a worker train with each combination of some settings. The best run becomes a model."""
     fields = {"kind": "sweep", "dataset": dataset, "name": name, "compare": compare, "processes": processes}
-    varied = read_vary([as_utf8(option) for option in vary])
-    _submit(Client(url, key), fields | {"vary": varied}, settings, wait=wait, as_json=as_json)
+    return _submit(client, settings, **fields, vary=read_vary([as_utf8(option) for option in vary]))
 
 
 @_with_settings(EVALUATING)
 def evaluate(
+    client: Client,
     dataset: Dataset,
     model: Annotated[str | None, typer.Option(metavar="ID", show_default="the active one")] = None,
     protocol: Annotated[str, typer.Option(help=f"One of {', '.join(PROTOCOLS)}.")] = "lookup",
     compare: Compare = False,
-    wait: Wait = True,
-    as_json: AsJson = False,
-    url: Url = None,
-    key: Key = None,
     **settings: Any,
-) -> None:
+) -> Json:
     """Have a worker score a model on a dataset."""
-    client = Client(url, key)
     model = model or client.wait_until_ready()
-    fields = {"kind": "evaluate", "dataset": dataset, "model": model, "protocol": protocol, "compare": compare}
-    _submit(client, fields, settings, wait=wait, as_json=as_json)
+    return _submit(client, settings, kind="evaluate", dataset=dataset, model=model, protocol=protocol, compare=compare)
 
 
-def improve(
-    dataset: Dataset = "catalogue",
-    minutes: Annotated[float | None, typer.Option(help="The time budget.", show_default="30")] = None,
-    teacher: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="The model that a small one learns from.", show_default="siglip2-base"),
-    ] = None,
-    wait: Wait = True,
-    as_json: AsJson = False,
-    url: Url = None,
-    key: Key = None,
-) -> None:
+def improve(client: Client, dataset: Dataset = "catalogue", minutes: Minutes = None, teacher: Teacher = None) -> Json:
     """Have a worker train and compare candidates, and recommend the most accurate and the fastest good one."""
-    fields = {"kind": "improve", "dataset": dataset, "minutes": minutes, "teacher": teacher}
-    given = {name: value for name, value in fields.items() if value is not None}
-    _submit(Client(url, key), given, {}, wait=wait, as_json=as_json)
+    body = without_none(kind="improve", dataset=dataset, minutes=minutes, teacher=teacher)
+    return client.submit("/v1/jobs", json=body)
 
 
-def _submit(client: Client, fields: dict[str, Any], settings: dict[str, Any], *, wait: bool, as_json: bool) -> None:
+def _submit(client: Client, settings: dict[str, Any], **fields: Any) -> Json:
+    """Validate the settings, upload the weights if they are a local file, and submit the job."""
     body = fields | checked(settings)
     if Path(body.get("weights", "")).is_file():
-        body["weights"] = send(client, "/v1/weights", Path(body["weights"]))["id"]
-    body = {name: as_utf8(value) if isinstance(value, str) else value for name, value in body.items()}
-    finish(client, client.call("POST", "/v1/jobs", json=body, headers=once()), wait=wait, as_json=as_json)
+        body["weights"] = upload_file(client, "/v1/weights", Path(body["weights"]))["id"]
+    return client.submit("/v1/jobs", json=body)

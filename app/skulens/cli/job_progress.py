@@ -1,30 +1,28 @@
-"""Waiting for a job, with a progress bar."""
+"""Functions that wait for a job with a progress bar, and report how it ended."""
 
 import time
-import uuid
-from typing import Annotated, Any
+from pathlib import Path
 
 import typer
 
-from skulens.cli.client import Client, Failure, Refused, Unreachable, segment
+from skulens.cli.client import Client, Failure, Json, Refused, Unreachable, segment
 from skulens.cli.output import print_json, progress_bar, say, warn
 from skulens.cli.results import show_result
+from skulens.cli.transfers import download_file
 from skulens.core.text import printable
 
-Wait = Annotated[bool, typer.Option(help="Follow the job to its end. With --no-wait, print its id.")]
-
 _POLL_SECONDS = 0.5
-_PATIENCE = 120  # seconds for a service that is restarting
-_QUIET_SECONDS = 30  # in a log, the time between two lines
+_MAX_OUTAGE_SECONDS = 120  # long enough for the service to restart
+_LOG_INTERVAL_SECONDS = 30  # between two lines of progress, where there is no terminal for a bar
 
 
-def once() -> dict[str, str]:
-    """Headers that make a submission one job, however often it has to be sent."""
-    return {"Idempotency-Key": uuid.uuid4().hex}
+def job_route(job_id: str) -> str:
+    """Return the path of a job in the API."""
+    return f"/v1/jobs/{segment(job_id)}"
 
 
-def finish(client: Client, job: dict[str, Any], *, wait: bool, as_json: bool) -> None:
-    """Follow a job and print what came of it. Raises `Failure` unless it succeeds."""
+def finish(client: Client, job: Json, *, wait: bool, as_json: bool) -> None:
+    """Follow a job if `wait` is set, and print its result. Raise `Failure` if it failed or was cancelled."""
     job = follow(client, job) if wait else job
     if as_json:
         print_json(job)
@@ -32,31 +30,47 @@ def finish(client: Client, job: dict[str, Any], *, wait: bool, as_json: bool) ->
         show_result(job)
     elif not wait:
         say(job["id"])
-    require_success(job)
+    _require_success(job)
 
 
-def require_success(job: dict[str, Any]) -> None:
+def download_output(client: Client, job: Json, output: str, target: Path) -> Json:
+    """Follow a job, save one of its outputs, and return the ended job.
+
+    The job is then deleted, or the service would keep a copy of the file.
+    """
+    job = follow(client, job)
+    _require_success(job)
+    download_file(client, f"{job_route(job['id'])}/{output}", target)
+    client.call("DELETE", job_route(job["id"]))
+    return job
+
+
+def _require_success(job: Json) -> None:
     if job["state"] == "failed":
         raise Failure(f"{job['id']} failed. {job['error']['detail']}")
     if job["state"] == "cancelled":
         raise Failure(f"{job['id']} was cancelled.")
 
 
-def follow(client: Client, job: dict[str, Any]) -> dict[str, Any]:
-    heard_at, said_at = time.monotonic(), 0.0
+def follow(client: Client, job: Json) -> Json:
+    """Show a job's progress until it ends, and return it as it then is. Ctrl-C leaves the job running."""
+    answered_at = time.monotonic()
+    logged_at = 0.0
     try:
         with progress_bar(count=False) as bar:
             task = bar.add_task("", total=1)
             while job["state"] in ("queued", "running"):
-                bar.update(task, completed=job["progress"]["fraction"], description=(line := describe(job)))
-                if bar.disable and time.monotonic() - said_at > _QUIET_SECONDS:
-                    said_at = time.monotonic()
-                    warn(line)
+                bar.update(task, completed=job["progress"]["fraction"], description=describe(job))
+                if bar.disable and time.monotonic() - logged_at > _LOG_INTERVAL_SECONDS:
+                    logged_at = time.monotonic()
+                    warn(describe(job))
                 time.sleep(_POLL_SECONDS)
                 try:
-                    job, heard_at = client.call("GET", f"/v1/jobs/{segment(job['id'])}"), time.monotonic()
+                    job = client.call("GET", job_route(job["id"]))
+                    answered_at = time.monotonic()
                 except (Unreachable, Refused) as error:
-                    if time.monotonic() - heard_at > _PATIENCE or (isinstance(error, Refused) and error.status < 500):
+                    is_permanent = isinstance(error, Refused) and error.status < 500
+                    if is_permanent or time.monotonic() - answered_at > _MAX_OUTAGE_SECONDS:
                         raise
     except KeyboardInterrupt:
         warn(f"{job['id']} goes on. Run `skulens jobs follow {job['id']}`, or `skulens jobs cancel {job['id']}`.")
@@ -64,8 +78,9 @@ def follow(client: Client, job: dict[str, Any]) -> dict[str, Any]:
     return job
 
 
-def describe(job: dict[str, Any]) -> str:
-    progress, left = job["progress"], ""
-    if (seconds := progress["seconds_left"]) is not None:
-        left = f", about {seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02} left"
+def describe(job: Json) -> str:
+    """Return one line with a job's id, its progress and the time left."""
+    progress = job["progress"]
+    seconds = progress["seconds_left"]
+    left = "" if seconds is None else f", about {seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02} left"
     return printable(f"{job['id']} {progress['fraction']:.0%}{left}: {progress['message']}")

@@ -1,36 +1,29 @@
-"""`skulens jobs`."""
+"""The `skulens jobs` commands."""
 
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
-
-from skulens.cli.client import Client, Key, Url, segment
-from skulens.cli.groups import listing_group
-from skulens.cli.job_progress import describe, finish
-from skulens.cli.output import AsJson, print_json, print_table, say
+from skulens.cli.client import Client, Json, segment
+from skulens.cli.commands import listing_group
+from skulens.cli.job_progress import describe, finish, job_route
+from skulens.cli.options import AsJson, Id, Target
+from skulens.cli.output import print_json, print_list, print_table, say
 from skulens.cli.results import show_result
-from skulens.cli.transfers import Target, fetch
-
-JobId = Annotated[str, typer.Argument(metavar="ID")]
+from skulens.cli.transfers import download_file
 
 jobs = listing_group("Follow, cancel, retry and delete jobs.")
 
 
-@jobs.command("list")
-def list_jobs(as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
+@jobs.api_command("list")
+def list_jobs(client: Client, as_json: AsJson = False) -> None:
     """List jobs, newest first."""
-    found = list(Client(url, key).items("/v1/jobs"))
-    if as_json:
-        print_json(found)
-    else:
-        print_table(("Id", "Kind", "State", "Done", "Message"), map(_row, found))
+    found = client.items("/v1/jobs")
+    print_list(found, ("Id", "Kind", "State", "Done", "Message"), map(_row, found), as_json=as_json)
 
 
-@jobs.command()
-def show(job_id: JobId, as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def show(client: Client, job_id: Id, as_json: AsJson = False) -> None:
     """Show a job's state, its figures for each epoch, and its result."""
-    job = Client(url, key).call("GET", _url(job_id))
+    job = client.call("GET", job_route(job_id))
     if as_json:
         print_json(job)
         return
@@ -44,58 +37,53 @@ def show(job_id: JobId, as_json: AsJson = False, url: Url = None, key: Key = Non
         show_result(job)
 
 
-@jobs.command()
-def follow(job_id: JobId, as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def follow(client: Client, job_id: Id, as_json: AsJson = False) -> None:
     """Show a job's progress until it ends."""
-    client = Client(url, key)
-    finish(client, client.call("GET", _url(job_id)), wait=True, as_json=as_json)
+    finish(client, client.call("GET", job_route(job_id)), wait=True, as_json=as_json)
 
 
-@jobs.command()
-def log(job_id: JobId, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def log(client: Client, job_id: Id) -> None:
     """Print a job's log."""
-    with Client(url, key).streaming(f"{_url(job_id)}/log") as response:
+    with client.streaming(f"{job_route(job_id)}/log") as response:
         for line in response.iter_lines():
             say(line)
 
 
-@jobs.command()
-def report(job_id: JobId, out: Target = None, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def report(client: Client, job_id: Id, out: Target = None) -> None:
     """Save a job's report, which is one HTML file."""
-    fetch(Client(url, key), f"{_url(job_id)}/report", out or Path(f"{segment(job_id)}-report.html"))
+    download_file(client, f"{job_route(job_id)}/report", out or Path(f"{segment(job_id)}-report.html"))
 
 
-@jobs.command()
-def problems(job_id: JobId, out: Target = None, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def problems(client: Client, job_id: Id, out: Target = None) -> None:
     """Save all that an import left out, as CSV."""
-    fetch(Client(url, key), f"{_url(job_id)}/problems", out or Path(f"{segment(job_id)}-problems.csv"))
+    download_file(client, f"{job_route(job_id)}/problems", out or Path(f"{segment(job_id)}-problems.csv"))
 
 
-@jobs.command()
-def retry(job_id: JobId, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def retry(client: Client, job_id: Id) -> None:
     """Queue a failed or cancelled job again."""
-    Client(url, key).call("POST", f"{_url(job_id)}/retry")
+    client.call("POST", f"{job_route(job_id)}/retry")
     say(f"{job_id} is queued again.")
 
 
-@jobs.command()
-def cancel(job_id: JobId, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def cancel(client: Client, job_id: Id) -> None:
     """Stop a queued or running job."""
-    state = Client(url, key).call("POST", f"{_url(job_id)}/cancel")["state"]
+    state = client.call("POST", f"{job_route(job_id)}/cancel")["state"]
     say(f"{job_id} is being stopped." if state == "running" else f"{job_id} has ended: {state}.")
 
 
-@jobs.command()
-def delete(job_id: JobId, url: Url = None, key: Key = None) -> None:
+@jobs.api_command()
+def delete(client: Client, job_id: Id) -> None:
     """Delete a job that has ended, with its log, report and checkpoint."""
-    Client(url, key).call("DELETE", _url(job_id))
+    client.call("DELETE", job_route(job_id))
     say(f"Deleted {job_id}.")
 
 
-def _url(job_id: str) -> str:
-    return f"/v1/jobs/{segment(job_id)}"
-
-
-def _row(job: dict[str, Any]) -> tuple[str, ...]:
+def _row(job: Json) -> tuple[str, ...]:
     message = job["error"]["detail"] if job["error"] else job["progress"]["message"]
     return job["id"], job["kind"], job["state"], f"{job['progress']['fraction']:.0%}", message

@@ -1,4 +1,4 @@
-"""`skulens lookup`."""
+"""The `skulens lookup` command."""
 
 import json
 import sys
@@ -7,21 +7,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from skulens.cli.client import Client, Failure, Key, Refused, Url, as_utf8
-from skulens.cli.output import AsJson, counted, print_json, print_table, progress_bar, warn
+from skulens.cli.client import Client, Failure, Json, Refused, as_utf8
+from skulens.cli.options import AsJson, Key, Url
+from skulens.cli.output import counted, print_json, print_table, progress_bar, warn
 from skulens.core import limits
 from skulens.core.archives import visible_files
 from skulens.core.spreadsheets import ENCODING, csv_writer
 from skulens.imports.contents import may_be_picture, named_as_picture
 
-_FILES_AT_A_TIME = 16
-_BYTES_AT_A_TIME = 64 * 2**20
-_RIVALS_SHOWN = 3
-_MANY = 20
+_BATCH_FILES = 16
+_BATCH_BYTES = 64 * 2**20
+_AMBIGUOUS_MATCHES_SHOWN = 3
+_MIN_AMBIGUOUS_FOR_HINT = 20
 _COLUMNS = ("file", "box", "status", "rank", "sku", "name", "confidence", "score", "error")
 
 Format = Literal["table", "csv", "jsonl"]
@@ -30,8 +31,7 @@ Format = Literal["table", "csv", "jsonl"]
 def lookup(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", exists=True)],
     k: Annotated[
-        int | None,
-        typer.Option("-k", "--k", min=1, max=limits.MATCHES, help="How many SKUs to list for each crop."),
+        int | None, typer.Option("-k", "--k", min=1, max=limits.MATCHES, help="How many SKUs to list for each crop.")
     ] = None,
     assortment: Annotated[str | None, typer.Option(help="Consider only this assortment's SKUs.")] = None,
     boxes: Annotated[str | None, typer.Option(help="For one photo: '[[x, y, width, height], ...]'.")] = None,
@@ -50,9 +50,11 @@ def lookup(
         raise typer.BadParameter("it goes with one image.", param_hint="--boxes")
     if (as_json and form != "table") or (out and (form == "table" or named_as_picture(out.name))):
         raise typer.BadParameter("it takes CSV or JSON Lines, and does not go with --json.", param_hint="--out")
-    model, statuses = (client := Client(url, key)).wait_until_ready(), Counter[str]()
+    client = Client(url, key)  # only now, so that a usage error is reported before a bad setting
+    model = client.wait_until_ready()
+    statuses = Counter[str]()
 
-    def results() -> Iterator[dict[str, Any]]:
+    def results() -> Iterator[Json]:
         for result in look_up(client, images, k=str(k) if k else None, assortment=assortment, boxes=boxes):
             statuses[result["status"]] += 1
             yield result
@@ -60,54 +62,55 @@ def lookup(
     if as_json:
         print_json({"model": model, "results": list(results())})
     elif form == "table":
-        rows = (row for result in results() for row in _rows(result, k))
+        rows = (row for result in results() for row in _table_rows(result, k))
         print_table(("Crop", "Status", "SKU", "Name", "Confidence", "Score"), rows)
     else:
-        _write(results(), out, form, k)
-        warn(
-            f"{counted(statuses.total(), 'crop')}: {', '.join(f'{n:,} {each}' for each, n in statuses.most_common())}."
-        )
-    if statuses["ambiguous"] >= _MANY and statuses["ambiguous"] > 9 * statuses["match"]:
+        _write_results(results(), out, form, k)
+        tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+        warn(f"{counted(statuses.total(), 'crop')}: {tally}.")
+    if statuses["ambiguous"] >= _MIN_AMBIGUOUS_FOR_HINT and statuses["ambiguous"] > 9 * statuses["match"]:
         warn("Few crops are a match. `skulens calibration` shows what a lower precision would give.")
     if statuses["error"]:
         raise typer.Exit(1)
 
 
-def look_up(client: Client, images: Sequence[Path], **fields: str | None) -> Iterator[dict[str, Any]]:
-    """As the API answers, for any number of images, with each one's path as its `filename`."""
+def look_up(client: Client, images: Sequence[Path], **fields: str | None) -> Iterator[Json]:
+    """Look up any number of images, in batches, and yield the API's results with each image's path as `filename`."""
     with progress_bar() as bar:
         task = bar.add_task("", total=len(images))
         for batch in _batches(images):
-            found = _answers(client, batch, fields)
+            found = _look_up_batch(client, batch, fields)
             paths = [batch[0]] * len(found) if fields.get("boxes") else batch
             yield from (result | {"filename": as_utf8(str(path))} for path, result in zip(paths, found, strict=True))
             bar.advance(task, len(batch))
 
 
 def _pictures_in(folder: Path) -> list[Path]:
-    if not (found := [file for file in visible_files(folder) if may_be_picture(file.name) and file.is_file()]):
+    found = [file for file in visible_files(folder) if may_be_picture(file.name) and file.is_file()]
+    if not found:
         raise Failure(f"There are no pictures in {folder}.")
     return found
 
 
 def _batches(images: Sequence[Path]) -> Iterator[list[Path]]:
+    """Split the images into batches of a bounded number of files and bytes."""
     batch, size = list[Path](), 0
     for image in images:
-        own = image.stat().st_size if image.exists() else 0
-        if batch and (len(batch) == _FILES_AT_A_TIME or size + own > _BYTES_AT_A_TIME):
+        image_size = image.stat().st_size if image.exists() else 0
+        if batch and (len(batch) == _BATCH_FILES or size + image_size > _BATCH_BYTES):
             yield batch
             batch, size = [], 0
         batch.append(image)
-        size += own
+        size += image_size
     yield batch
 
 
-def _answers(client: Client, batch: list[Path], fields: Mapping[str, str | None]) -> list[dict[str, Any]]:
-    """A file that cannot be read or sent spoils only its own."""
+def _look_up_batch(client: Client, batch: list[Path], fields: Mapping[str, str | None]) -> list[Json]:
+    """Return the results of one batch. A file that cannot be read or sent gets an error, and spoils no other result."""
     try:
-        return list(client.upload("/v1/lookup", batch, **fields)["results"])
+        return list(client.upload_images("/v1/lookup", batch, **fields)["results"])
     except Refused as refusal:
-        if found := refusal.problem.get("results"):  # there when no crop of this batch is usable
+        if found := refusal.problem.get("results"):  # a refusal has these when no crop of the batch is usable
             return list(found)
         if refusal.status != 413 or fields.get("boxes"):
             raise
@@ -115,35 +118,35 @@ def _answers(client: Client, batch: list[Path], fields: Mapping[str, str | None]
     except OSError as cause:
         error = {"code": "unreadable_file", "detail": f"{cause.strerror}."}
     if len(batch) > 1:
-        return [result for image in batch for result in _answers(client, [image], fields)]
+        return [result for image in batch for result in _look_up_batch(client, [image], fields)]
     return [{"filename": "", "box": None, "status": "error", "matches": [], "error": error}]
 
 
-def _write(results: Iterator[dict[str, Any]], out: Path | None, form: Format, k: int | None) -> None:
-    """As they come, so that a run that is cut short keeps what it has. A refused one leaves an older file alone."""
+def _write_results(results: Iterator[Json], out: Path | None, form: Format, k: int | None) -> None:
+    """Write results as they come, so that a run that is cut short keeps what it has.
+
+    The file is opened only after the first result, so that a refused lookup leaves an older file alone.
+    """
     results = chain([next(results)], results)
-    with (
-        out.open("w", encoding=ENCODING if form == "csv" else "ascii", newline="")
-        if out
-        else nullcontext(sys.stdout) as file
-    ):
+    encoding = ENCODING if form == "csv" else "ascii"
+    with out.open("w", encoding=encoding, newline="") if out else nullcontext(sys.stdout) as file:
         if form == "jsonl":
             file.writelines(json.dumps(result) + "\n" for result in results)
             return
         write = csv_writer(file, _COLUMNS)
         for result in results:
             crop = (result["filename"], result["box"] and json.dumps(result["box"]), result["status"])
-            for rank, match in enumerate(matches := result["matches"][: k or 1], 1):
+            for rank, match in enumerate(result["matches"][: k or 1], 1):
                 write((*crop, rank, *map(match.get, _COLUMNS[4:])))
-            if not matches:
+            if not result["matches"]:
                 write((*crop, *[""] * 5, result.get("error", {}).get("detail")))
 
 
-def _rows(result: dict[str, Any], k: int | None) -> Iterator[tuple[str, ...]]:
-    """Unless `k` is given, only the SKUs that the status points to: one, a few, or none."""
+def _table_rows(result: Json, k: int | None) -> Iterator[tuple[str, ...]]:
+    """Yield the rows of one result: `k` of them, or else one for a match, a few if ambiguous, and no SKU otherwise."""
     crop = f"{result['filename']} {result['box']}" if result["box"] else result["filename"]
     status = result["status"]
-    matches = result["matches"][: k or {"match": 1, "ambiguous": _RIVALS_SHOWN}.get(status, 0)]
+    matches = result["matches"][: k or {"match": 1, "ambiguous": _AMBIGUOUS_MATCHES_SHOWN}.get(status, 0)]
     if not matches:
         yield crop, status, "", result["error"]["detail"] if status == "error" else "", "", ""
     for match in matches:

@@ -1,4 +1,4 @@
-"""The `skulens` command."""
+"""The `skulens` command, and the list of its subcommands."""
 
 import sys
 from importlib.metadata import version
@@ -6,28 +6,19 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli import (
-    calibration,
-    catalogue,
-    datasets,
-    demo,
-    experiments,
-    imports,
-    jobs,
-    keys,
-    lookup,
-    maintenance,
-    models,
-    review,
-    service,
-)
+from skulens.cli import calibration, catalogue, demo, experiments, imports, lookup, maintenance, review, service
 from skulens.cli.client import Failure
+from skulens.cli.commands import Commands
+from skulens.cli.datasets import datasets
+from skulens.cli.jobs import jobs
+from skulens.cli.keys import keys
+from skulens.cli.models import models
 from skulens.cli.output import say, warn
 from skulens.core.problems import SetupError
 from skulens.core.processes import exit_quickly
 from skulens.recipes.errors import TrainingError
 
-app = typer.Typer(
+app = Commands(
     help="Retail product recognition: send a shelf crop, get its SKU.",
     no_args_is_help=True,
     add_completion=False,
@@ -47,23 +38,23 @@ def _show_version(asked: bool) -> None:
 def _options(
     _version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    pass
+    """Declare the options that come before any command."""
 
 
 app.command()(service.serve)
 app.command()(demo.demo)
-app.command()(catalogue.add)
-app.command("import")(imports.import_catalogue)
-app.command("export")(imports.export_catalogue)
+app.api_command()(catalogue.add)
+app.api_command("import")(imports.import_catalogue)
+app.api_command("export")(imports.export_catalogue)
 app.command()(lookup.lookup)
-app.command()(review.feedback)
-app.command()(calibration.health)
-app.command()(calibration.calibration)
-app.command()(calibration.calibrate)
-app.command()(experiments.improve)
-app.command()(experiments.train)
-app.command()(experiments.sweep)
-app.command()(experiments.evaluate)
+app.api_command()(review.feedback)
+app.api_command()(calibration.health)
+app.api_command()(calibration.calibration)
+app.job_command()(calibration.calibrate)
+app.job_command()(experiments.improve)
+app.job_command()(experiments.train)
+app.job_command()(experiments.sweep)
+app.job_command()(experiments.evaluate)
 app.command()(service.worker)
 app.command()(service.migrate)
 app.command()(maintenance.backup)
@@ -71,13 +62,14 @@ app.command()(maintenance.restore)
 app.command()(maintenance.doctor)
 app.add_typer(catalogue.skus, name="skus")
 app.add_typer(review.review, name="review")
-app.add_typer(datasets.datasets, name="datasets")
-app.add_typer(models.models, name="models")
-app.add_typer(keys.keys, name="keys")
-app.add_typer(jobs.jobs, name="jobs")
+app.add_typer(datasets, name="datasets")
+app.add_typer(models, name="models")
+app.add_typer(keys, name="keys")
+app.add_typer(jobs, name="jobs")
 
 
 def main() -> None:
+    """Run the command line. An expected error is printed as one line, and the exit status is then 1."""
     exit_quickly()
     try:
         app(prog_name="skulens")

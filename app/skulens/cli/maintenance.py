@@ -1,19 +1,17 @@
-"""`skulens backup`, `restore` and `doctor`. Like `serve`, they use the settings, and not the API."""
+"""The `skulens backup`, `restore` and `doctor` commands. Like `serve`, they use the settings, and not the API."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skulens.cli.output import counted, progress_bar, say, warn
+from skulens.cli.output import counted, progress_reporter, say, warn
 from skulens.core.settings import read_settings
 
 if TYPE_CHECKING:
     from skulens.maintenance.backups import Contents
 
-_SHOWN = 50  # faults
+_MAX_FAULTS_SHOWN = 50
 
 
 def backup(
@@ -21,8 +19,9 @@ def backup(
 ) -> None:
     """Copy the database and its files into a folder. The service may go on running."""
     from skulens.maintenance.backups import back_up
+    from skulens.server.bootstrap import explained
 
-    with _at_work() as progress:
+    with explained(), progress_reporter() as progress:
         contents = back_up(read_settings(), folder.absolute(), progress)
     _report(f"Backed up to {folder}", contents)
 
@@ -30,8 +29,9 @@ def backup(
 def restore(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A backup.")]) -> None:
     """Fill a new installation from a backup. Its database and file store may be of other kinds."""
     from skulens.maintenance import backups
+    from skulens.server.bootstrap import explained
 
-    with _at_work() as progress:
+    with explained(), progress_reporter() as progress:
         contents = backups.restore(read_settings(), folder.absolute(), progress)
     _report("Restored", contents)
 
@@ -42,38 +42,29 @@ def doctor(
 ) -> None:
     """Check that the database, the files and the index agree, and clear files that nothing names."""
     from skulens.maintenance.doctor import examine
+    from skulens.server.bootstrap import explained
 
-    with _at_work() as progress:
+    with explained(), progress_reporter() as progress:
         found = examine(read_settings(), clear=not dry_run, deep=deep, progress=progress)
-    for fault in found.faults[:_SHOWN]:
-        warn(fault)
+    warn(*found.faults[:_MAX_FAULTS_SHOWN])
     if found.faults:
         say(f"Found {counted(len(found.faults), 'fault')}.")
     else:
         say(f"The database, the index and {counted(found.files, 'file')} agree.")
     if found.unnamed:
         megabytes = sum(each.size for each in found.unnamed) / 1e6
-        spare = f"{counted(len(found.unnamed), 'file')} that nothing names ({megabytes:,.1f} MB)"
+        orphans = f"{counted(len(found.unnamed), 'file')} that nothing names ({megabytes:,.1f} MB)"
         why = "" if dry_run else ", as this database may not be the one that belongs to the store"
-        say(f"Cleared {spare}." if found.cleared else f"Left {spare}{why}.")
+        say(f"Cleared {orphans}." if found.cleared else f"Left {orphans}{why}.")
     if found.foreign:
         say(f"Left {counted(found.foreign, 'file')} that skulens did not write.")
     raise typer.Exit(1 if found.faults else 0)
 
 
-@contextmanager
-def _at_work() -> Iterator[Callable[[str, float], None]]:
-    from skulens.server.bootstrap import explained
-
-    with explained(), progress_bar(count=False) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda stage, done: bar.update(task, description=stage, completed=done)
-
-
 def _report(done: str, contents: "Contents") -> None:
+    """Print what a backup or a restore copied, and exit with 1 if it met any fault."""
     skus, references, files, _, faults = contents
-    for fault in faults:
-        warn(fault)
+    warn(*faults)
     but = f", but with {counted(len(faults), 'fault')}" if faults else ""
     say(f"{done}{but}: {counted(skus, 'SKU')}, {counted(references, 'reference')} and {counted(files, 'file')}.")
     if faults:

@@ -1,9 +1,9 @@
-"""What the commands print. Users' text is never read as markup or as terminal codes."""
+"""Lines, tables, JSON and progress bars for the terminal. Users' text is never read as markup or as terminal codes."""
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Annotated
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import typer
 from rich import box
@@ -14,26 +14,33 @@ from rich.text import Text
 
 from skulens.core.text import printable
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Rows = Iterable[Sequence[object]]
 
 
-def say(line: str) -> None:
-    typer.echo(printable(line))
+def say(*lines: str) -> None:
+    """Print lines to standard output."""
+    for line in lines:
+        typer.echo(printable(line))
 
 
-def warn(line: str) -> None:
-    Console(stderr=True).print(Text(printable(line)), soft_wrap=True)
+def warn(*lines: str) -> None:
+    """Print lines to standard error."""
+    for line in lines:
+        Console(stderr=True).print(Text(printable(line)), soft_wrap=True)
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun in the singular or the plural, such as "1,200 crops"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def print_json(value: object) -> None:
+    """Print a value as indented JSON."""
     typer.echo(json.dumps(value, indent=2))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(headers: Sequence[str], rows: Rows) -> None:
+    """Print a table to standard output."""
     table = Table(*(Column(header, overflow="fold") for header in headers), box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
@@ -43,7 +50,21 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     console.print(table)
 
 
+def print_list(items: object, headers: Sequence[str], rows: Rows, *, as_json: bool, if_empty: str = "") -> None:
+    """Print `items` as JSON, or their `rows` as a table. `if_empty` takes the place of a table with no rows."""
+    if as_json:
+        print_json(items)
+    elif if_empty and not items:
+        say(if_empty)
+    else:
+        print_table(headers, rows)
+
+
 def progress_bar(*, count: bool = True) -> Progress:
+    """Return a progress bar for standard error, which shows only on a terminal.
+
+    With `count`, it also shows how many items are done and the time left.
+    """
     console = Console(stderr=True)
     return Progress(
         BarColumn(24),
@@ -54,3 +75,11 @@ def progress_bar(*, count: bool = True) -> Progress:
         redirect_stdout=sys.stdout.isatty(),  # or results that are piped would go to the terminal
         disable=not console.is_terminal,
     )
+
+
+@contextmanager
+def progress_reporter(*, hidden_at_first: bool = False) -> Iterator[Callable[[str, float], None]]:
+    """Show a progress bar, and yield a function that sets its message and the fraction that is done."""
+    with progress_bar(count=False) as bar:
+        task = bar.add_task("", total=1, visible=not hidden_at_first)
+        yield lambda message, fraction: bar.update(task, description=message, completed=fraction, visible=True)

@@ -1,22 +1,19 @@
-"""What a job that has succeeded says, in words and tables."""
+"""The words and tables in which the result of each kind of job is printed."""
 
-from collections.abc import Mapping
-from typing import Any
-
+from skulens.cli.client import Json
 from skulens.cli.output import counted, print_table, say, warn
 from skulens.recipes.sweeps import label
 
-FIGURES = ("Top-1", "Top-5", "Macro-F1")
+METRIC_HEADERS = ("Top-1", "Top-5", "Macro-F1")
 
 
-def show_result(job: Mapping[str, Any]) -> None:
+def show_result(job: Json) -> None:
+    """Print the result of a job that has succeeded, and what to do next."""
     result, kind = job["result"], job["kind"]
     if kind == "import":
         _show_import(job)
     elif kind == "add-dataset":
-        for sentence in result["summary"]:
-            say(sentence)
-        say(f"Train on it with `skulens train {result['dataset']}`.")
+        say(*result["summary"], f"Train on it with `skulens train {result['dataset']}`.")
     elif kind == "activate":
         say(f"{result['model']} is active. It embedded {counted(result['embedded'], 'reference')} for that.")
         if result["previous"] != result["model"]:
@@ -24,28 +21,33 @@ def show_result(job: Mapping[str, Any]) -> None:
     elif kind == "calibrate":
         say(f"{result['model']} is at the level `{result['level']}`. See `skulens calibration` and `skulens health`.")
     elif kind == "improve":
-        _show_advice(result)
+        _show_recommendations(result)
     elif kind in ("train", "sweep", "evaluate"):
-        _show_figures(result)
+        _show_metrics(result)
         say(f"For the report, run `skulens jobs report {job['id']}`.")
     if kind in ("train", "sweep", "add-model"):
         say(f"The model is {result['model']}. To serve it, run `skulens models activate {result['model']}`.")
 
 
-def show_problems(job: Mapping[str, Any]) -> None:
-    for problem in (problems := job["result"]["problems"]):
+def show_problems(job: Json) -> None:
+    """Print to standard error what an import or an export left out."""
+    problems = job["result"]["problems"]
+    for problem in problems:
         row = f"row {problem['row']}" if "row" in problem else None
         place = ", ".join(filter(None, [problem.get("table", problem["file"]), problem.get("sheet"), row]))
-        warn(": ".join([place, *[problem["file"]] * ("table" in problem), problem["detail"]]))
+        picture = f"{problem['file']}: " if "table" in problem else ""
+        warn(f"{place}: {picture}{problem['detail']}")
     if "problems" in job["outputs"] and job["result"]["problem_count"] > len(problems):
         warn(f"There are more. `skulens jobs problems {job['id']}` saves them all.")
 
 
-def percentages(figures: Mapping[str, float]) -> list[str]:
-    return [f"{figures[name]:.1%}" if figures else "" for name in ("top1", "top5", "macro_f1")]
+def percentages(metrics: Json) -> list[str]:
+    """Format the metrics that `METRIC_HEADERS` names. The cells are empty if there are no metrics."""
+    return [f"{metrics[name]:.1%}" if metrics else "" for name in ("top1", "top5", "macro_f1")]
 
 
-def comparison_line(model: str, comparison: Mapping[str, Any]) -> str:
+def comparison_line(model: str, comparison: Json) -> str:
+    """Return a sentence that compares a model's top-1 accuracy with the active model's."""
     return (
         f"On {comparison['queries']:,} queries of {comparison['dataset']}, the first answer is right "
         f"{comparison['top1']:.1%} of the time with {model}, and {comparison['active_top1']:.1%} with "
@@ -53,10 +55,10 @@ def comparison_line(model: str, comparison: Mapping[str, Any]) -> str:
     )
 
 
-def _show_import(job: Mapping[str, Any]) -> None:
+def _show_import(job: Json) -> None:
     show_problems(job)
-    for note in (result := job["result"])["notes"]:
-        warn(note)
+    result = job["result"]
+    warn(*result["notes"])
     if result["dry_run"]:
         rows = (
             (each["sku"], each["name"], ", ".join(each["barcodes"]), "; ".join(map(": ".join, each["labels"].items())))
@@ -72,43 +74,35 @@ def _show_import(job: Mapping[str, Any]) -> None:
     say(" ".join(filter(None, counts)))
 
 
-def _show_figures(result: Mapping[str, Any]) -> None:
+def _show_metrics(result: Json) -> None:
     first = next(iter(result["protocols"]), "")
     rows = [[f"{first}, untrained", *percentages(result["untrained"])]] if result["untrained"] else []
     if "runs" in result:
         rows += [[label(run["varied"]), *percentages(run["metrics"])] for run in result["runs"]]
     else:
-        rows += [[protocol, *percentages(figures)] for protocol, figures in result["protocols"].items()]
+        rows += [[protocol, *percentages(metrics)] for protocol, metrics in result["protocols"].items()]
     if rows:
-        print_table(("", *FIGURES), rows)
+        print_table(("", *METRIC_HEADERS), rows)
     for run in result.get("runs", ()):
         if run["error"]:
             say(f"{label(run['varied'])}: {run['error']}")
     if result["comparison"]:
         say(comparison_line(result["model"], result["comparison"]))
-    for warning in result["warnings"]:
-        say(warning)
+    say(*result["warnings"])
 
 
-def _show_advice(result: Mapping[str, Any]) -> None:
-    def share(value: float | None) -> str:
+def _show_recommendations(result: Json) -> None:
+    def percent(value: float | None) -> str:
         return "" if value is None else f"{value:.1%}"
 
     rows = (
-        (
-            each["name"],
-            each["model"] or "",
-            share(each["top1"]),
-            share(each["top1_unseen_skus"]),
-            each["crops_per_second"],
-        )
-        for each in result["candidates"]
+        (c["name"], c["model"] or "", percent(c["top1"]), percent(c["top1_unseen_skus"]), c["crops_per_second"])
+        for c in result["candidates"]
     )
     print_table(("Candidate", "Model", "Top-1", "Of SKUs left out of training", "Crops a second"), rows)
     queries = result["queries"]
     say(f"That is on {counted(queries['used'], 'held-out picture')}, {queries['of_unseen_skus']:,} of such SKUs.")
-    for warning in result["warnings"]:
-        say(warning)
+    say(*result["warnings"])
     for each in result["candidates"]:
         if each["last_epochs"]:
             say(f"After its trial, {each['model']} was also trained on what had been held out. It may now do better.")

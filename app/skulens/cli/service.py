@@ -1,4 +1,7 @@
-"""The commands that are the service. They import it only when they run, so that the others start quickly."""
+"""The `skulens serve`, `worker` and `migrate` commands.
+
+They import the service only when they run, so that the other commands start quickly.
+"""
 
 import os
 import sys

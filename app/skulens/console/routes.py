@@ -1,3 +1,5 @@
+"""The console's page, its static files, and the routes that sign a browser in and out."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,16 +33,21 @@ SignedIn = Annotated[Caller | None, Depends(by_session)]
 
 
 class Assets(StaticFiles):
+    """The console's scripts, styles and images."""
+
     def __init__(self) -> None:
         super().__init__(directory=_STATIC)
 
     def file_response(self, *args: Any, **kwargs: Any) -> Response:
-        """A browser asks again each time, so an upgrade never mixes two releases' scripts."""
-        (response := super().file_response(*args, **kwargs)).headers.update(_HEADERS)
+        """Add the headers that make a browser revalidate each file, so an upgrade never mixes two releases."""
+        response = super().file_response(*args, **kwargs)
+        response.headers.update(_HEADERS)
         return response
 
 
 class Session(BaseModel):
+    """What a signed-in page needs to know: who it is, its CSRF token, and the choices for training."""
+
     name: str
     role: Role
     csrf_token: str
@@ -50,34 +57,35 @@ class Session(BaseModel):
 
 @router.get("/")
 async def console() -> Response:
+    """Serve the console's one page."""
     return FileResponse(_STATIC / "index.html", headers=_HEADERS)
 
 
 @router.get("/console/session")
 def read_session(caller: SignedIn, request: Request, response: Response) -> Session | None:
+    """Return this browser's session, or null if it is not signed in."""
     response.headers["Cache-Control"] = "no-store"
-    return _shown(caller, request.cookies[SESSION_COOKIE]) if caller else None
+    return _show(caller, request.cookies[SESSION_COOKIE]) if caller else None
 
 
 @router.post("/console/session")
 def sign_in(caller: Annotated[Caller, Depends(by_key)], db: Db, request: Request, response: Response) -> Session:
-    """The key comes in a header, which no other site's page can send."""
-    token, secure = (
-        sessions.open_session(db, caller),
-        "https" in (request.url.scheme, request.headers.get("origin", "")[:5]),
-    )
+    """Exchange a key for a session cookie. The key comes in a header, which no other site's page can send."""
+    token = sessions.open_session(db, caller)
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https")
     response.set_cookie(
         SESSION_COOKIE, token, limits.SESSION_HOURS * 3600, secure=secure, httponly=True, samesite="strict"
     )
-    return _shown(caller, token)
+    return _show(caller, token)
 
 
 @router.delete("/console/session", status_code=204)
 def sign_out(caller: SignedIn, db: Db, request: Request, response: Response) -> None:
+    """End this browser's session, if it has one."""
     if caller:
         sessions.close_session(db, request.cookies[SESSION_COOKIE])
         response.delete_cookie(SESSION_COOKIE)
 
 
-def _shown(caller: Caller, token: str) -> Session:
+def _show(caller: Caller, token: str) -> Session:
     return Session(name=caller.name, role=caller.role, csrf_token=csrf_token(token))

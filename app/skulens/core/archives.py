@@ -1,4 +1,4 @@
-"""ZIP files from users: checked as a whole, and only then read."""
+"""Safe reading of users' ZIP files, which are checked as a whole before any entry is read."""
 
 import errno
 import lzma
@@ -14,13 +14,14 @@ from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
 from skulens.core import limits
 from skulens.core.problems import Invalid, TooLarge
 
-_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
-_DAMAGE = (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
-_LONGEST_NAME, _LONGEST_PATH = 255, 1_024  # in bytes
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+_CORRUPTION_ERRORS = (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
+_MAX_NAME_BYTES = 255
+_MAX_PATH_BYTES = 1_024
 
 
 def require_zip(file: IO[bytes]) -> None:
-    """The check that is quick enough for a request."""
+    """Raise `Invalid` unless a file ends as a ZIP does. This check is quick enough for a request."""
     try:
         if is_zipfile(file):
             return
@@ -30,24 +31,30 @@ def require_zip(file: IO[bytes]) -> None:
 
 
 class Archive:
-    """A ZIP's files by their paths, without hidden ones. Threads may share it."""
+    """An open ZIP, whose `entries` are its files by path, without the hidden ones. Threads may share it."""
 
     def __init__(self, packed: ZipFile) -> None:
         self._packed = packed
-        self.entries = _files(packed.infolist())
+        self.entries = _visible_entries(packed.infolist())
 
     def read(self, path: str) -> bytes:
-        with _explained():
+        """Return an entry's content."""
+        with _translate_errors():
             return self._packed.read(self.entries[path])
 
     def copy(self, path: str, file: IO[bytes]) -> None:
-        with _explained(), self._packed.open(self.entries[path]) as content:
+        """Write an entry's content to an open file."""
+        with _translate_errors(), self._packed.open(self.entries[path]) as content:
             shutil.copyfileobj(content, file)
 
 
 @contextmanager
 def open_archive(file: Path, *, most_bytes: int) -> Iterator[Archive]:
-    with _explained():
+    """Open a ZIP, after checking its paths and that it unpacks to at most `most_bytes`.
+
+    Raises `Invalid` if it is broken or unsafe, and `TooLarge` if it is over a limit.
+    """
+    with _translate_errors():
         packed = _open(file)
     with packed:
         _check_size(packed.infolist(), file.stat().st_size, most_bytes)
@@ -55,39 +62,43 @@ def open_archive(file: Path, *, most_bytes: int) -> Iterator[Archive]:
 
 
 def unpack(file: Path, folder: Path, *, most_bytes: int, progress: Callable[[float], None]) -> None:
-    """Fill `folder`, which is new, with plain files, leaving out hidden ones and any folder that wraps all the rest."""
+    """Unpack a ZIP into the new `folder`, as plain files.
+
+    Hidden files are left out, and so is any folder that wraps all the rest.
+    """
     with open_archive(file, most_bytes=most_bytes) as archive:
         folder.mkdir(parents=True)
         wrapper = wrapper_of(archive.entries)
         for i, path in enumerate(archive.entries):
             progress(i / len(archive.entries))
+            target = folder / path.removeprefix(wrapper)
             try:
-                (target := folder / path.removeprefix(wrapper)).parent.mkdir(parents=True, exist_ok=True)
+                target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("xb") as copy:
                     archive.copy(path, copy)
             except (FileExistsError, NotADirectoryError):
-                raise _twice(path) from None
+                raise _duplicate(path) from None
 
 
 def is_intact_zip(file: Path) -> bool:
     """Return whether a file is a ZIP in which every entry matches its checksum."""
-    with suppress(Invalid), _explained(), _open(file) as packed:
+    with suppress(Invalid), _translate_errors(), _open(file) as packed:
         return packed.testzip() is None
     return False
 
 
 def wrapper_of(paths: Iterable[str]) -> str:
-    """The folders that all of `paths` lie in, with a slash at the end; or nothing."""
+    """Return the folder that all of `paths` lie in, with a slash at the end, or an empty string."""
     return "".join(os.path.commonprefix(list(paths)).rpartition("/")[:2])  # noqa: RUF071
 
 
 def is_hidden(name: str) -> bool:
-    """Of a file or a folder: what systems and programs leave beside a person's own."""
-    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+    """Return whether a file or a folder is one that systems and programs leave beside a person's own."""
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
-    """Those that a ZIP of `folder` would be read as, in order."""
+    """Yield the files below `folder` in sorted order, without the hidden ones, as a ZIP of it would be read."""
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not is_hidden(name))
         yield from (Path(parent, name) for name in sorted(names) if not is_hidden(name))
@@ -95,43 +106,49 @@ def visible_files(folder: Path) -> Iterator[Path]:
 
 def _open(archive: Path) -> ZipFile:
     try:
-        return ZipFile(archive, metadata_encoding="utf-8")  # macOS and Linux write it, without saying so
+        return ZipFile(archive, metadata_encoding="utf-8")  # macOS and Linux write UTF-8 without setting its flag
     except UnicodeDecodeError:
-        return ZipFile(archive, metadata_encoding="cp850")  # Windows in the West; it has the letters of cp437 too
+        return ZipFile(archive, metadata_encoding="cp850")  # Western Windows; it has the letters of cp437 too
 
 
-def _check_size(entries: list[ZipInfo], packed_bytes: int, most_bytes: int) -> None:
-    """The sizes that a ZIP declares can be trusted, because `zipfile` reads no further."""
+def _check_size(entries: list[ZipInfo], packed_bytes: int, max_bytes: int) -> None:
+    """Raise `TooLarge` if a ZIP holds too many files, or unpacks to too many bytes.
+
+    The sizes that it declares can be trusted, because `zipfile` reads no further.
+    """
     if len(entries) > limits.ZIP_FILES:
         raise TooLarge("zip_too_large", f"The ZIP holds {len(entries):,} files; the limit is {limits.ZIP_FILES:,}.")
-    allowed = min(most_bytes, max(limits.ZIP_GROWTH * packed_bytes, limits.ZIP_BYTES_ALWAYS))
-    if (total := sum(entry.file_size for entry in entries)) > allowed:
+    allowed = min(max_bytes, max(limits.ZIP_GROWTH * packed_bytes, limits.ZIP_BYTES_ALWAYS))
+    total = sum(entry.file_size for entry in entries)
+    if total > allowed:
         sizes = f"{total / 2**20:,.0f} MiB; the limit for one of its size is {allowed / 2**20:,.0f} MiB"
         raise TooLarge("zip_too_large", f"The ZIP unpacks to {sizes}.")
 
 
-def _files(entries: list[ZipInfo]) -> dict[str, ZipInfo]:
+def _visible_entries(entries: list[ZipInfo]) -> dict[str, ZipInfo]:
+    """Return the files that are not hidden, by path. Raise `Invalid` for an unsafe, encrypted or repeated entry."""
     files: dict[str, ZipInfo] = {}
     for entry in entries:
         name = entry.filename.replace("\\", "/")  # as some Windows programs write it
         parts = PurePosixPath(name).parts
         if PureWindowsPath(name).anchor or ".." in parts:
             raise Invalid("unsafe_zip", f"The path {name[:200]!r} leads out of the ZIP's folder. Pack it again.")
-        if len(name.encode()) > _LONGEST_PATH or any(len(part.encode()) > _LONGEST_NAME for part in parts):
+        if len(name.encode()) > _MAX_PATH_BYTES or any(len(part.encode()) > _MAX_NAME_BYTES for part in parts):
             raise _broken(f"the name {name[:60]!r}… is too long")
-        if entry.flag_bits & 1:
+        if entry.flag_bits & 1:  # encrypted
             raise Invalid("broken_zip", "The ZIP has a password. Pack it again without one.")
         visible = parts and not name.endswith("/") and not any(map(is_hidden, parts))
         if visible and files.setdefault("/".join(parts), entry) is not entry:
-            raise _twice(name)
+            raise _duplicate(name)
     return files
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
+    """Turn the errors that a corrupt ZIP causes into `Invalid`."""
     try:
         yield
-    except _DAMAGE as error:
+    except _CORRUPTION_ERRORS as error:
         raise _broken(str(error)) from error
     except OSError as error:
         if error.errno in (None, errno.EINVAL):  # from the bzip2 reader, or from a seek to before the start
@@ -139,7 +156,7 @@ def _explained() -> Iterator[None]:
         raise
 
 
-def _twice(path: str) -> Invalid:
+def _duplicate(path: str) -> Invalid:
     return _broken(f"it holds {path[:200]!r} twice")
 
 

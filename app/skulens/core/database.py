@@ -5,23 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Connection,
-    DateTime,
-    Dialect,
-    Engine,
-    Integer,
-    MetaData,
-    Row,
-    Select,
-    Text,
-    TypeDecorator,
-    create_engine,
-    event,
-    make_url,
-)
+import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Session
 
 from skulens.core.problems import SetupError
@@ -30,24 +14,27 @@ _MIGRATIONS = "skulens_migrations:"
 
 
 def now() -> datetime:
+    """Return the current time in UTC."""
     return datetime.now(UTC)
 
 
-class UtcTime(TypeDecorator[datetime]):
-    """SQLite forgets time zones, so times are stored as UTC and given their zone back."""
+class UtcTime(sa.TypeDecorator[datetime]):
+    """A column of times that are stored as UTC and given their zone back, as SQLite forgets time zones."""
 
-    impl = DateTime
+    impl = sa.DateTime
     cache_ok = True
 
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.astimezone(UTC).replace(tzinfo=None)
 
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
 
 
 class Table(DeclarativeBase):
-    metadata = MetaData(
+    """The base class of every table."""
+
+    metadata = sa.MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
             "fk": "fk_%(table_name)s_%(column_0_name)s",
@@ -56,12 +43,12 @@ class Table(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar = {
-        int: BigInteger().with_variant(Integer(), "sqlite"),  # 64 bits on both; SQLite only numbers an INTEGER
-        str: Text(),
+        int: sa.BigInteger().with_variant(sa.Integer(), "sqlite"),  # 64 bits on both; SQLite numbers only an INTEGER
+        str: sa.Text(),
         datetime: UtcTime(),
-        list[str]: JSON(),
-        dict[str, str]: JSON(),
-        dict[str, Any]: JSON(),
+        list[str]: sa.JSON(),
+        dict[str, str]: sa.JSON(),
+        dict[str, Any]: sa.JSON(),
     }
 
 
@@ -70,34 +57,40 @@ NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 
 
 class Database:
+    """A pool of connections to SQLite or PostgreSQL."""
+
     def __init__(self, url: str) -> None:
-        self._writer = _engine(url)
+        self._writer = _create_engine(url)
         snapshot = {"begin": "BEGIN"} if self._writer.name == "sqlite" else {"isolation_level": "REPEATABLE READ"}
         self._reader = self._writer.execution_options(**snapshot)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """A transaction that sees one snapshot."""
+        """Open a transaction that sees one snapshot."""
         with Session(self._reader) as session:
             yield session
 
-    def first(self, query: Select[*tuple[Any, ...]], **parameters: object) -> Row[*tuple[Any, ...]] | None:
-        """For what every request asks: with a query that is built once, it takes half the time of a session."""
+    def first(self, query: sa.Select[*tuple[Any, ...]], **parameters: object) -> sa.Row[*tuple[Any, ...]] | None:
+        """Return the first row of a query, or None.
+
+        This is for what every request asks. With a query that is built once, it takes half the time of a session.
+        """
         with self._reader.connect() as connection:
             return connection.execute(query, parameters).first()
 
     @contextmanager
     def write(self, *, alone: bool = False) -> Iterator[Session]:
-        """A transaction that commits when the block ends, and leaves nothing if it raises.
+        """Open a transaction that commits when the block ends, and rolls back if it raises.
 
-        Those that ask to be `alone` take turns. That is for checks of what no row can lock, such as a free name.
+        Transactions with `alone` run one at a time. That is for checks that no row can lock, such as a free name.
         """
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             if alone:
-                _take_turn(session.connection())
+                _lock_exclusively(session.connection())
             yield session
 
     def close(self) -> None:
+        """Close the pool's connections."""
         self._writer.dispose()
 
 
@@ -106,12 +99,12 @@ def migrate(url: str) -> None:
     from alembic import command, config, util
 
     # SQLite alters a table by copying and dropping it, which with foreign keys on would cascade into its children.
-    engine = _engine(url, foreign_keys=False)
+    engine = _create_engine(url, foreign_keys=False)
     alembic = config.Config()
     alembic.set_main_option("script_location", _MIGRATIONS)
     try:
         with engine.begin() as connection:
-            _take_turn(connection)
+            _lock_exclusively(connection)
             alembic.attributes["connection"] = connection
             command.upgrade(alembic, "head")
     except util.CommandError as error:
@@ -126,32 +119,34 @@ def require_current(db: Database) -> None:
 
     with db.read() as session:
         found = migration.MigrationContext.configure(session.connection()).get_current_revision()
-    (alembic := config.Config()).set_main_option("script_location", _MIGRATIONS)
+    alembic = config.Config()
+    alembic.set_main_option("script_location", _MIGRATIONS)
     if found is None:
         raise SetupError("The database is empty. Check SKULENS_DATA_DIR and SKULENS_DATABASE_URL.")
     if found != script.ScriptDirectory.from_config(alembic).get_current_head():
         raise SetupError("The database is from another release of skulens. Use that one, or run `skulens migrate`.")
 
 
-def _take_turn(connection: Connection) -> None:
-    if connection.dialect.name != "sqlite":  # where writers always do
+def _lock_exclusively(connection: sa.Connection) -> None:
+    """Take the lock that `alone` transactions and migrations share, until this transaction ends."""
+    if connection.dialect.name != "sqlite":  # in SQLite, every writer holds the only lock already
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('skulens'))")
 
 
-def _engine(url: str, *, foreign_keys: bool = True) -> Engine:
-    if make_url(url).get_backend_name() != "sqlite":
-        patience = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
-        return create_engine(url, pool_pre_ping=True, pool_size=8, connect_args=patience)
-    engine = create_engine(url, max_overflow=64, connect_args={"timeout": 30, "isolation_level": None})
+def _create_engine(url: str, *, foreign_keys: bool = True) -> sa.Engine:
+    if sa.make_url(url).get_backend_name() != "sqlite":
+        timeouts = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
+        return sa.create_engine(url, pool_pre_ping=True, pool_size=8, connect_args=timeouts)
+    engine = sa.create_engine(url, max_overflow=64, connect_args={"timeout": 30, "isolation_level": None})
 
-    @event.listens_for(engine, "connect")
+    @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
 
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
         # A writer takes the lock at once. One that read first would fail, not wait, on meeting another writer.
         connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN IMMEDIATE"))
 

@@ -1,14 +1,14 @@
-"""How much there may be of each thing. docs/api.md lists these; the limits on one image are in `vision.decode`."""
+"""Limits on sizes and counts, which docs/api.md lists. The limits on one image are in `vision.decode`."""
 
 UPLOAD_BYTES = 512 * 2**20
 JSON_BYTES = 16 * 2**20
 JSON_VALUES = 450_000
-FIELDS = 200  # of a body
+FIELDS = 200  # in one request body
 IMAGES = 500
 BOXES = 1_000
 MATCHES = 100
 PAGE_ITEMS = 1_000
-SILENT_SECONDS = 120  # in the middle of a body
+SILENT_SECONDS = 120  # that a client may pause in the middle of a body
 
 CODE_LENGTH = 200
 NAME_LENGTH = 500
@@ -36,7 +36,7 @@ LARGE_AT_WORK = 2
 
 DATASET_BYTES = 64 * 2**30  # as uploaded
 DATASET_UNPACKED_BYTES = 256 * 2**30
-MODEL_BYTES = 8 * 2**30  # both
+MODEL_BYTES = 8 * 2**30  # as uploaded, and unpacked
 ZIP_FILES = 2_000_000
 ZIP_GROWTH = 100  # a ZIP may unpack to this many times its size,
 ZIP_BYTES_ALWAYS = 2**30  # or to this, if that is more

@@ -12,6 +12,8 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 
 
 class Metrics:
+    """The counters and histograms of one API process."""
+
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
         self.requests = Counter(
@@ -23,20 +25,22 @@ class Metrics:
         self.crops = Counter("skulens_crops", "Crops looked up, by their status.", ["status"], registry=registry)
         self._batches = Histogram("skulens_encoder_batch_crops", "Crops in a batch.", buckets=_CROPS, registry=registry)
         self._encoding = Counter("skulens_encoder_seconds", "Time that the encoder was at work.", registry=registry)
-        self._paces = deque[float](maxlen=9)
+        self._seconds_per_crop = deque[float](maxlen=9)
 
     def note_batch(self, crops: int, seconds: float) -> None:
+        """Record a batch that the encoder has run."""
         self._batches.observe(crops)
         self._encoding.inc(seconds)
-        self._paces.append(seconds / crops)
+        self._seconds_per_crop.append(seconds / crops)
 
     def seconds_a_crop(self) -> float:
-        """In this process's last few batches. It is 0 before the first."""
-        return statistics.median(self._paces.copy() or [0.0])
+        """Return the median encoding time per crop in this process's last few batches, or 0 before the first."""
+        return statistics.median(self._seconds_per_crop.copy() or [0.0])
 
     def render(self) -> bytes:
+        """Return the metrics of all API processes, in Prometheus's text format."""
         if SHARED_FOLDER_VARIABLE not in os.environ:
             return generate_latest(self._registry)
-        everyone = CollectorRegistry()
-        multiprocess.MultiProcessCollector(everyone)  # type: ignore[no-untyped-call]
-        return generate_latest(everyone)
+        combined = CollectorRegistry()
+        multiprocess.MultiProcessCollector(combined)  # type: ignore[no-untyped-call]
+        return generate_latest(combined)

@@ -1,4 +1,4 @@
-"""Lists, a page at a time. A cursor names the last item seen, so edits between pages skip and repeat nothing."""
+"""Cursor pagination. A cursor names the last item seen, so edits between pages skip and repeat nothing."""
 
 import base64
 from collections.abc import Callable
@@ -15,11 +15,15 @@ Item = TypeVar("Item")
 
 
 class Page(BaseModel, Generic[Item]):
+    """One page of a list."""
+
     items: list[Item]
     next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
 
 
 class Paging(BaseModel):
+    """The query parameters that choose a page."""
+
     limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
     cursor: str | None = Field(None, max_length=2_000, description="`next` of the previous page.")
 
@@ -34,9 +38,10 @@ def paginate(
     descending: bool = False,
     first: Item | None = None,
 ) -> Page[Item]:
-    """One page of `query`, ordered by the unique column `by` of its first entity. `show` is given each row's fields.
+    """Return one page of `query`, ordered by the unique column `by` of its first entity.
 
-    `first` is an item with no row. It heads the first page of a list that is in rising order of row numbers.
+    `show` makes an item from each row's fields. `first` is an item that has no row. It heads the first page of a list
+    that is in rising order of row numbers.
     """
     head = [] if first is None or paging.cursor else [first]
     if paging.cursor:
@@ -52,6 +57,7 @@ def paginate(
 
 
 def _read_cursor(cursor: str, kind: type) -> object:
+    """Return the value of type `kind` that a cursor holds, or raise `Invalid`."""
     try:
         text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), altchars="-_", validate=True).decode()
         if "\0" in text or (kind is int and len(text) > 18):

@@ -1,4 +1,4 @@
-"""Child processes that never outlive their parent, even when it is killed."""
+"""Child processes that never outlive their parent, even when it is killed, and the set-up that processes share."""
 
 import atexit
 import ctypes
@@ -21,7 +21,7 @@ def start_child(module: str, *arguments: str, **variables: str) -> subprocess.Po
 
 
 def follow_parent(stop: Callable[[], object]) -> None:
-    """In a process from `start_child`: call `stop` when the parent is gone, and leave Ctrl-C to the parent."""
+    """Call `stop` when the parent is gone, and leave Ctrl-C to the parent. Use it in a process from `start_child`."""
 
     def wait() -> None:
         os.read(sys.stdin.fileno(), 1)
@@ -33,17 +33,21 @@ def follow_parent(stop: Callable[[], object]) -> None:
 
 
 def exit_quickly() -> None:
-    """Skip the search for garbage when this process ends. It takes seconds once torch is loaded."""
+    """Skip garbage collection when this process ends. It takes seconds once torch is loaded."""
     atexit.register(gc.freeze)
 
 
 def give_back_memory() -> None:
-    """Compiling a model leaves a freed copy of its weights on the heap, which glibc would keep."""
+    """Return freed heap memory to the system.
+
+    Compiling a model leaves a freed copy of its weights on the heap, which glibc would keep.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 
 def log_to_stderr(prefix: str = "") -> None:
+    """Send the log to standard error, with `prefix` before each message."""
     logging.basicConfig(format=f"%(asctime)s %(levelname)-7s {prefix}%(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     for name in ("skulens", "skulens_worker"):
         logging.getLogger(name).setLevel(logging.INFO)

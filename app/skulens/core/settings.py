@@ -16,6 +16,8 @@ Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute(
 
 
 class Settings(BaseSettings):
+    """The service's settings, and the paths that follow from them."""
+
     model_config = SettingsConfigDict(env_prefix="SKULENS_", env_ignore_empty=True, frozen=True)
 
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("skulens", appauthor=False))
@@ -53,37 +55,43 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> str:
+        """The database's URL, which by default is SQLite in the data folder."""
         return self.database_url or sqlite_url(self.data_dir / "skulens.db")
 
     @property
     def storage_dir(self) -> Path:
+        """The folder of the file store, when that is not in S3."""
         if self.storage_url and "://" in self.storage_url:
             return Path(url2pathname(urlsplit(self.storage_url).path))
         return Path(self.storage_url).expanduser().absolute() if self.storage_url else self.data_dir / "files"
 
     @property
     def work_dir(self) -> Path:
-        """Where running jobs unpack and train."""
+        """The folder where running jobs unpack and train."""
         return self.data_dir / "work"
 
     @property
     def admin_key_file(self) -> Path:
+        """The file where `serve` keeps the admin key that it made."""
         return self.data_dir / "admin.key"
 
     @property
     def address_file(self) -> Path:
-        """Where `serve` leaves its URL for the command line."""
+        """The file where `serve` leaves its URL for the command line."""
         return self.data_dir / "address"
 
     def saved_admin_key(self) -> str | None:
+        """Return the key in `admin_key_file`, or None if there is no such file."""
         return self.admin_key_file.read_text(encoding="utf-8").strip() if self.admin_key_file.is_file() else None
 
 
 def sqlite_url(path: Path) -> str:
+    """Return the SQLAlchemy URL of an SQLite file."""
     return f"sqlite:///{path}".replace("%", "%25").replace("?", "%3F")
 
 
 def read_settings() -> Settings:
+    """Read the settings from the environment. Raise `SetupError`, naming the variable, if one is invalid."""
     try:
         return Settings()
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""The kinds of text that users give us, as pydantic types."""
+"""Normalisation of users' text, and the pydantic types that validate it."""
 
 import re
 import unicodedata
@@ -12,17 +12,17 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def tidy(text: str) -> str:
-    """Trim and NFC-normalise: macOS writes `å` as two characters where everything else writes one."""
+    """Trim and NFC-normalise text, because macOS writes `å` as two characters where everything else writes one."""
     return unicodedata.normalize("NFC", text.strip())
 
 
 def folded(text: str) -> str:
-    """The form in which text is searched."""
+    """Return the NFKC-normalised, case-folded form in which text is searched."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
 def printable(text: str) -> str:
-    """Text from outside, such as a file name, made safe for a terminal or a header."""
+    """Replace the control characters in text from outside, to make it safe for a terminal or a header."""
     return _CONTROL.sub("\ufffd", text)
 
 
@@ -33,7 +33,8 @@ def _no_control(text: str) -> str:
 
 
 def _line(text: str) -> str:
-    if not (text := tidy(text)):
+    text = tidy(text)
+    if not text:
         raise ValueError("must not be empty")
     return _no_control(text)
 

@@ -1,1 +1,1 @@
-"""API keys and their roles."""
+"""API keys, their roles, and the console's sessions."""

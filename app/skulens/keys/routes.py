@@ -1,3 +1,5 @@
+"""The routes under `/v1/keys`."""
+
 from skulens.core.paging import Page
 from skulens.keys import service
 from skulens.keys.schemas import Key, KeyCreate, NewKey, Rates
@@ -10,20 +12,23 @@ router = guarded_router(Role.ADMIN, tag="keys")
 
 @router.post("/keys", status_code=201)
 def create_key(body: KeyCreate, db: Db) -> NewKey:
+    """Create a key. Its secret is in this answer only."""
     return service.create_key(db, body=body)
 
 
 @router.get("/keys")
 def list_keys(paging: PageQuery, db: Db) -> Page[Key]:
+    """List keys, revoked ones too, without their secrets."""
     return service.list_keys(db, paging=paging)
 
 
 @router.patch("/keys/{id}")
 def limit_key(id: str, body: Rates, db: Db) -> Key:
-    """Changes the limits given."""
+    """Change the rate limits that are given, and keep the others."""
     return service.limit_key(db, key_id=id, body=body)
 
 
 @router.delete("/keys/{id}", status_code=204)
 def revoke_key(id: str, db: Db) -> None:
+    """Revoke a key. It stops working at once."""
     service.revoke_key(db, key_id=id)

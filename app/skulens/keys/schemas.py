@@ -1,3 +1,5 @@
+"""The bodies and answers of the key routes."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -14,16 +16,22 @@ PerMinute = Annotated[
 
 
 class Rates(Body):
+    """A key's rate limits."""
+
     requests_per_minute: PerMinute = None
     crops_per_minute: PerMinute = None
 
 
 class KeyCreate(Rates):
+    """A key to create."""
+
     name: Name = Field(description="Who or what uses it.")
     role: Role
 
 
 class Key(BaseModel):
+    """An API key, without its secret."""
+
     id: str
     name: str
     role: Role
@@ -35,4 +43,6 @@ class Key(BaseModel):
 
 
 class NewKey(Key):
+    """A key that has just been created, with its secret."""
+
     key: str = Field(description="The secret. It is shown this once, and only its hash is stored.")

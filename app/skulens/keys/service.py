@@ -1,3 +1,5 @@
+"""Creating, checking, limiting and revoking API keys."""
+
 import hashlib
 import secrets
 from typing import Any
@@ -22,18 +24,22 @@ _BY_HASH = VALID_KEYS.where(KeyRow.sha256 == bindparam("sha256"))
 
 
 def new_secret() -> str:
+    """Return a new random secret for a key."""
     return "skl_" + secrets.token_hex(24)
 
 
 def caller_by_key(db: Database, secret: str) -> Caller | None:
+    """Return the caller whose key has this secret, or None if the key is unknown or revoked."""
     return as_caller(db.first(_BY_HASH, sha256=hashed(secret)))
 
 
 def as_caller(row: Row[*tuple[Any, ...]] | None) -> Caller | None:
+    """Return the caller for a row of `VALID_KEYS`, or None if there is no row."""
     return Caller(row.id, row.name, Role(row.role), row.requests_per_minute, row.crops_per_minute) if row else None
 
 
 def create_key(db: Database, *, body: KeyCreate) -> NewKey:
+    """Create a key, and return it with its secret. Only the secret's hash is stored."""
     secret = new_secret()
     with db.write() as session:
         if session.execute(select(func.count()).where(KeyRow.revoked_at.is_(None))).scalar_one() >= limits.KEYS:
@@ -44,11 +50,13 @@ def create_key(db: Database, *, body: KeyCreate) -> NewKey:
 
 
 def list_keys(db: Database, *, paging: Paging) -> Page[Key]:
+    """Return a page of keys, oldest first."""
     with db.read() as session:
         return paginate(session, select(KeyRow), paging, by=KeyRow.id, show=_show)
 
 
 def limit_key(db: Database, *, key_id: str, body: Rates) -> Key:
+    """Change the rate limits that `body` sets. Raise `Conflict` for the start-up key."""
     with db.write() as session:
         row = _require(session, key_id)
         if row.startup:
@@ -59,6 +67,7 @@ def limit_key(db: Database, *, key_id: str, body: Rates) -> Key:
 
 
 def revoke_key(db: Database, *, key_id: str) -> None:
+    """Revoke a key, if it is not revoked already. Raise `Conflict` for the start-up key."""
     with db.write() as session:
         row = _require(session, key_id)
         if row.startup:
@@ -82,7 +91,7 @@ def set_startup_key(db: Database, *, secret: str) -> None:
 
 
 def hashed(secret: str) -> str:
-    # Keys are long and random, so they need no slow, salted hash as passwords do.
+    """Return a secret's SHA-256. Secrets are long and random, so they need no slow, salted hash as passwords do."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -93,13 +102,5 @@ def _require(session: Session, key_id: str) -> KeyRow:
 
 
 def _show(row: KeyRow) -> Key:
-    return Key(
-        id=KEY_IDS.show(row.id),
-        name=row.name,
-        role=Role(row.role),
-        requests_per_minute=row.requests_per_minute,
-        crops_per_minute=row.crops_per_minute,
-        startup=row.startup,
-        created_at=row.created_at,
-        revoked_at=row.revoked_at,
-    )
+    fields = {name: getattr(row, name) for name in Key.model_fields}
+    return Key.model_validate(fields | {"id": KEY_IDS.show(row.id)})

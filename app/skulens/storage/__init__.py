@@ -1,4 +1,4 @@
-"""Files, in a folder or in S3. docs/architecture.md says what lies where."""
+"""The file store, in a folder or in S3. docs/architecture.md says what lies where."""
 
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
@@ -9,6 +9,7 @@ __all__ = ["FileStore", "StorageError", "content_hash", "open_store", "picture_n
 
 
 def open_store(settings: Settings) -> FileStore:
+    """Return the file store that the settings name."""
     if not (settings.storage_url or "").startswith("s3://"):
         return FolderStore(settings.storage_dir)
     try:

@@ -1,3 +1,5 @@
+"""The file store in a local folder."""
+
 import os
 import shutil
 import uuid
@@ -11,15 +13,17 @@ from skulens.storage.store import CHUNK, DamagedFile, FileStore, StorageError, S
 
 
 class FolderStore(FileStore):
+    """A file store in a folder. It lends a file as a symbolic link, with no copy."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def create(self) -> None:
-        with _explained():
+        with _translate_errors():
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def check(self) -> None:
-        with _explained():
+        with _translate_errors():
             if not self._folder.is_dir():
                 raise StorageError(f"The folder {self._folder} is not there.")
 
@@ -27,8 +31,8 @@ class FolderStore(FileStore):
         path = self._folder / name
         partial = path.with_name(f"{uuid.uuid4().hex}.partial")
         self.check()
-        with _explained():
-            self._make(path.parent)
+        with _translate_errors():
+            self._make_folder(path.parent)
             try:
                 with partial.open("wb") as copy:
                     file.seek(0)
@@ -36,36 +40,37 @@ class FolderStore(FileStore):
                     copy.flush()
                     os.fsync(copy.fileno())
                 partial.replace(path)
-                _sync(path.parent)
+                _fsync_folder(path.parent)
             finally:
                 partial.unlink(missing_ok=True)
 
     def exists(self, name: str) -> bool:
         self.check()
-        with _explained():
+        with _translate_errors():
             return (self._folder / name).is_file()
 
     def everything(self) -> Iterator[Stored]:
         self.check()
-        with _explained():
+        with _translate_errors():
             for folder, _, names in os.walk(self._folder):
                 for path in (Path(folder, name) for name in names):
                     with suppress(FileNotFoundError):
-                        facts, name = path.stat(), path.relative_to(self._folder).as_posix()
-                        yield Stored(name, facts.st_size, datetime.fromtimestamp(facts.st_mtime, UTC))
+                        stat = path.stat()
+                        name = path.relative_to(self._folder).as_posix()
+                        yield Stored(name, stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC))
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
         def chunks() -> Iterator[bytes]:
-            with _explained(), (self._folder / name).open("rb") as file:
+            with _translate_errors(), (self._folder / name).open("rb") as file:
                 while chunk := file.read(CHUNK):
                     yield chunk
 
         self.check()
-        with _explained():
+        with _translate_errors():
             return (self._folder / name).stat().st_size, chunks()
 
     def delete(self, name: str) -> None:
-        with _explained():
+        with _translate_errors():
             (self._folder / name).unlink(missing_ok=True)
 
     def delete_folder(self, name: str) -> None:
@@ -79,15 +84,19 @@ class FolderStore(FileStore):
             raise DamagedFile(f"{name} does not match its hash.")
         path.symlink_to(source)
 
-    def _make(self, folder: Path) -> None:
+    def _make_folder(self, folder: Path) -> None:
+        """Create a folder and its missing parents, and flush each new name to disk."""
         if not folder.is_dir():
-            self._make(folder.parent)
+            self._make_folder(folder.parent)
             folder.mkdir(exist_ok=True)
-            _sync(folder.parent)
+            _fsync_folder(folder.parent)
 
 
-def _sync(folder: Path) -> None:
-    """Or a power cut could lose a new name, though its file and the row that names it are safe."""
+def _fsync_folder(folder: Path) -> None:
+    """Flush a folder's entries to disk.
+
+    Otherwise a power cut could lose a new name, though its file and the row that names it are safe.
+    """
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -97,7 +106,8 @@ def _sync(folder: Path) -> None:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
+    """Turn every `OSError` but a missing file into `StorageError`."""
     try:
         yield
     except FileNotFoundError:

@@ -1,3 +1,5 @@
+"""The interface of a file store, and the names of files that are stored by their hash."""
+
 import hashlib
 import io
 import re
@@ -12,25 +14,29 @@ CHUNK = 2**20
 
 
 class StorageError(Exception):
-    """The store cannot be used just now."""
+    """An outage or another failure of the store itself."""
 
 
 class DamagedFile(FileNotFoundError):
-    """A file's content does not match the hash in its name, so it is as good as lost."""
+    """A file whose content does not match the hash in its name, and so is as good as lost."""
 
 
 class Stored(NamedTuple):
+    """One entry in the listing of a store."""
+
     name: str
     size: int
     written_at: datetime
 
 
 def content_hash(file: IO[bytes]) -> str:
+    """Return the SHA-256 of a whole file, in hexadecimal."""
     file.seek(0)
     return hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").hexdigest()
 
 
 def picture_name(sha256: str) -> str:
+    """Return the name under which the picture with this hash is stored."""
     return f"{sha256[:2]}/{sha256}"
 
 
@@ -41,42 +47,46 @@ def hash_in(name: str) -> str | None:
 
 
 class FileStore(ABC):
-    """Names are our own, never a user's. A file is written before the row that names it.
+    """A store of files by name. Names are our own, never a user's. A file is written before the row that names it.
 
     Reading one that is not there raises `FileNotFoundError`. `read`, `copy_to` and `lend` check a file that is named by
     its hash, and raise `DamagedFile`. Any other failure is a `StorageError`.
     """
 
     def create(self) -> None:
-        """At a start. A store that goes missing later is an outage, and is not made again."""
+        """Prepare the store at start-up. A store that goes missing later is an outage, and is not made again."""
         self.check()
 
     @abstractmethod
     def check(self) -> None:
-        """Raise unless the store can be used."""
+        """Raise `StorageError` unless the store can be used."""
 
     @abstractmethod
     def put(self, name: str, file: IO[bytes]) -> None:
-        """Store all of `file`. It is safe, and whole, before it has that name."""
+        """Store all of `file` atomically: it is whole and durable before it has that name."""
 
     @abstractmethod
-    def exists(self, name: str) -> bool: ...
+    def exists(self, name: str) -> bool:
+        """Return whether a file is there."""
 
     @abstractmethod
-    def everything(self) -> Iterator[Stored]: ...
+    def everything(self) -> Iterator[Stored]:
+        """List every file in the store."""
 
     @abstractmethod
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
-        """A file's size and its content."""
+        """Return a file's size, and its content in chunks."""
 
     @abstractmethod
     def delete(self, name: str) -> None:
         """Delete a file, if it is there."""
 
     @abstractmethod
-    def delete_folder(self, name: str) -> None: ...
+    def delete_folder(self, name: str) -> None:
+        """Delete a folder and all that is in it."""
 
     def put_path(self, name: str, path: Path) -> None:
+        """Store the local file at `path`."""
         with path.open("rb") as file:
             self.put(name, file)
 
@@ -92,9 +102,11 @@ class FileStore(ABC):
         return False
 
     def read(self, name: str) -> bytes:
+        """Return a file's content."""
         return b"".join(self._checked_chunks(name))
 
     def copy_to(self, name: str, path: Path) -> None:
+        """Copy a file to the local `path`. If the file is missing or damaged, nothing is left there."""
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with path.open("wb") as copy:
@@ -108,6 +120,7 @@ class FileStore(ABC):
         self.copy_to(name, path)
 
     def _checked_chunks(self, name: str) -> Iterator[bytes]:
+        """Yield a file's content, and at its end raise `DamagedFile` if it does not match a hash in its name."""
         digest = hashlib.sha256()
         for chunk in filter(None, self.stream(name)[1]):
             digest.update(chunk)
