@@ -149,6 +149,12 @@ def test_a_url_given_before_the_subcommand_is_not_passed_over(skulens, command):
     assert "unexpected extra argument" in skulens(command, "--url", url, "list", status=2).stderr
 
 
+def test_an_argument_that_is_not_utf8_is_sent_with_replacement_characters(skulens):
+    name = os.fsdecode(b"till \xff")
+    assert json.loads(skulens("keys", "create", name, "--json").stdout)["name"] == "till \ufffd"
+    assert "No SKU matches" in skulens("skus", "-q", name).stdout
+
+
 def test_the_saved_key_is_not_offered_to_another_machine(service, monkeypatch):
     monkeypatch.setenv("SKULENS_DATA_DIR", service.environment["SKULENS_DATA_DIR"])
     offered = ["Authorization" in Client(url)._http.headers for url in (None, "https://skulens.example")]
@@ -181,12 +187,13 @@ def test_the_client_commands_import_none_of_the_service():
 
 def test_backup_restore_and_doctor(skulens, service, tmp_path):
     service.register("a", packshot(0))
+    (reference,) = ok(service.get("/v1/skus/a"))["references"]  # its id depends on the tests that ran before
     assert "1 SKU, 1 reference" in skulens("backup", "kopi").stdout
     assert "has SKUs" in skulens("restore", "kopi", status=1).stderr
     assert "1 SKU, 1 reference" in skulens("restore", "kopi", SKULENS_DATA_DIR="new").stdout
     assert "agree" in skulens("doctor", "--deep", SKULENS_DATA_DIR="new").stdout
     next(tmp_path.glob("new/files/??/*")).unlink()
     assert "is missing" in skulens("doctor", SKULENS_DATA_DIR="new", status=1).stderr
-    assert "ref_1" in skulens("backup", "kopi", SKULENS_DATA_DIR="new", status=1).stderr
+    assert reference["id"] in skulens("backup", "kopi", SKULENS_DATA_DIR="new", status=1).stderr
     next(tmp_path.glob("kopi/files/??/*")).write_bytes(b"x")
-    assert "ref_1" in skulens("restore", "kopi", SKULENS_DATA_DIR="newer", status=1).stderr
+    assert reference["id"] in skulens("restore", "kopi", SKULENS_DATA_DIR="newer", status=1).stderr
