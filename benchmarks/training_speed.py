@@ -22,16 +22,16 @@ from skulens.vision import packages
 from skulens_training.backbones import build_backbone
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.folders import list_folder
-from skulens_training.embedding.data.sampling import numbered
+from skulens_training.embedding.data.sampling import encode_labels
 from skulens_training.embedding.defaults import for_backbone, resolve
 from skulens_training.embedding.methods.simclr import SimClr
 from skulens_training.embedding.plan import starting_backbone
-from skulens_training.engine.cluster import Cluster, joined
+from skulens_training.engine.cluster import Cluster, join_cluster
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.monitor import Monitor
 from skulens_training.engine.progress import silent
 
-LEAST_SPEEDUP = {"cpu": 1.2, "cuda": 2.0}
+MIN_SPEEDUP = {"cpu": 1.2, "cuda": 2.0}
 ROUNDS = 3
 
 Epoch = Callable[[], object]
@@ -73,7 +73,7 @@ def ours(folder: Path, shape: argparse.Namespace, cluster: Cluster, precision: s
     settings = resolve(given, cluster)
     backbone, pictures = starting_backbone(settings), list_folder(folder, labels=False, group_by=None).pictures
     method = SimClr(backbone, for_backbone(settings, backbone), 0)
-    loop = Loop(method, Crops(pictures, shape.image_size, keep=True), numbered(pictures), cluster)
+    loop = Loop(method, Crops(pictures, shape.image_size, keep=True), encode_labels(pictures), cluster)
 
     def epoch() -> None:
         loop.step, loop.monitor = 0, Monitor()
@@ -103,7 +103,7 @@ def main() -> None:
     shape = parser.parse_args()
     count = shape.steps * shape.batch_size
 
-    with tempfile.TemporaryDirectory() as name, joined("auto") as cluster:
+    with tempfile.TemporaryDirectory() as name, join_cluster("auto") as cluster:
         draw(folder := Path(name), count)
         device, default = cluster.device, resolve({}, cluster).precision
         peers = {f"lightly, {n} loaders": theirs(folder, shape, device, n) for n in (0, torch.get_num_threads())}
@@ -113,8 +113,8 @@ def main() -> None:
     best_peer = min(seconds[name] for name in peers)
     for name, time_taken in seconds.items():
         print(f"{name}: {count / time_taken:,.1f} images a second, {best_peer / time_taken:.2f}x")
-    if best_peer / seconds[f"skulens, {default}"] < LEAST_SPEEDUP[device.type]:
-        sys.exit(f"Missed: {LEAST_SPEEDUP[device.type]}x with the default precision, which here is {default}.")
+    if best_peer / seconds[f"skulens, {default}"] < MIN_SPEEDUP[device.type]:
+        sys.exit(f"Missed: {MIN_SPEEDUP[device.type]}x with the default precision, which here is {default}.")
 
 
 if __name__ == "__main__":

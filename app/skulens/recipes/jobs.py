@@ -1,7 +1,7 @@
 """The settings as a job takes them, where names stand in for paths."""
 
 from skulens.recipes.encoders import ENCODERS, TIMM_PREFIX
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.presets import PRESETS
 from skulens.recipes.settings import DATA, FIELDS, MACHINE, names_in
 
@@ -17,14 +17,14 @@ _HELP = {
     "encoder": f"{', '.join(ENCODERS)}, or {TIMM_PREFIX}NAME for any of timm's.",
     "weights": "pretrained, random, or the id of a model or of uploaded weights.",
     "evaluate_on": "The name of another dataset to run the protocols on (transfer).",
-    "method": f"{', '.join(TRAITS)}.",
+    "method": f"{', '.join(METHOD_SPECS)}.",
     "preset": f"Start from a study's settings: {', '.join(PRESETS)}.",
     "protocols": "What to evaluate by.",
 }
 
 
 def help_for(name: str) -> str:
-    about, default = FIELDS[name].metadata, FIELDS[name].default
-    choices = f" Choices: {', '.join(about['choices'])}." * bool(about["choices"])
+    metadata, default = FIELDS[name].metadata, FIELDS[name].default
+    choices = f" Choices: {', '.join(metadata['choices'])}." * bool(metadata["choices"])
     shown = " and ".join(default) if isinstance(default, tuple) else str(default).lower()
-    return f"{_HELP.get(name, about['help'])}{choices}{f' By default {shown}.' * (default is not None)}"
+    return f"{_HELP.get(name, metadata['help'])}{choices}{f' By default {shown}.' * (default is not None)}"

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
-class Traits(NamedTuple):
-    code: str  # its module in `skulens_training.embedding.methods`, and its class
+class MethodSpec(NamedTuple):
+    class_path: str  # its module in `skulens_training.embedding.methods`, and its class
     defaults: Mapping[str, Any]  # of the settings in the group `METHOD`, it reads those named here and no others
     needs_labels: bool = False
-    least_batch: int = 2  # pictures in each process
+    min_batch_size: int = 2  # pictures in each process
 
 
 _SIMCLR = {"temperature": 0.2, "projection_size": 128, "embedding": "backbone"}
@@ -17,12 +17,12 @@ _LABELLED = {"pictures_per_sku": 3, "views": 1}
 _SUPCON = {**_LABELLED, "temperature": 0.1, "projection_size": 256, "embedding": "backbone"}
 _CS_SCL = {**_SUPCON, "common_size": 192, "alpha": 0.005, "beta": 0.005}
 
-TRAITS: Mapping[str, Traits] = {
-    "simclr": Traits("simclr:SimClr", _SIMCLR),
-    "moco": Traits("moco:Moco", {**_SIMCLR, "ema_momentum": 0.99, "queue_size": 1024}, least_batch=4),
-    "byol": Traits("byol:Byol", _BYOL),
-    "cross-entropy": Traits("cross_entropy:CrossEntropy", {**_LABELLED, "head_rate": 0.01}, needs_labels=True),
-    "supcon": Traits("supcon:SupCon", _SUPCON, needs_labels=True),
-    "cs-scl": Traits("cs_scl:CsScl", _CS_SCL, needs_labels=True),
-    "cs-scl-overlap": Traits("cs_scl_overlap:CsSclOverlap", {**_CS_SCL, "overlap": 28}, needs_labels=True),
+METHOD_SPECS: Mapping[str, MethodSpec] = {
+    "simclr": MethodSpec("simclr:SimClr", _SIMCLR),
+    "moco": MethodSpec("moco:Moco", {**_SIMCLR, "ema_momentum": 0.99, "queue_size": 1024}, min_batch_size=4),
+    "byol": MethodSpec("byol:Byol", _BYOL),
+    "cross-entropy": MethodSpec("cross_entropy:CrossEntropy", {**_LABELLED, "head_rate": 0.01}, needs_labels=True),
+    "supcon": MethodSpec("supcon:SupCon", _SUPCON, needs_labels=True),
+    "cs-scl": MethodSpec("cs_scl:CsScl", _CS_SCL, needs_labels=True),
+    "cs-scl-overlap": MethodSpec("cs_scl_overlap:CsSclOverlap", {**_CS_SCL, "overlap": 28}, needs_labels=True),
 }

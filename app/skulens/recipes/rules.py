@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from skulens.recipes.errors import TrainingError, invalid_setting
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.presets import PRESETS
 from skulens.recipes.settings import METHOD, Settings, names_in, require_one_of
 
@@ -13,31 +13,31 @@ def method_name(given: Mapping[str, Any]) -> str:
     if "preset" in given:
         require_one_of("preset", given["preset"], PRESETS)
     name: str = given.get("method") or PRESETS.get(given.get("preset", ""), {}).get("method", Settings.method)
-    require_one_of("method", name, TRAITS)
+    require_one_of("method", name, METHOD_SPECS)
     return name
 
 
-def unread(given: Mapping[str, Any]) -> list[str]:
+def unused_settings(given: Mapping[str, Any]) -> list[str]:
     """The names of the settings that belong to other methods."""
-    return [name for name in names_in(METHOD) if name not in TRAITS[method_name(given)].defaults]
+    return [name for name in names_in(METHOD) if name not in METHOD_SPECS[method_name(given)].defaults]
 
 
-def combined(given: Mapping[str, Any], *, inherited: Mapping[str, Any], processes: int) -> Settings:
+def merge_settings(given: Mapping[str, Any], *, inherited: Mapping[str, Any], processes: int) -> Settings:
     """What was given wins, then what an earlier run hands down, then the preset, then the method's defaults.
 
     `given` has been through `checked`.
     """
-    method, others = method_name(given), unread(given)
-    if mistaken := [name for name in others if name in given]:
-        readers = ", ".join(name for name, other in TRAITS.items() if mistaken[0] in other.defaults)
-        raise invalid_setting(f"{method} has no use for {mistaken[0]}. It is a setting of {readers}.")
+    method, others = method_name(given), unused_settings(given)
+    if misplaced := [name for name in others if name in given]:
+        readers = ", ".join(name for name, other in METHOD_SPECS.items() if misplaced[0] in other.defaults)
+        raise invalid_setting(f"{method} has no use for {misplaced[0]}. It is a setting of {readers}.")
     preset = {name: value for name, value in PRESETS.get(given.get("preset", ""), {}).items() if name not in others}
-    settings = Settings(**{**TRAITS[method].defaults, **preset, **inherited, **given})
+    settings = Settings(**{**METHOD_SPECS[method].defaults, **preset, **inherited, **given})
 
     if settings.max_images and (settings.min_images or 0) > settings.max_images:
         raise invalid_setting(f"min_images ({settings.min_images}) is above max_images ({settings.max_images}).")
-    if settings.batch_size < (least := TRAITS[method].least_batch * processes):
-        raise invalid_setting(f"batch_size is {settings.batch_size}, and {method} needs {least} or more here.")
+    if settings.batch_size < (minimum := METHOD_SPECS[method].min_batch_size * processes):
+        raise invalid_setting(f"batch_size is {settings.batch_size}, and {method} needs {minimum} or more here.")
     if settings.batch_size < 2 * given.get("pictures_per_sku", 1):
         sizes = f"A batch_size of {settings.batch_size} has no room for two SKUs"
         raise invalid_setting(f"{sizes} with a pictures_per_sku of {settings.pictures_per_sku}.")
@@ -50,13 +50,13 @@ def combined(given: Mapping[str, Any], *, inherited: Mapping[str, Any], processe
 
 
 def check_enough(method: str, *, pictures: int, skus: int, processes: int) -> None:
-    traits = TRAITS[method]
-    if traits.needs_labels and not skus:
-        others = ", ".join(other for other, each in TRAITS.items() if not each.needs_labels)
+    spec = METHOD_SPECS[method]
+    if spec.needs_labels and not skus:
+        others = ", ".join(other for other, each in METHOD_SPECS.items() if not each.needs_labels)
         detail = f"{method} needs labels: put each picture in a folder named for its SKU. Without labels, use {others}."
         raise TrainingError("no_labels", detail)
-    if traits.needs_labels and skus < 2:
+    if spec.needs_labels and skus < 2:
         raise TrainingError("too_few_skus", f"{method} needs two SKUs or more to train on, and has only one.")
-    if pictures < (least := traits.least_batch * processes):
-        detail = f"{method} needs {least} different pictures or more to train on, and has {pictures}."
+    if pictures < (minimum := spec.min_batch_size * processes):
+        detail = f"{method} needs {minimum} different pictures or more to train on, and has {pictures}."
         raise TrainingError("too_few_images", detail)

@@ -105,17 +105,17 @@ def names_in(*groups: str) -> list[str]:
     return [name for name, setting in FIELDS.items() if setting.metadata["group"] in groups]
 
 
-def starting_point(protocols: Container[str]) -> list[str]:
+def baseline_settings(protocols: Container[str]) -> list[str]:
     """The settings that an untrained encoder's figures depend on."""
     of_fine_tuning = ["batch_size", "train_blocks"] if "fine-tune" in protocols else []
     return [*names_in(DATA, MODEL, EVALUATION), "seed", "preset", *of_fine_tuning]
 
 
-def checked(given: Mapping[str, object]) -> dict[str, Any]:
+def validate_settings(given: Mapping[str, object]) -> dict[str, Any]:
     """Each value as its setting's type, from that type or from text. None is the same as not given."""
     for name in given:
         require_one_of("A setting", name, FIELDS)
-    return {name: _value(name, value) for name, value in given.items() if value is not None}
+    return {name: _validate_value(name, value) for name, value in given.items() if value is not None}
 
 
 def require_one_of(what: str, value: str, choices: Iterable[str]) -> None:
@@ -126,20 +126,20 @@ def require_one_of(what: str, value: str, choices: Iterable[str]) -> None:
         raise invalid_setting(f"{what} cannot be {value!r}. {hint}")
 
 
-def _value(name: str, given: Any) -> Any:
-    about = FIELDS[name].metadata
+def _validate_value(name: str, given: Any) -> Any:
+    metadata = FIELDS[name].metadata
     try:
-        value = _convert(about["kind"], given)
+        value = _convert(metadata["kind"], given)
     except (TypeError, ValueError, KeyError, OverflowError):
         expected = {int: "a whole number", float: "a number", bool: "true or false", str: "text", tuple: "a list"}
-        raise invalid_setting(f"{name} must be {expected[about['kind']]}, and is {given!r}.") from None
+        raise invalid_setting(f"{name} must be {expected[metadata['kind']]}, and is {given!r}.") from None
     if value in ("", ()):
         raise invalid_setting(f"{name} must not be empty.")
-    if about["within"] and not about["within"][0] <= value <= about["within"][1]:
-        raise invalid_setting("{} must be from {:,} to {:,}, and is {}.".format(name, *about["within"], given))
-    if about["choices"]:
+    if metadata["within"] and not metadata["within"][0] <= value <= metadata["within"][1]:
+        raise invalid_setting("{} must be from {:,} to {:,}, and is {}.".format(name, *metadata["within"], given))
+    if metadata["choices"]:
         for choice in value if isinstance(value, tuple) else [value]:
-            require_one_of(name, choice, about["choices"])
+            require_one_of(name, choice, metadata["choices"])
     return value
 
 

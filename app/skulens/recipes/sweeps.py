@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from skulens.recipes.errors import invalid_setting
-from skulens.recipes.rules import unread
-from skulens.recipes.settings import checked
+from skulens.recipes.rules import unused_settings
+from skulens.recipes.settings import validate_settings
 
 MAX_RUNS = 256
 
 
-def runs_of(vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+def expand_grid(
+    vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]
+) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     """For each run, what sets it apart and all that it is given. A method gets only the settings that it reads."""
     values = {name: list([each] if isinstance(each, str) else each) for name, each in vary.items()}
     if not values or not all(values.values()):
@@ -23,14 +25,14 @@ def runs_of(vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]) -> list
         raise invalid_setting(f"The sweep has {count:,} runs, and the limit is {MAX_RUNS}.")
     combinations, named = {}, set(fixed)
     for chosen in itertools.product(*values.values()):
-        varied = checked(dict(zip(values, chosen, strict=True)))
+        varied = validate_settings(dict(zip(values, chosen, strict=True)))
         named |= varied.keys()
-        ignored = unread({**fixed, **varied})
+        ignored = unused_settings({**fixed, **varied})
         given = {name: value for name, value in {"queries": "val", **fixed, **varied}.items() if name not in ignored}
         varied = {name: value for name, value in varied.items() if name in given}
         combinations[label(varied)] = (varied, given)
-    if idle := named.difference(*(given for _, given in combinations.values())):
-        raise invalid_setting(f"No method in this sweep has a use for {min(idle)}.")
+    if unused := named.difference(*(given for _, given in combinations.values())):
+        raise invalid_setting(f"No method in this sweep has a use for {min(unused)}.")
     return list(combinations.values())
 
 

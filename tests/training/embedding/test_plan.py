@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.presets import PRESETS
-from skulens.recipes.settings import checked
+from skulens.recipes.settings import validate_settings
 from skulens_training import train
 from skulens_training.embedding.defaults import resolve
 from skulens_training.embedding.methods import METHODS
@@ -98,8 +98,8 @@ def test_our_defaults_give_way_to_a_small_set_or_batch_and_a_presets_do_not(data
 
 
 def test_presets_and_defaults_are_within_the_bounds():
-    for settings in [*PRESETS.values(), *(method.defaults for method in TRAITS.values())]:
-        assert checked(settings) == settings
+    for settings in [*PRESETS.values(), *(method.defaults for method in METHOD_SPECS.values())]:
+        assert validate_settings(settings) == settings
 
 
 def test_pretrained_transformers_get_a_gentler_rate(data, tmp_path):

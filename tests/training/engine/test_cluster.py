@@ -19,7 +19,7 @@ PROGRAM = f"""
 import sys
 from skulens_training.embedding import augmentation
 from skulens_training import sweep
-augmentation.RECIPES["retail"] = augmentation.Recipe()
+augmentation.POLICIES["retail"] = augmentation.Policy()
 sweep(*sys.argv[1:], {VARY}, **{SETTINGS})
 """
 
@@ -35,7 +35,7 @@ def test_two_processes_learn_what_one_does_from_the_whole_batch(data, tmp_path, 
     (tmp_path / "program.py").write_text(PROGRAM)
     ended = torchrun(tmp_path / "program.py", data, tmp_path / "two")
     assert ended.returncode == 0, ended.stderr
-    monkeypatch.setitem(augmentation.RECIPES, "retail", augmentation.Recipe())
+    monkeypatch.setitem(augmentation.POLICIES, "retail", augmentation.Policy())
     trials = sweep(data, tmp_path / "one", VARY, **SETTINGS)
     assert [trial["error"] for trial in trials] == [None] * 4
     for name in VARY["method"]:

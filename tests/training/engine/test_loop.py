@@ -3,14 +3,14 @@ import itertools
 import pytest
 import torch
 
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens_training import train
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.methods.byol import byol_loss
 from skulens_training.embedding.methods.simclr import SimClr
 from skulens_training.embedding.methods.supcon import SupCon
 from skulens_training.engine import loop
-from skulens_training.engine.optimiser import rate_share
+from skulens_training.engine.optimiser import rate_factor
 from tests.support.training import QUICK, method, refused, weights_of, write
 
 
@@ -74,7 +74,7 @@ def test_the_seed_alone_decides_a_run_whether_it_streams_or_not(data, tmp_path):
 @pytest.mark.parametrize("name", METHODS)
 def test_each_method_lowers_its_loss(tmp_path, name):
     data = write(tmp_path / "data", "abcdef", range(2))
-    still = {"ema_momentum": 1} if "ema_momentum" in TRAITS[name].defaults else {}  # or the target moves
+    still = {"ema_momentum": 1} if "ema_momentum" in METHOD_SPECS[name].defaults else {}  # or the target moves
     settings = QUICK | still | {"method": name, "epochs": 40, "batch_size": 12}
 
     def last_losses(folder, **rates):
@@ -130,7 +130,7 @@ def test_only_the_last_blocks_change(data, tmp_path):
 
 
 def test_the_rate_rises_and_then_falls_by_a_cosine_to_its_floor():
-    shares = [rate_share(step, 110, warmup=0.1, floor=0.2) for step in (0, 10, 11, 44, 110)]
+    shares = [rate_factor(step, 110, warmup=0.1, floor=0.2) for step in (0, 10, 11, 44, 110)]
     assert shares == pytest.approx([1 / 11, 1, 1, 0.2 + 0.8 * 0.75, 0.2])
 
 

@@ -6,26 +6,28 @@ from skulens.recipes.encoders import IN_TIMM, TIMM_PREFIX
 from skulens.vision.bundle import MANIFEST
 from skulens.vision.published_weights import PUBLISHED, WEIGHTS
 from skulens_training.backbones.backbone import Architecture, Backbone
-from skulens_training.backbones.from_timm import FromTimm
-from skulens_training.backbones.from_transformers import FromTransformers
+from skulens_training.backbones.timm_models import TimmArchitecture
+from skulens_training.backbones.transformers_models import TransformersArchitecture
 from skulens_training.backbones.weights import published_weights, read_weights
 
 __all__ = ["ARCHITECTURES", "Backbone", "build_backbone", "is_bundle"]
 
 ARCHITECTURES: dict[str, Architecture] = {
-    **{name: FromTimm(in_timm) for name, in_timm in IN_TIMM.items()},
-    "dinov2-small": FromTransformers(
+    **{name: TimmArchitecture(in_timm) for name, in_timm in IN_TIMM.items()},
+    "dinov2-small": TransformersArchitecture(
         "Dinov2Model",
         PUBLISHED["dinov2-small"],
         config={"hidden_size": 384, "num_attention_heads": 6, "patch_size": 14, "image_size": 518},
     ),
-    "siglip2-base": FromTransformers("SiglipVisionModel", PUBLISHED["siglip2-base"], config={}),
+    "siglip2-base": TransformersArchitecture("SiglipVisionModel", PUBLISHED["siglip2-base"], config={}),
 }
 
 
 def build_backbone(name: str, *, weights: str | Path, image_size: int | None = None) -> Backbone:
     """In evaluation mode, on the CPU. `weights` is "random", "pretrained", a file, or a folder that holds `WEIGHTS`."""
-    architecture = ARCHITECTURES.get(name) or FromTimm.named(name.removeprefix(TIMM_PREFIX), others=ARCHITECTURES)
+    architecture = ARCHITECTURES.get(name) or TimmArchitecture.named(
+        name.removeprefix(TIMM_PREFIX), others=ARCHITECTURES
+    )
     if weights == "pretrained" and name in PUBLISHED:
         weights = published_weights(name)
     if weights in ("random", "pretrained"):

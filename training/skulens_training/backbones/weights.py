@@ -19,7 +19,7 @@ from skulens.vision.bundle import file_sha256
 from skulens.vision.published_weights import PUBLISHED, WEIGHTS
 
 # How training code names the slow copy that it keeps beside the encoder.
-_FOLLOWER = re.compile(r"encoder_k|key|momentum|target|teacher|ema")
+_MOMENTUM_ENCODER = re.compile(r"encoder_k|key|momentum|target|teacher|ema")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Weights:
             for cut in [0, *(dot.end() for dot in re.finditer(r"\.", key))]
             if key[cut:] in names
         )
-        prefix = max(prefixes, key=lambda prefix: (prefixes[prefix], not _FOLLOWER.search(prefix)), default="")
+        prefix = max(prefixes, key=lambda prefix: (prefixes[prefix], not _MOMENTUM_ENCODER.search(prefix)), default="")
         return {key.removeprefix(prefix): tensor for key, tensor in self.tensors.items() if key.startswith(prefix)}
 
     def check(self, **faults: Collection[str]) -> None:

@@ -12,13 +12,13 @@ from typing import Any
 
 from skulens.recipes.encoders import ENCODERS
 from skulens.recipes.errors import TrainingError
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.presets import PRESETS
 from skulens.recipes.settings import DATA, EVALUATION, FIELDS, GROUPS, MACHINE, MODEL, names_in
 from skulens.recipes.sweeps import label, read_vary
 from skulens_training.cli.terminal import print_table, say, showing_progress
 from skulens_training.embedding.data.audit import summarise
-from skulens_training.embedding.evaluation.exam import describe
+from skulens_training.embedding.evaluation.evaluation_split import describe
 from skulens_training.embedding.results import Result, Trial
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.runs import audit, evaluate, train
@@ -32,7 +32,7 @@ _COMMANDS = {
     "sweep": ("Train with each combination of some settings, and compare them on val.", list(FIELDS)),
     "audit": ("Look for duplicates, unreadable files and thin SKUs in a dataset.", names_in(DATA)),
 }
-_NAMES = {"method": TRAITS, "encoder": ENCODERS, "preset": PRESETS}
+_NAMES = {"method": METHOD_SPECS, "encoder": ENCODERS, "preset": PRESETS}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -114,7 +114,9 @@ def _parser() -> argparse.ArgumentParser:
 def _option(name: str) -> dict[str, Any]:
     about, default = FIELDS[name].metadata, FIELDS[name].default
     choices = ", ".join(about["choices"] or _NAMES.get(name, ()))
-    if of_methods := sorted({str(method.defaults[name]) for method in TRAITS.values() if name in method.defaults}):
+    if of_methods := sorted(
+        {str(method.defaults[name]) for method in METHOD_SPECS.values() if name in method.defaults}
+    ):
         default = " or ".join(of_methods) if default is None and name != "head_rate" else default
     shown = ",".join(default) if isinstance(default, tuple) else default
     text = about["help"] + f" Choices: {choices}." * bool(choices) + f" [default: {shown}]" * (shown is not None)

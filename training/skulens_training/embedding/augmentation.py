@@ -16,10 +16,10 @@ _RGB_TO_YIQ = torch.stack([_LUMA, torch.tensor([0.596, -0.274, -0.322]), torch.t
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Policy:
     """`flip`, `jitter`, `greyscale`, `blur` and `cutout` are probabilities."""
 
-    least_area: float = 1.0
+    min_area: float = 1.0
     stretch: float = 1.0  # the most that a crop's width and height differ by, as a ratio
     degrees: float = 0.0
     flip: float = 0.0
@@ -33,13 +33,13 @@ class Recipe:
     cutout: float = 0.0
 
 
-RECIPES = {
+POLICIES = {
     # Colour and the direction of text tell flavours apart, so this one changes no hue and mirrors nothing.
-    "retail": Recipe(
-        least_area=0.5, stretch=4 / 3, degrees=5, jitter=0.8, brightness=0.3, contrast=0.3, saturation=0.2, blur=0.3
+    "retail": Policy(
+        min_area=0.5, stretch=4 / 3, degrees=5, jitter=0.8, brightness=0.3, contrast=0.3, saturation=0.2, blur=0.3
     ),
-    "study-a": Recipe(
-        least_area=0.08,
+    "study-a": Policy(
+        min_area=0.08,
         stretch=4 / 3,
         flip=0.5,
         jitter=0.8,
@@ -51,7 +51,7 @@ RECIPES = {
         blur=0.5,
         cutout=0.25,
     ),
-    "study-b": Recipe(least_area=0.2, stretch=4 / 3, flip=0.5),
+    "study-b": Policy(min_area=0.2, stretch=4 / 3, flip=0.5),
 }
 
 
@@ -66,71 +66,74 @@ def normalise(images: Tensor, mean: Sequence[float], std: Sequence[float]) -> Te
     return images.sub(mean_).div_(std_).contiguous(memory_format=torch.channels_last)
 
 
-def augment(images: Tensor, recipe: Recipe) -> Tensor:
+def augment(images: Tensor, policy: Policy) -> Tensor:
     """One view of each of `images`, as `to_unit` gives them. Draws come from torch's generator on the CPU."""
-    images = _crop(images, recipe)
-    if recipe.jitter or recipe.greyscale:
-        images = _recolour(images, recipe)
-    if recipe.blur:
-        _blur(images, recipe.blur)
-    if recipe.cutout:
-        _cut_out(images, recipe.cutout)
+    images = _crop(images, policy)
+    if policy.jitter or policy.greyscale:
+        images = _recolour(images, policy)
+    if policy.blur:
+        _blur(images, policy.blur)
+    if policy.cutout:
+        _cut_out(images, policy.cutout)
     return images
 
 
-def _between(count: int, low: float, high: float) -> Tensor:
+def _uniform(count: int, low: float, high: float) -> Tensor:
     return low + (high - low) * torch.rand(count)
 
 
-def _sent(draws: Tensor, images: Tensor) -> Tensor:
+def _to_device(draws: Tensor, images: Tensor) -> Tensor:
     return draws.to(images.device, non_blocking=True)
 
 
-def _crop(images: Tensor, recipe: Recipe) -> Tensor:
+def _crop(images: Tensor, policy: Policy) -> Tensor:
     n = len(images)
-    area, ratio = _between(n, recipe.least_area, 1), recipe.stretch ** _between(n, -1, 1)
+    area, ratio = _uniform(n, policy.min_area, 1), policy.stretch ** _uniform(n, -1, 1)
     width, height = (area * ratio).sqrt().clamp(max=1), (area / ratio).sqrt().clamp(max=1)
-    x, y = (1 - width) * _between(n, -1, 1), (1 - height) * _between(n, -1, 1)
-    width = torch.where(torch.rand(n) < recipe.flip, -width, width)
-    angle = torch.deg2rad(_between(n, -recipe.degrees, recipe.degrees))
+    x, y = (1 - width) * _uniform(n, -1, 1), (1 - height) * _uniform(n, -1, 1)
+    width = torch.where(torch.rand(n) < policy.flip, -width, width)
+    angle = torch.deg2rad(_uniform(n, -policy.degrees, policy.degrees))
     cos, sin = angle.cos(), angle.sin()
     affine = torch.stack([width * cos, -height * sin, x, width * sin, height * cos, y], dim=1).view(n, 2, 3)
-    grid = F.affine_grid(_sent(affine, images), list(images.shape), align_corners=False)
+    grid = F.affine_grid(_to_device(affine, images), list(images.shape), align_corners=False)
     return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
 
 
-def _recolour(images: Tensor, recipe: Recipe) -> Tensor:
+def _recolour(images: Tensor, policy: Policy) -> Tensor:
     """In YIQ, saturation scales the two colour axes, hue turns them, and greyscale drops them."""
     n = len(images)
-    jittered = torch.rand(n) < recipe.jitter
+    jittered = torch.rand(n) < policy.jitter
     brightness, contrast, saturation = (
-        1 + jittered * _between(n, -most, most) for most in (recipe.brightness, recipe.contrast, recipe.saturation)
+        1 + jittered * _uniform(n, -strength, strength)
+        for strength in (policy.brightness, policy.contrast, policy.saturation)
     )
-    saturation = saturation * (torch.rand(n) >= recipe.greyscale)
-    angle = 2 * math.pi * jittered * _between(n, -recipe.hue, recipe.hue)
+    saturation = saturation * (torch.rand(n) >= policy.greyscale)
+    angle = 2 * math.pi * jittered * _uniform(n, -policy.hue, policy.hue)
     cos, sin, zero = saturation * angle.cos(), saturation * angle.sin(), torch.zeros(n)
     in_yiq = torch.stack([zero + 1, zero, zero, zero, cos, -sin, zero, sin, cos], dim=1).view(n, 3, 3)
     matrix = (brightness * contrast)[:, None, None] * (_RGB_TO_YIQ.inverse() @ in_yiq @ _RGB_TO_YIQ)
-    grey = images.mean(dim=(2, 3)) @ _sent(_LUMA, images)
-    offset = _sent(brightness * (1 - contrast), images) * grey
-    return torch.baddbmm(offset[:, None, None], _sent(matrix, images), images.flatten(2)).view_as(images).clamp_(0, 1)
+    grey = images.mean(dim=(2, 3)) @ _to_device(_LUMA, images)
+    offset = _to_device(brightness * (1 - contrast), images) * grey
+    return (
+        torch.baddbmm(offset[:, None, None], _to_device(matrix, images), images.flatten(2)).view_as(images).clamp_(0, 1)
+    )
 
 
 def _blur(images: Tensor, probability: float) -> None:
     size = images.shape[-1]
     chosen = torch.nonzero(torch.rand(len(images)) < probability).flatten()
-    sigma = _sent(_between(len(chosen), 0.1, 2.0) * size / 224, images)[:, None, None, None]
+    sigma = _to_device(_uniform(len(chosen), 0.1, 2.0) * size / 224, images)[:, None, None, None]
     places = torch.arange(size, device=images.device)
     distance = (places[:, None] - places) / sigma
     # A Gaussian as a matrix, with its tails cut: subnormal numbers would slow a CPU's product to a crawl.
     kernel = (-0.5 * distance.square()).masked_fill_(distance.abs() > 4, -math.inf).softmax(dim=-1)
-    chosen = _sent(chosen, images)
+    chosen = _to_device(chosen, images)
     images[chosen] = kernel @ images[chosen] @ kernel.mT
 
 
 def _cut_out(images: Tensor, probability: float) -> None:
     n, size = len(images), images.shape[-1]
-    half_side = _between(n, 0.075, 0.25) * (torch.rand(n) < probability)
+    half_side = _uniform(n, 0.075, 0.25) * (torch.rand(n) < probability)
     inside = (torch.linspace(0, 1, size) - torch.rand(2, n, 1)).abs() < half_side[:, None]
-    rows, columns = _sent(inside, images)
+    rows, columns = _to_device(inside, images)
     images.masked_fill_(rows[:, None, :, None] & columns[:, None, None, :], 0.5)

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from skulens.recipes.errors import TrainingError, invalid_setting
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.rules import check_enough
 from skulens.recipes.settings import DATA, Settings, names_in
 from skulens_training.backbones import Backbone, build_backbone, is_bundle
-from skulens_training.backbones.from_bundle import BundleBackbone
+from skulens_training.backbones.bundle_models import BundleBackbone
 from skulens_training.embedding import defaults
-from skulens_training.embedding.data.audit import audit_of, summarise
+from skulens_training.embedding.data.audit import audit_dataset, summarise
 from skulens_training.embedding.data.dataset import Dataset, open_dataset
 from skulens_training.embedding.data.folders import Picture
-from skulens_training.embedding.evaluation.exam import Exam, set_exam
+from skulens_training.embedding.evaluation.evaluation_split import EvaluationSplit, make_evaluation_split
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.methods.base import Method
 from skulens_training.embedding.run_folder import RunFolder
@@ -34,12 +34,12 @@ class Plan:
     pictures: list[Picture]  # to train on
     seen: set[str]  # by the end of training, as SHA-256
     method: Method
-    exam: Exam | None
+    split: EvaluationSplit | None
     warnings: list[str]
 
     def fits_in_memory(self) -> bool:
         """Whether every picture can stay decoded."""
-        pictures = {*self.pictures, *(self.exam.references + self.exam.queries if self.exam else [])}
+        pictures = {*self.pictures, *(self.split.references + self.split.queries if self.split else [])}
         return len(pictures) * 3 * self.settings.image_size**2 <= self.settings.memory_gb * 1e9
 
     def checksums(self) -> list[str]:
@@ -72,17 +72,17 @@ class Planner:
 
         method_class, pictures = METHODS[settings.method], []
         if settings.epochs:
-            pictures = datasets[0].part("train", labelled=TRAITS[settings.method].needs_labels)
+            pictures = datasets[0].part("train", labelled=METHOD_SPECS[settings.method].needs_labels)
             settings = defaults.for_pictures(settings, given, pictures, self.cluster.size)
             _check_enough(pictures, settings, self.cluster.size)
         elif settings.embedding == "projection":
             raise invalid_setting("With no epochs there is no trained projection to use as the embedding.")
         seen |= {picture.sha256 for picture in pictures}
 
-        exam, warnings = None, []
-        by_rival = RunFolder(Path(settings.leave_out)).seen() if settings.leave_out else set()
+        split, warnings = None, []
+        seen_by_other = RunFolder(Path(settings.leave_out)).seen() if settings.leave_out else set()
         try:
-            exam = set_exam(datasets[-1], part=settings.queries, seen=seen | by_rival)
+            split = make_evaluation_split(datasets[-1], part=settings.queries, seen=seen | seen_by_other)
         except TrainingError as error:
             if not settings.epochs or given.keys() & {"evaluate_on", "protocols", "queries"}:
                 raise
@@ -98,7 +98,7 @@ class Planner:
             pictures=pictures,
             seen=seen,
             method=method,
-            exam=exam,
+            split=split,
             warnings=warnings,
         )
 
@@ -106,8 +106,8 @@ class Planner:
         key = (folder, *(getattr(settings, name) for name in names_in(DATA)))
         if key not in self._opened:
             self._opened[key] = dataset = open_dataset(folder, settings, self.progress)
-            if self.cluster.is_first:
-                for sentence, examples in summarise(audit_of(dataset)):
+            if self.cluster.is_main:
+                for sentence, examples in summarise(audit_dataset(dataset)):
                     log.log(logging.WARNING if examples else logging.INFO, "\n  ".join([sentence, *examples]))
         return self._opened[key]
 

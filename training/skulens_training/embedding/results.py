@@ -4,8 +4,8 @@ from typing import Any, TypedDict
 
 from skulens_training.embedding.data.audit import Audit
 from skulens_training.embedding.evaluation.cost import Cost
-from skulens_training.embedding.evaluation.exam import Queries
-from skulens_training.embedding.evaluation.figures import Confusion, Figures
+from skulens_training.embedding.evaluation.evaluation_split import QuerySummary
+from skulens_training.embedding.evaluation.metrics import Confusion, Metrics
 from skulens_training.engine.monitor import Epoch
 
 
@@ -14,9 +14,9 @@ class Result(TypedDict):
     machine: str
     audits: list[Audit]  # of the dataset, and of `evaluate_on`
     history: list[Epoch]
-    queries: Queries | None
-    metrics: dict[str, Figures]  # by protocol
-    untrained: dict[str, Figures]
+    queries: QuerySummary | None
+    metrics: dict[str, Metrics]  # by protocol
+    untrained: dict[str, Metrics]
     confusions: list[Confusion]
     cost: Cost
     warnings: list[str]

@@ -12,9 +12,9 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from skulens.recipes.errors import TrainingError
-from skulens.recipes.settings import MACHINE, Settings, checked, names_in
+from skulens.recipes.settings import MACHINE, Settings, names_in, validate_settings
 from skulens_training.backbones import build_backbone
-from skulens_training.embedding.evaluation.features import Encoder
+from skulens_training.embedding.evaluation.features import EmbeddingNetwork
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.methods.base import Method
 from skulens_training.embedding.results import Result
@@ -58,7 +58,7 @@ class RunFolder:
         return (self.path / _RESULT).is_file()
 
     def settings(self) -> Settings:
-        return Settings(**checked(self._description()["settings"]))
+        return Settings(**validate_settings(self._description()["settings"]))
 
     def result(self) -> Result:
         result: Result = self._read(_RESULT)
@@ -71,7 +71,7 @@ class RunFolder:
         """The SHA-256 of every file that the backbone was trained on, in this run and those that it started from."""
         return set(self._with_weights().joinpath(_SEEN).read_text(encoding="ascii").split())
 
-    def encoder(self) -> Encoder:
+    def encoder(self) -> EmbeddingNetwork:
         """As the run evaluated it."""
         settings = self.settings()
         with seeded(0):
@@ -79,10 +79,10 @@ class RunFolder:
                 settings.encoder, weights=self._with_weights() / "backbone", image_size=settings.image_size
             )
             if settings.embedding != "projection":
-                return Encoder(backbone, nn.Identity())
+                return EmbeddingNetwork(backbone, nn.Identity())
             method = METHODS[settings.method](backbone, settings, 0)
         method.head.load_state_dict(load_file(self.path / _HEAD))
-        return Encoder(backbone, method.projection()).eval()
+        return EmbeddingNetwork(backbone, method.projection()).eval()
 
     def check_free_for(self, settings: Settings, datasets: list[str]) -> None:
         """Refuse a folder whose work would be lost. `datasets` are checksums."""

@@ -10,21 +10,21 @@ from typing import Any
 import torch
 
 from skulens.recipes.errors import TrainingError, invalid_setting
-from skulens.recipes.settings import Settings, checked
-from skulens_training.embedding.data.audit import Audit, audit_of
+from skulens.recipes.settings import Settings, validate_settings
+from skulens_training.embedding.data.audit import Audit, audit_dataset
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.dataset import open_dataset
-from skulens_training.embedding.data.sampling import numbered
+from skulens_training.embedding.data.sampling import encode_labels
 from skulens_training.embedding.defaults import resolve
-from skulens_training.embedding.evaluation.evaluate import Judge
-from skulens_training.embedding.evaluation.protocols import effort_of
+from skulens_training.embedding.evaluation.evaluator import Evaluator
+from skulens_training.embedding.evaluation.protocols import evaluation_effort
 from skulens_training.embedding.plan import Plan, Planner
 from skulens_training.embedding.results import Result, Trial
 from skulens_training.embedding.run_folder import RunFolder, locked
-from skulens_training.engine.cluster import Cluster, joined
+from skulens_training.engine.cluster import Cluster, join_cluster
 from skulens_training.engine.files import atomically
 from skulens_training.engine.loop import Loop
-from skulens_training.engine.progress import Progress, divided, silent
+from skulens_training.engine.progress import Progress, silent, split_progress
 from skulens_training.export.bundle import ExportError, export_bundle
 from skulens_training.report.page import write_page
 
@@ -33,11 +33,11 @@ Folder = str | PathLike[str]
 
 def train(data: Folder, out: Folder, *, progress: Progress = silent, **settings: Any) -> Result:
     """Train on the dataset in `data`, and leave weights, a bundle and a report in `out`. Raises `TrainingError`."""
-    given = checked(settings)
-    with joined(given.get("device", Settings.device)) as cluster:
-        planning, working = divided(progress if cluster.is_first else silent, 1, 49)
+    given = validate_settings(settings)
+    with join_cluster(given.get("device", Settings.device)) as cluster:
+        planning, working = split_progress(progress if cluster.is_main else silent, 1, 49)
         plan = Planner(Path(data), cluster, planning).plan(given)
-        return carry_out(plan, RunFolder(Path(out)), Judge(cluster), working)
+        return execute_plan(plan, RunFolder(Path(out)), Evaluator(cluster), working)
 
 
 def evaluate(data: Folder, out: Folder, *, progress: Progress = silent, **settings: Any) -> Result:
@@ -47,11 +47,11 @@ def evaluate(data: Folder, out: Folder, *, progress: Progress = silent, **settin
 
 def audit(data: Folder, *, progress: Progress = silent, **settings: Any) -> Audit:
     """What a run with these settings would find in the dataset, and how it would split it."""
-    resolved = resolve(checked(settings), Cluster(torch.device("cpu")))
-    return audit_of(open_dataset(Path(data), resolved, progress))
+    resolved = resolve(validate_settings(settings), Cluster(torch.device("cpu")))
+    return audit_dataset(open_dataset(Path(data), resolved, progress))
 
 
-def carry_out(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -> Result:
+def execute_plan(plan: Plan, folder: RunFolder, judge: Evaluator, progress: Progress) -> Result:
     cluster, settings = judge.cluster, plan.settings
     exporting = settings.export and settings.epochs > 0
     if exporting and not find_spec("openvino"):
@@ -59,8 +59,8 @@ def carry_out(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -
             "Export needs OpenVINO, which is not installed. Turn export off, and do it elsewhere later."
         )
 
-    judging = (1 + bool(settings.epochs)) * effort_of(settings) * bool(plan.exam)
-    training, examining, finishing = divided(progress, settings.epochs, judging, 0.5 * exporting)
+    judging = (1 + bool(settings.epochs)) * evaluation_effort(settings) * bool(plan.exam)
+    training, examining, finishing = split_progress(progress, settings.epochs, judging, 0.5 * exporting)
     with ExitStack() as stack:
 
         def begin() -> bool:
@@ -78,16 +78,16 @@ def carry_out(plan: Plan, folder: RunFolder, judge: Judge, progress: Progress) -
                 export_run(folder)
             return folder.result()
 
-        if not cluster.on_first(begin):
+        if not cluster.on_main(begin):
             with _memory_explained():
                 _train_and_judge(plan, folder, judge, training, examining)
-        return cluster.on_first(conclude)
+        return cluster.on_main(conclude)
 
 
-def _train_and_judge(plan: Plan, folder: RunFolder, judge: Judge, training: Progress, examining: Progress) -> None:
+def _train_and_judge(plan: Plan, folder: RunFolder, judge: Evaluator, training: Progress, examining: Progress) -> None:
     crops, history = Crops(plan.pictures, plan.settings.image_size, keep=plan.fits_in_memory()), []
     if plan.settings.epochs:
-        loop = Loop(plan.method, crops, numbered(plan.pictures), judge.cluster)
+        loop = Loop(plan.method, crops, encode_labels(plan.pictures), judge.cluster)
         history = loop.fit(folder.checkpoint(), training, after_epoch=folder.save_history)
 
     def finish() -> None:
@@ -95,7 +95,7 @@ def _train_and_judge(plan: Plan, folder: RunFolder, judge: Judge, training: Prog
             folder.save_weights(plan.method, plan.seen)
         folder.finish(*judge.judge(plan, history, crops, folder, examining))
 
-    judge.cluster.on_first(finish)
+    judge.cluster.on_main(finish)
 
 
 def export_run(folder: RunFolder) -> None:

@@ -7,19 +7,19 @@ from typing import Any
 from urllib.parse import quote
 
 from skulens.recipes.errors import TrainingError
-from skulens.recipes.settings import Settings, checked
-from skulens.recipes.sweeps import label, runs_of
-from skulens_training.embedding.evaluation.evaluate import Judge
+from skulens.recipes.settings import Settings, validate_settings
+from skulens.recipes.sweeps import expand_grid, label
+from skulens_training.embedding.evaluation.evaluator import Evaluator
 from skulens_training.embedding.plan import Planner
 from skulens_training.embedding.results import Trial
 from skulens_training.embedding.run_folder import RunFolder
-from skulens_training.embedding.runs import Folder, carry_out
-from skulens_training.engine.cluster import joined
+from skulens_training.embedding.runs import Folder, execute_plan
+from skulens_training.engine.cluster import join_cluster
 from skulens_training.engine.files import write_json
-from skulens_training.engine.progress import Progress, divided, prefixed, silent
+from skulens_training.engine.progress import Progress, prefixed, silent, split_progress
 from skulens_training.report.page import write_page
 
-_ENDS_ONE_RUN = ("not_finite", "collapsed", "out_of_memory")
+_NON_FATAL_ERRORS = ("not_finite", "collapsed", "out_of_memory")
 
 
 def sweep(
@@ -29,14 +29,14 @@ def sweep(
 
     Every run is checked before the first starts. One that diverges or collapses is reported, and the rest go on.
     """
-    fixed, out = checked(settings), Path(out)
-    combinations = runs_of(vary, fixed)
+    fixed, out = validate_settings(settings), Path(out)
+    combinations = expand_grid(vary, fixed)
     if RunFolder(out).is_run():
         raise TrainingError("folder_in_use", f"{out} holds a single run. Choose another folder.")
-    with joined(fixed.get("device", Settings.device)) as cluster:
-        progress = progress if cluster.is_first else silent
-        planning, *running = divided(progress, 0.02, *[1] * len(combinations))
-        planner, judge, trials = Planner(Path(data), cluster, planning), Judge(cluster), list[Trial]()
+    with join_cluster(fixed.get("device", Settings.device)) as cluster:
+        progress = progress if cluster.is_main else silent
+        planning, *running = split_progress(progress, 0.02, *[1] * len(combinations))
+        planner, evaluator, trials = Planner(Path(data), cluster, planning), Evaluator(cluster), list[Trial]()
         folders = [RunFolder(out / _folder_name(varied)) for varied, _ in combinations]
         for (_, given), folder in zip(combinations, folders, strict=True):
             plan = planner.plan(given)
@@ -44,14 +44,14 @@ def sweep(
         for (varied, given), folder in zip(combinations, folders, strict=True):
             trial = Trial(varied=varied, folder=str(folder.path), result=None, error=None)
             try:
-                told = prefixed(running[len(trials)], f"{len(trials) + 1} of {len(folders)}, {label(varied)}")
-                trial["result"] = carry_out(planner.plan(given), folder, judge, told)
+                run_progress = prefixed(running[len(trials)], f"{len(trials) + 1} of {len(folders)}, {label(varied)}")
+                trial["result"] = execute_plan(planner.plan(given), folder, evaluator, run_progress)
             except TrainingError as error:
-                if error.code not in _ENDS_ONE_RUN:
+                if error.code not in _NON_FATAL_ERRORS:
                     raise
                 trial["error"] = str(error)
             trials.append(trial)
-        cluster.on_first(lambda: _write(out, trials))
+        cluster.on_main(lambda: _write(out, trials))
         return trials
 
 
@@ -60,13 +60,13 @@ def _folder_name(varied: Mapping[str, Any]) -> str:
     return name if len(name) <= 100 else f"{name[:90]}-{zlib.crc32(name.encode()):08x}"
 
 
-def best_of(trials: list[Trial]) -> Trial:
+def best_trial(trials: list[Trial]) -> Trial:
     """By the top-1 of its first protocol."""
     return max(trials, key=lambda t: next(iter(t["result"]["metrics"].values()))["top1"] if t["result"] else -1)
 
 
 def _write(out: Path, trials: list[Trial]) -> None:
-    best = best_of(trials)
+    best = best_trial(trials)
     evidence = RunFolder(Path(best["folder"])).evidence() if best["result"] else None
     write_json(out / "sweep.json", trials)
     write_page(out / "report.html", trials, featured=best, evidence=evidence)

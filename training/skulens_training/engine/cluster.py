@@ -15,7 +15,7 @@ from skulens.recipes.errors import TrainingError, invalid_setting
 
 T = TypeVar("T")
 
-_PATIENCE = timedelta(hours=24)  # the others wait while the first process evaluates
+_TIMEOUT = timedelta(hours=24)  # the others wait while the first process evaluates
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Cluster:
     size: int = 1
 
     @property
-    def is_first(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def gather(self, local: Tensor) -> Tensor:
@@ -38,12 +38,12 @@ class Cluster:
         parts[self.rank] = local
         return torch.cat(parts)
 
-    def on_first(self, work: Callable[[], T]) -> T:
+    def on_main(self, work: Callable[[], T]) -> T:
         """Do `work` in the first process, and give its result or its `TrainingError` to all."""
         if self.size == 1:
             return work()
         outcome: list[Any] = [None]
-        if self.is_first:
+        if self.is_main:
             try:
                 outcome = [work()]
             except TrainingError as error:
@@ -56,7 +56,7 @@ class Cluster:
 
 
 @contextmanager
-def joined(device_name: str) -> Iterator[Cluster]:
+def join_cluster(device_name: str) -> Iterator[Cluster]:
     if device_name == "cuda" and not torch.cuda.is_available():
         raise invalid_setting("device is cuda, and torch finds no GPU here. Check the driver, or set device to cpu.")
     size, device = int(os.environ.get("WORLD_SIZE", 1)), torch.device("cpu")
@@ -68,11 +68,11 @@ def joined(device_name: str) -> Iterator[Cluster]:
             )
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
-    ours = size > 1 and not dist.is_initialized()
-    if ours:
-        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    owns_group = size > 1 and not dist.is_initialized()
+    if owns_group:
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
         yield Cluster(device, dist.get_rank(), size) if size > 1 else Cluster(device)
     finally:
-        if ours:
+        if owns_group:
             dist.destroy_process_group()

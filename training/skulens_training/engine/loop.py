@@ -15,14 +15,14 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from skulens.recipes.errors import TrainingError
-from skulens_training.embedding.augmentation import RECIPES, augment, normalise, to_unit
+from skulens_training.embedding.augmentation import POLICIES, augment, normalise, to_unit
 from skulens_training.embedding.data.crops import Batch, Crops, Indices
 from skulens_training.embedding.data.sampling import epoch_batches
 from skulens_training.embedding.methods.base import Method, Outputs
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.files import atomically
 from skulens_training.engine.monitor import Epoch, Monitor, spread_of
-from skulens_training.engine.optimiser import optimiser_for, rate_share
+from skulens_training.engine.optimiser import build_optimiser, rate_factor
 from skulens_training.engine.progress import Progress
 from skulens_training.engine.seeds import seeded
 
@@ -45,12 +45,12 @@ class Loop:
         if cluster.size > 1:
             network = DistributedDataParallel(method, broadcast_buffers=False)
         self.network: Callable[[Tensor], Outputs] = torch.compile(network) if settings.compile else network
-        self.optimiser = optimiser_for(method, settings)
+        self.optimiser = build_optimiser(method, settings)
         self.scaler = torch.amp.GradScaler(device.type, enabled=settings.precision == "float16")
         self.monitor = Monitor()
         self.step = 0
-        self.steps_an_epoch = len(labels) // settings.batch_size
-        self.steps = settings.epochs * self.steps_an_epoch
+        self.steps_per_epoch = len(labels) // settings.batch_size
+        self.steps = settings.epochs * self.steps_per_epoch
 
     def fit(
         self, checkpoint: Path | None, progress: Progress, after_epoch: Callable[[list[Epoch]], None] | None = None
@@ -64,17 +64,17 @@ class Loop:
             for _ in self._rest_of_epoch(progress):
                 if self.step == self.steps or time.monotonic() - saved >= self.settings.checkpoint_seconds:
                     self.monitor.check_weights(self.method)
-                    if checkpoint and self.cluster.is_first:
+                    if checkpoint and self.cluster.is_main:
                         self._save(checkpoint)
                     saved = time.monotonic()
-            if after_epoch and self.cluster.is_first:
+            if after_epoch and self.cluster.is_main:
                 after_epoch(self.monitor.history)
         self.method.eval()
         return self.monitor.history
 
     def _rest_of_epoch(self, progress: Progress) -> Iterator[None]:
         """Pauses every few steps, once they have been checked and recorded."""
-        settings, (epoch, done) = self.settings, divmod(self.step, self.steps_an_epoch)
+        settings, (epoch, done) = self.settings, divmod(self.step, self.steps_per_epoch)
         batches = epoch_batches(
             self.labels,
             batch_size=settings.batch_size,
@@ -84,25 +84,25 @@ class Loop:
         )
         own = np.hsplit(batches[done:], self.cluster.size)[self.cluster.rank]
         last_loss = f", loss {self.monitor.history[-1]['loss']:.3f}" if epoch else ""
-        unread, since = [], time.perf_counter()
+        unused_settings, since = [], time.perf_counter()
         for batch in self.crops.batches(own, self.device):
             progress(f"Epoch {epoch + 1} of {settings.epochs}{last_loss}", self.step / self.steps)
-            share = rate_share(self.step, self.steps, warmup=settings.warmup, floor=settings.rate_floor)
+            share = rate_factor(self.step, self.steps, warmup=settings.warmup, floor=settings.rate_floor)
             with seeded(settings.seed, self.step, self.cluster.rank, device=self.device):
-                unread.append(self._take_step(batch, share))
+                unused_settings.append(self._take_step(batch, share))
             self.step += 1
-            last = self.step % self.steps_an_epoch == 0
+            last = self.step % self.steps_per_epoch == 0
             if last or self.step % CHECK_EVERY == 0:
-                self.monitor.record(torch.stack(unread).tolist(), time.perf_counter() - since)
+                self.monitor.record(torch.stack(unused_settings).tolist(), time.perf_counter() - since)
                 if last:
                     self.monitor.end_epoch(share * settings.learning_rate)
                 yield
-                unread, since = [], time.perf_counter()
+                unused_settings, since = [], time.perf_counter()
 
-    def _take_step(self, batch: Batch, rate_share: float) -> Tensor:
+    def _take_step(self, batch: Batch, rate_factor: float) -> Tensor:
         """Returns the loss and the spread."""
-        method, precision, recipe = self.method, self.settings.precision, RECIPES[self.settings.augmentation]
-        images = augment(to_unit(batch.pixels).repeat(method.views, 1, 1, 1), recipe)
+        method, precision, policy = self.method, self.settings.precision, POLICIES[self.settings.augmentation]
+        images = augment(to_unit(batch.pixels).repeat(method.views, 1, 1, 1), policy)
         views = normalise(images, method.backbone.mean, method.backbone.std).unflatten(0, (method.views, -1))
         labels = method.targets(torch.from_numpy(batch.indices), torch.from_numpy(self.labels[batch.indices]))
         labels = labels.to(self.device, non_blocking=True)
@@ -115,7 +115,7 @@ class Loop:
         # Each process holds its own pictures' part of the gradient. The parts should be summed, and get averaged.
         torch.autograd.backward(self.scaler.scale(loss * self.cluster.size))
         for group in self.optimiser.param_groups:
-            group["lr"] = rate_share * group["peak"]
+            group["lr"] = rate_factor * group["peak"]
         self.scaler.step(self.optimiser)
         self.scaler.update()
         with torch.no_grad():

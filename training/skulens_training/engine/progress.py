@@ -12,7 +12,7 @@ def prefixed(progress: Progress, prefix: str) -> Progress:
     return lambda stage, fraction: progress(f"{prefix}: {stage}", fraction)
 
 
-def divided(progress: Progress, *weights: float) -> list[Progress]:
+def split_progress(progress: Progress, *weights: float) -> list[Progress]:
     """One for each of some steps that follow each other, and whose times are roughly as `weights`."""
 
     def step(before: float, weight: float) -> Progress:

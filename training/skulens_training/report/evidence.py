@@ -16,15 +16,15 @@ POINTS = 500  # of each set in the t-SNE
 _THUMBNAIL = (160, 160)
 
 
-class Shown(TypedDict):
+class Example(TypedDict):
     sku: str
     file: str
     jpeg: str  # in Base64
 
 
 class Pair(TypedDict):
-    query: Shown
-    reference: Shown
+    query: Example
+    reference: Example
     count: int
 
 
@@ -33,12 +33,12 @@ class Evidence(TypedDict):
     points: dict[str, list[list[float]]]  # by the name of their set
 
 
-def shown(picture: Picture) -> Shown:
+def make_example(picture: Picture) -> Example:
     with picture.path.open("rb") as file, decoded(file, at_least=max(_THUMBNAIL)) as image:
         image.thumbnail(_THUMBNAIL, Image.Resampling.BICUBIC)
         image.save(jpeg := io.BytesIO(), "JPEG", quality=85)
     name = picture.path.name.encode(errors="replace").decode()
-    return Shown(sku=str(picture.sku), file=name, jpeg=base64.b64encode(jpeg.getvalue()).decode())
+    return Example(sku=str(picture.sku), file=name, jpeg=base64.b64encode(jpeg.getvalue()).decode())
 
 
 def sample(count: int) -> Sequence[int]:

@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skulens.recipes.sweeps import label
 from skulens_training.embedding.data.audit import summarise
-from skulens_training.embedding.evaluation.exam import describe
+from skulens_training.embedding.evaluation.evaluation_split import describe
 from skulens_training.embedding.results import Trial
 from skulens_training.engine.files import atomically
 from skulens_training.report import charts

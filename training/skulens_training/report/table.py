@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from skulens.recipes.settings import PROTOCOLS, starting_point
+from skulens.recipes.settings import PROTOCOLS, baseline_settings
 from skulens.recipes.sweeps import label
 from skulens_training.embedding.evaluation.cost import Cost
-from skulens_training.embedding.evaluation.figures import Figures
+from skulens_training.embedding.evaluation.metrics import Metrics
 from skulens_training.embedding.results import Result, Trial
 
-_FIGURES = {"top1": "top-1", "top5": "top-5", "macro_f1": "macro-F1"}
+_METRICS = {"top1": "top-1", "top5": "top-5", "macro_f1": "macro-F1"}
 _COSTS = {  # each with its unit and its decimals
     "parameters": ("parameters, M", 1e6, 1),
     "batch_flops": ("GFLOPs a batch", 1e9, 0),
@@ -29,7 +29,7 @@ def run_table(result: Result) -> Table:
 
 def sweep_table(trials: Sequence[Trial]) -> Table:
     """Before its runs, a row for each encoder that they started from."""
-    rows: dict[str, tuple[Mapping[str, Figures], Cost | None]] = {}
+    rows: dict[str, tuple[Mapping[str, Metrics], Cost | None]] = {}
     for trial in trials:
         name, result = label(trial["varied"]), trial["result"]
         if result is None:
@@ -37,20 +37,20 @@ def sweep_table(trials: Sequence[Trial]) -> Table:
             continue
         if result["untrained"]:
             start = {
-                name: value for name, value in trial["varied"].items() if name in starting_point(result["metrics"])
+                name: value for name, value in trial["varied"].items() if name in baseline_settings(result["metrics"])
             }
             rows[f"untrained ({label(start)})" if start else "untrained"] = (result["untrained"], None)
         plain = not trial["varied"] and not result["history"]
         rows[result["settings"]["encoder"] if plain else name] = (result["metrics"], result["cost"])
 
     protocols = [protocol for protocol in PROTOCOLS if any(protocol in metrics for metrics, _ in rows.values())]
-    headers = [f"{protocol} {figure}" for protocol in protocols for figure in _FIGURES.values()]
+    headers = [f"{protocol} {metric}" for protocol in protocols for metric in _METRICS.values()]
     cells = [[name, *_percentages(metrics, protocols), *_costs(cost)] for name, (metrics, cost) in rows.items()]
     return Table(["", *headers, *(header for header, _, _ in _COSTS.values())], cells)
 
 
 def _percentages(metrics: Mapping[str, Mapping[str, object]], protocols: Sequence[str]) -> list[str]:
-    return [f"{metrics[p][figure]:.1%}"[:-1] if p in metrics else "" for p in protocols for figure in _FIGURES]
+    return [f"{metrics[p][metric]:.1%}"[:-1] if p in metrics else "" for p in protocols for metric in _METRICS]
 
 
 def _costs(cost: Mapping[str, object] | None) -> list[str]:

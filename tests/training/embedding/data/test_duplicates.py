@@ -15,4 +15,4 @@ def test_scenes_are_the_chains_that_comparing_every_pair_finds(seed, n):
     for _ in range(n):
         joined = joined @ near
     with mock.patch.object(duplicates, "_BLOCK", 2):
-        assert duplicates.scenes(thumbnails).tolist() == joined.argmax(axis=1).tolist()
+        assert duplicates.cluster_duplicates(thumbnails).tolist() == joined.argmax(axis=1).tolist()

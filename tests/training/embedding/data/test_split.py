@@ -11,7 +11,10 @@ shares, seeds = st.floats(0.01, 0.9), st.integers(0, 100)
 
 
 def pictures_of(rows):
-    return [Picture(Path(str(i)), sku, "train", group, scene=scene) for i, (sku, group, scene) in enumerate(rows)]
+    return [
+        Picture(Path(str(i)), sku, "train", group, duplicate_id=duplicate_id)
+        for i, (sku, group, duplicate_id) in enumerate(rows)
+    ]
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=6), shares, seeds)
@@ -31,7 +34,7 @@ def test_each_sku_gives_its_share_and_at_least_one_of_three(sizes, share, seed):
 def test_no_group_or_scene_is_parted_and_no_sku_is_emptied(rows, share, seed):
     pictures = hold_out(pictures_of(rows), "val", share=share, seed=seed)
     train, val = ([picture for picture in pictures if picture.part == part] for part in ("train", "val"))
-    assert not {p.scene for p in train} & {p.scene for p in val}
+    assert not {p.duplicate_id for p in train} & {p.duplicate_id for p in val}
     assert {p.group for p in train} & {p.group for p in val} <= {None}
     assert {p.sku for p in train} >= {p.sku for p in val} - {None}
 

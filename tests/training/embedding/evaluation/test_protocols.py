@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from skulens_training import evaluate, train
-from skulens_training.embedding.evaluation.figures import figures_of, most_confused
 from skulens_training.embedding.evaluation.linear_probe import probe
+from skulens_training.embedding.evaluation.metrics import compute_metrics, most_confused
 from skulens_training.engine.progress import silent
 from tests.support.training import QUICK, TINY, picture, refused, save, weights_of, write, write_split
 
@@ -15,7 +15,7 @@ def test_figures_by_hand():
     truth = np.array([0, 0, 0, 1])
     ranked = np.array([[0, 1], [0, 1], [1, 0], [2, 0]])
     # SKU 0 has precision 1 and recall 2/3, SKU 1 is never right, and SKU 2 has no query.
-    assert figures_of(ranked, truth) == pytest.approx({"top1": 0.5, "top5": 0.75, "macro_f1": (0.8 + 0) / 2})
+    assert compute_metrics(ranked, truth) == pytest.approx({"top1": 0.5, "top5": 0.75, "macro_f1": (0.8 + 0) / 2})
 
 
 def test_a_pair_is_confused_in_either_direction():

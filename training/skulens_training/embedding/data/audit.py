@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from skulens_training.embedding.data.dataset import Dataset, sets_of
+from skulens_training.embedding.data.dataset import Dataset, group_pictures
 from skulens_training.embedding.data.folders import PARTS, Picture
 
 
@@ -32,16 +32,16 @@ class Audit(TypedDict):
     groups_across_parts: list[str]
 
 
-def audit_of(dataset: Dataset) -> Audit:
+def audit_dataset(dataset: Dataset) -> Audit:
     def name(path: Path) -> str:
         return path.relative_to(dataset.folder).as_posix()
 
     def named(sets: Iterable[list[Picture]]) -> list[list[str]]:
         return [[name(picture.path) for picture in pictures] for pictures in sets if len(pictures) > 1]
 
-    copies = sets_of(dataset.readable, lambda picture: picture.sha256)
-    scenes = sets_of(dataset.readable, lambda picture: picture.scene)
-    groups = sets_of((p for p in dataset.pictures if p.group is not None), lambda picture: picture.group)
+    copies = group_pictures(dataset.readable, lambda picture: picture.sha256)
+    near_copies = group_pictures(dataset.readable, lambda picture: picture.duplicate_id)
+    groups = group_pictures((p for p in dataset.pictures if p.group is not None), lambda picture: picture.group)
     return Audit(
         dataset=str(dataset.folder),
         files=len(dataset.readable) + len(dataset.unreadable),
@@ -51,11 +51,11 @@ def audit_of(dataset: Dataset) -> Audit:
         filtered_skus=list(dataset.filtered),
         unreadable=[Finding(file=name(path), reason=reason) for path, reason in dataset.unreadable],
         skipped=[Finding(file=name(path), reason=reason) for path, reason in dataset.skipped],
-        duplicates_within_parts=named(sets_of(dataset.readable, lambda picture: (picture.sha256, picture.part))),
-        duplicates_across_parts=named(_differing(copies, lambda picture: picture.part)),
-        near_duplicates=named(_differing(scenes, lambda picture: picture.sha256)),
-        under_two_skus=named(_differing(scenes, lambda picture: picture.sku)),
-        groups_across_parts=[str(crops[0].group) for crops in _differing(groups, lambda picture: picture.part)],
+        duplicates_within_parts=named(group_pictures(dataset.readable, lambda picture: (picture.sha256, picture.part))),
+        duplicates_across_parts=named(_inconsistent(copies, lambda picture: picture.part)),
+        near_duplicates=named(_inconsistent(near_copies, lambda picture: picture.sha256)),
+        under_two_skus=named(_inconsistent(near_copies, lambda picture: picture.sku)),
+        groups_across_parts=[str(crops[0].group) for crops in _inconsistent(groups, lambda picture: picture.part)],
     )
 
 
@@ -71,19 +71,22 @@ def summarise(audit: Audit, *, examples: int = 3) -> list[tuple[str, list[str]]]
         "Unreadable, and skipped": [f"{each['file']}: {each['reason']}" for each in audit["unreadable"]],
         "Not read": [f"{each['file']}: {each['reason']}" for each in audit["skipped"]],
         "SKUs left out for their size": audit["filtered_skus"],
-        "Files that a part holds more than once, used once": _joined(audit["duplicates_within_parts"]),
-        "Files in more than one part": _joined(audit["duplicates_across_parts"]),
-        "Sets of near-duplicates": _joined(audit["near_duplicates"]),
-        "Pictures under two SKUs": _joined(audit["under_two_skus"]),
+        "Files that a part holds more than once, used once": _format_sets(audit["duplicates_within_parts"]),
+        "Files in more than one part": _format_sets(audit["duplicates_across_parts"]),
+        "Sets of near-duplicates": _format_sets(audit["near_duplicates"]),
+        "Pictures under two SKUs": _format_sets(audit["under_two_skus"]),
         "Photos with crops in more than one part": audit["groups_across_parts"],
     }
     overview = "; ".join(filter(None, [f"{audit['files']:,} files: {parts}", skus, unlabelled])) + "."
-    return [(overview, []), *((f"{what}: {len(all_):,}.", all_[:examples]) for what, all_ in findings.items() if all_)]
+    return [
+        (overview, []),
+        *((f"{what}: {len(found):,}.", found[:examples]) for what, found in findings.items() if found),
+    ]
 
 
-def _differing(sets: Iterable[list[Picture]], value: Callable[[Picture], str | None]) -> Iterator[list[Picture]]:
+def _inconsistent(sets: Iterable[list[Picture]], value: Callable[[Picture], str | None]) -> Iterator[list[Picture]]:
     return (pictures for pictures in sets if len(set(map(value, pictures)) - {None}) > 1)
 
 
-def _joined(sets: list[list[str]]) -> list[str]:
+def _format_sets(sets: list[list[str]]) -> list[str]:
     return [" = ".join(files[:3] + ["…"] * (len(files) > 3)) for files in sets]

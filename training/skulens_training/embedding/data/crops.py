@@ -32,7 +32,7 @@ class Crops:
         self._keep = keep
         self._kept: dict[int, NDArray[np.uint8]] = {}
 
-    def batches(self, plan: Iterable[Indices], device: torch.device) -> Iterator[Batch]:
+    def batches(self, batch_indices: Iterable[Indices], device: torch.device) -> Iterator[Batch]:
         """The batches of `plan` on `device`, each prepared while the one before is used.
 
         Another picture of its batch takes the place of a lost one, so `indices` may differ from the plan's.
@@ -52,7 +52,7 @@ class Crops:
                 return Batch(indices, pixels.to(device, non_blocking=True))
 
             ahead = deque[Future[Batch]]()
-            for indices in plan:
+            for indices in batch_indices:
                 ahead.append(loader.submit(load, indices))
                 if len(ahead) > _BATCHES_AHEAD:
                     yield deliver(ahead.popleft())

@@ -12,7 +12,7 @@ import numpy as np
 from skulens.recipes.errors import TrainingError
 from skulens.recipes.settings import Settings
 from skulens.vision import ImageError
-from skulens_training.embedding.data.duplicates import Thumbnail, fingerprint, scenes
+from skulens_training.embedding.data.duplicates import Thumbnail, cluster_duplicates, fingerprint
 from skulens_training.embedding.data.folders import PARTS, Listing, Picture, list_folder
 from skulens_training.embedding.data.split import hold_out
 from skulens_training.engine.progress import Progress
@@ -47,17 +47,17 @@ def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Datase
     pictures = _without_duplicates(readable)
 
     sizes = Counter(picture.sku for picture in pictures if picture.sku is not None)
-    least, most = settings.min_images or 0, settings.max_images or len(pictures)
-    filtered = {sku for sku, size in sizes.items() if not least <= size <= most}
+    min_size, max_size = settings.min_images or 0, settings.max_images or len(pictures)
+    filtered = {sku for sku, size in sizes.items() if not min_size <= size <= max_size}
     if sizes and len(filtered) == len(sizes):
-        have = f"from {min(sizes.values())} to {max(sizes.values())}"
-        raise TrainingError("too_few_skus", f"min_images and max_images leave no SKU: those here have {have} pictures.")
+        span = f"from {min(sizes.values())} to {max(sizes.values())}"
+        raise TrainingError("too_few_skus", f"min_images and max_images leave no SKU: those here have {span} pictures.")
     pictures = [picture for picture in pictures if picture.sku not in filtered]
 
-    brought = {picture.part for picture in listing.pictures}
-    if brought == {"train"}:
+    given_parts = {picture.part for picture in listing.pictures}
+    if given_parts == {"train"}:
         pictures = hold_out(pictures, "test", share=settings.test_share, seed=settings.split_seed)
-    if "val" not in brought:
+    if "val" not in given_parts:
         pictures = hold_out(pictures, "val", share=settings.val_share, seed=settings.split_seed)
     return Dataset(
         folder=folder,
@@ -69,7 +69,7 @@ def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Datase
     )
 
 
-def sets_of(pictures: Iterable[Picture], key: Callable[[Picture], Hashable]) -> list[list[Picture]]:
+def group_pictures(pictures: Iterable[Picture], key: Callable[[Picture], Hashable]) -> list[list[Picture]]:
     sets = defaultdict(list)
     for picture in pictures:
         sets[key(picture)].append(picture)
@@ -81,15 +81,18 @@ def _read(pictures: Sequence[Picture], progress: Progress) -> tuple[list[Picture
     with ThreadPoolExecutor() as pool:
         for start in range(0, len(pictures), _FILES_AT_A_TIME):
             progress("Auditing the pictures", start / len(pictures))
-            some = pictures[start : start + _FILES_AT_A_TIME]
-            for picture, found in zip(some, pool.map(_try_fingerprint, some), strict=True):
+            chunk = pictures[start : start + _FILES_AT_A_TIME]
+            for picture, found in zip(chunk, pool.map(_try_fingerprint, chunk), strict=True):
                 if isinstance(found, str):
                     unreadable.append((picture.path, found))
                 else:
                     readable.append(replace(picture, sha256=found[0]))
                     thumbnails.append(found[1])
-    found_scenes = scenes(np.stack(thumbnails)).tolist() if thumbnails else []
-    return [replace(picture, scene=scene) for picture, scene in zip(readable, found_scenes, strict=True)], unreadable
+    duplicate_ids = cluster_duplicates(np.stack(thumbnails)).tolist() if thumbnails else []
+    return [
+        replace(picture, duplicate_id=duplicate_id)
+        for picture, duplicate_id in zip(readable, duplicate_ids, strict=True)
+    ], unreadable
 
 
 def _try_fingerprint(picture: Picture) -> tuple[str, Thumbnail] | str:
@@ -104,16 +107,16 @@ def _try_fingerprint(picture: Picture) -> tuple[str, Thumbnail] | str:
 def _without_duplicates(pictures: Sequence[Picture]) -> list[Picture]:
     """One copy of a file in each part. A file that lies under two SKUs loses its label, as one of them is wrong."""
     kept: list[Picture] = []
-    for copies in sets_of(pictures, lambda picture: picture.sha256):
+    for copies in group_pictures(pictures, lambda picture: picture.sha256):
         skus = {picture.sku for picture in copies} - {None}
         sku = skus.pop() if len(skus) == 1 else None
-        kept += (replace(same_part[0], sku=sku) for same_part in sets_of(copies, lambda picture: picture.part))
+        kept += (replace(same_part[0], sku=sku) for same_part in group_pictures(copies, lambda picture: picture.part))
     return sorted(kept, key=lambda picture: (PARTS.index(picture.part), picture.path))
 
 
 def _no_pictures(folder: Path, listing: Listing, unreadable: Sequence[tuple[Path, str]]) -> TrainingError:
     detail = f"{folder} has no usable picture. Lay it out as SKU/picture.jpg, or with that in train and test folders."
-    if passed_over := [*unreadable, *listing.skipped]:
-        path, reason = passed_over[0]
+    if unused := [*unreadable, *listing.skipped]:
+        path, reason = unused[0]
         detail += f" For one, {path.relative_to(folder)} was skipped: {reason.rstrip('.')}."
     return TrainingError("too_few_images", detail)

@@ -25,12 +25,12 @@ def fingerprint(path: Path) -> tuple[str, Thumbnail]:
     return sha256, crop.reshape(16, 4, 16, 4, 3).mean(axis=(1, 3)).round().astype(np.uint8).ravel()
 
 
-def scenes(thumbnails: NDArray[np.uint8]) -> NDArray[np.int64]:
+def cluster_duplicates(thumbnails: NDArray[np.uint8]) -> NDArray[np.int64]:
     """For each picture, the first one that a chain of near pairs joins it to."""
     brightness = thumbnails.mean(axis=1)
     order = np.argsort(brightness)
     brightness = brightness[order]
-    first = np.arange(len(order))
+    parents = np.arange(len(order))
     for start in range(0, len(order), _BLOCK):
         rows = order[start : start + _BLOCK]
         # Near pictures are as near in mean brightness, so only a stretch of this order needs comparing.
@@ -40,18 +40,18 @@ def scenes(thumbnails: NDArray[np.uint8]) -> NDArray[np.int64]:
             near = _near(thumbnails[rows], thumbnails[columns]) & (rows[:, None] != columns)
             for i in np.flatnonzero(near.any(axis=1)):
                 members = np.append(columns[near[i]], rows[i])
-                roots = _roots(first, members)
-                first[roots] = first[members] = roots.min()
-    return _roots(first, np.arange(len(order)))
+                roots = _roots(parents, members)
+                parents[roots] = parents[members] = roots.min()
+    return _roots(parents, np.arange(len(order)))
 
 
-def _near(these: NDArray[np.uint8], those: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    a, b = these.astype(np.float32) - 128, those.astype(np.float32) - 128
+def _near(rows: NDArray[np.uint8], columns: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    a, b = rows.astype(np.float32) - 128, columns.astype(np.float32) - 128
     squared = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * (a @ b.T)
     return np.asarray(squared <= NEAR**2 * a.shape[1])
 
 
-def _roots(first: NDArray[np.int64], members: NDArray[np.int64]) -> NDArray[np.int64]:
-    while not np.array_equal(above := first[members], members):
+def _roots(parents: NDArray[np.int64], members: NDArray[np.int64]) -> NDArray[np.int64]:
+    while not np.array_equal(above := parents[members], members):
         members = above
     return members

@@ -25,7 +25,7 @@ class Picture:
     part: str
     group: str | None  # the photo that it was cut from
     sha256: str = ""
-    scene: int = -1  # shared by its exact and near duplicates
+    duplicate_id: int = -1  # shared by its exact and near duplicates
 
 
 @dataclass

@@ -23,7 +23,7 @@ def epoch_batches(labels: Indices, *, batch_size: int, pictures_per_sku: int | N
     return order[: len(order) - len(order) % batch_size].reshape(-1, batch_size)
 
 
-def numbered(pictures: Sequence[Picture]) -> Indices:
+def encode_labels(pictures: Sequence[Picture]) -> Indices:
     """Each picture's SKU as a number, counted from 0 in the order of first appearance."""
     numbers: dict[str | None, int] = {}
     return np.array([numbers.setdefault(picture.sku, len(numbers)) for picture in pictures])

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from skulens_training.embedding.data.folders import Picture
 
-_LEAST_TO_SPLIT = 3  # a SKU with fewer pictures keeps them all
+_MIN_TO_SPLIT = 3  # a SKU with fewer pictures keeps them all
 
 
 def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int) -> list[Picture]:
@@ -16,32 +16,32 @@ def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int)
     Every SKU keeps a picture to train on. Each of three or more gives at least one, unless its groups forbid that.
     """
     sizes = Counter(picture.sku for picture in pictures if picture.sku is not None)
-    left = Counter(picture.sku for picture in pictures if picture.sku is not None and picture.part == "train")
-    wanted = Counter({sku: max(round(share * size), 1) for sku, size in sizes.items() if size >= _LEAST_TO_SPLIT})
-    units = _units(pictures) if share else []
+    remaining = Counter(picture.sku for picture in pictures if picture.sku is not None and picture.part == "train")
+    wanted = Counter({sku: max(round(share * size), 1) for sku, size in sizes.items() if size >= _MIN_TO_SPLIT})
+    units = _indivisible_units(pictures) if share else []
     random.Random(f"{seed} {part}").shuffle(units)
     moved: set[int] = set()
-    given = Counter[str]()
+    held_out = Counter[str]()
     # First the units that bring their SKUs nearer to the share, then any that a SKU needs so as to have a query at all.
-    for needy in (False, True):
+    for second_pass in (False, True):
         for unit in units:
             skus = Counter(sku for i in unit if (sku := pictures[i].sku) is not None)
-            if unit[0] in moved or any(count >= left[sku] for sku, count in skus.items()):
+            if unit[0] in moved or any(count >= remaining[sku] for sku, count in skus.items()):
                 continue
-            gain = sum(abs(wanted[s] - given[s]) - abs(wanted[s] - given[s] - count) for s, count in skus.items())
-            if any(wanted[sku] and not given[sku] for sku in skus) if needy else gain > 0:
+            gain = sum(abs(wanted[s] - held_out[s]) - abs(wanted[s] - held_out[s] - count) for s, count in skus.items())
+            if any(wanted[sku] and not held_out[sku] for sku in skus) if second_pass else gain > 0:
                 moved.update(unit)
-                given.update(skus)
-                left.subtract(skus)
+                held_out.update(skus)
+                remaining.subtract(skus)
     return [replace(picture, part=part) if i in moved else picture for i, picture in enumerate(pictures)]
 
 
-def _units(pictures: Sequence[Picture]) -> list[list[int]]:
+def _indivisible_units(pictures: Sequence[Picture]) -> list[list[int]]:
     """The training pictures, in sets that a group or a scene joins."""
     members = defaultdict[int | str, list[int]](list)
     for i, picture in enumerate(pictures):
         if picture.part == "train":
-            members[picture.scene].append(i)
+            members[picture.duplicate_id].append(i)
             if picture.group is not None:
                 members[picture.group].append(i)
     units = []
@@ -49,7 +49,7 @@ def _units(pictures: Sequence[Picture]) -> list[list[int]]:
         unit, waiting = set[int](), members.popitem()[1]
         while waiting:
             unit.add(i := waiting.pop())
-            waiting += members.pop(pictures[i].scene, [])
+            waiting += members.pop(pictures[i].duplicate_id, [])
             if (group := pictures[i].group) is not None:
                 waiting += members.pop(group, [])
         units.append(sorted(unit))

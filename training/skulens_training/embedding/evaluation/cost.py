@@ -8,8 +8,8 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from skulens.recipes.methods import TRAITS
-from skulens_training.embedding.evaluation.features import Encoder
+from skulens.recipes.methods import METHOD_SPECS
+from skulens_training.embedding.evaluation.features import EmbeddingNetwork
 from skulens_training.embedding.methods.base import Method
 from skulens_training.engine.monitor import Epoch
 from skulens_training.engine.seeds import seeded
@@ -22,7 +22,9 @@ class Cost(TypedDict):
     images_per_second: float | None
 
 
-def cost_of(method: Method, encoder: Encoder, history: Sequence[Epoch], picture_seconds: Sequence[float]) -> Cost:
+def measure_cost(
+    method: Method, encoder: EmbeddingNetwork, history: Sequence[Epoch], picture_seconds: Sequence[float]
+) -> Cost:
     return Cost(
         parameters=sum(parameter.numel() for parameter in encoder.parameters()) or None,
         batch_flops=_batch_flops(method) if history else None,
@@ -34,7 +36,7 @@ def cost_of(method: Method, encoder: Encoder, history: Sequence[Epoch], picture_
 @torch.no_grad()
 def _batch_flops(method: Method) -> int:
     """Of the forward pass in training: every view, head and slow copy. A multiply and an add count as two."""
-    size, pictures = method.backbone.image_size, TRAITS[method.settings.method].least_batch
+    size, pictures = method.backbone.image_size, METHOD_SPECS[method.settings.method].min_batch_size
     device = next(method.parameters()).device
     views = torch.zeros(method.views, pictures, 3, size, size, device=device)
     with seeded(0, device=device), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:

@@ -19,7 +19,7 @@ from skulens_training.engine.progress import Progress
 _BATCH_SIZES = {"cpu": 32, "cuda": 256}
 
 
-class Encoder(nn.Module):
+class EmbeddingNetwork(nn.Module):
     """What is evaluated and exported."""
 
     def __init__(self, backbone: Backbone, projection: nn.Module) -> None:
@@ -36,18 +36,18 @@ class Features(NamedTuple):
     pooled: Tensor  # the backbone's
     embeddings: Tensor  # the encoder's, as unit vectors
     seconds: list[float]  # the network's for one picture, in each batch
-    studio: Flags  # whether each looks like a packshot
+    packshot: Flags  # whether each looks like a packshot
 
 
 @torch.no_grad()
-def extract(encoder: Encoder, crops: Crops, device: torch.device, progress: Progress) -> Features:
+def extract(encoder: EmbeddingNetwork, crops: Crops, device: torch.device, progress: Progress) -> Features:
     backbone, size = encoder.backbone, _BATCH_SIZES[device.type]
     encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-    plan = np.split(np.arange(len(crops.pictures)), range(size, len(crops.pictures), size))
-    pooled, embeddings, seconds, studio = [], [], [], []
-    for i, batch in enumerate(crops.batches(plan, device)):
-        progress("Embedding", i / len(plan))
-        if not np.array_equal(batch.indices, plan[i]):
+    batch_indices = np.split(np.arange(len(crops.pictures)), range(size, len(crops.pictures), size))
+    pooled, embeddings, seconds, packshot = [], [], [], []
+    for i, batch in enumerate(crops.batches(batch_indices, device)):
+        progress("Embedding", i / len(batch_indices))
+        if not np.array_equal(batch.indices, batch_indices[i]):
             lost = min(crops.lost.values())
             raise TrainingError("dataset_changed", f"Put this picture back, and repeat the command: {lost}")
         start = time.perf_counter()
@@ -55,7 +55,7 @@ def extract(encoder: Encoder, crops: Crops, device: torch.device, progress: Prog
         embeddings.append(F.normalize(encoder.projection(features), dim=1).cpu())
         seconds.append((time.perf_counter() - start) / len(features))
         pooled.append(features.cpu())
-        studio += [looks_like_packshot(crop) for crop in batch.pixels.cpu().numpy()]
-    if not all(some.isfinite().all() for some in embeddings):
+        packshot += [looks_like_packshot(crop) for crop in batch.pixels.cpu().numpy()]
+    if not all(chunk.isfinite().all() for chunk in embeddings):
         raise TrainingError("not_finite", "The encoder gives embeddings that are NaN or infinite. Check its weights.")
-    return Features(torch.cat(pooled), torch.cat(embeddings), seconds, np.array(studio))
+    return Features(torch.cat(pooled), torch.cat(embeddings), seconds, np.array(packshot))

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from skulens_training.embedding.data.crops import Indices
-from skulens_training.embedding.evaluation.figures import RANKS
+from skulens_training.embedding.evaluation.metrics import TOP_K
 from skulens_training.engine.progress import Progress
 from skulens_training.engine.seeds import seeded
 
@@ -42,4 +42,4 @@ def probe(
 @torch.no_grad()
 def classify(classifier: nn.Module, features: Tensor) -> Indices:
     logits: Tensor = classifier(features)
-    return logits.topk(min(RANKS, logits.shape[1])).indices.cpu().numpy()
+    return logits.topk(min(TOP_K, logits.shape[1])).indices.cpu().numpy()

@@ -8,18 +8,18 @@ import torch
 
 from skulens.recipes.settings import Settings
 from skulens_training.embedding.data.crops import Crops, Indices
-from skulens_training.embedding.data.sampling import numbered
-from skulens_training.embedding.evaluation.features import Encoder, Features, extract
-from skulens_training.embedding.evaluation.figures import Figures, figures_of
-from skulens_training.embedding.evaluation.fine_tune import fine_tune
+from skulens_training.embedding.data.sampling import encode_labels
+from skulens_training.embedding.evaluation.features import EmbeddingNetwork, Features, extract
+from skulens_training.embedding.evaluation.fine_tuning import fine_tune
 from skulens_training.embedding.evaluation.linear_probe import probe
+from skulens_training.embedding.evaluation.metrics import Metrics, compute_metrics
 from skulens_training.embedding.evaluation.retrieval import as_references, look_up, retrieve
-from skulens_training.engine.progress import Progress, divided, prefixed
+from skulens_training.engine.progress import Progress, prefixed, split_progress
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    metrics: dict[str, Figures]
+    metrics: dict[str, Metrics]
     references: Features
     queries: Features
     truth: Indices  # these three have an entry for each query
@@ -27,13 +27,13 @@ class Outcome:
     nearest: Indices
 
 
-def effort_of(settings: Settings) -> float:
+def evaluation_effort(settings: Settings) -> float:
     """Roughly how many epochs of training take as long as the protocols."""
     return 1 + settings.fine_tune_epochs * ("fine-tune" in settings.protocols)
 
 
 def run_protocols(
-    encoder: Encoder,
+    encoder: EmbeddingNetwork,
     references: Crops,
     queries: Crops,
     *,
@@ -42,12 +42,12 @@ def run_protocols(
     device: torch.device,
     progress: Progress,
 ) -> Outcome:
-    numbers = numbered([*references.pictures, *queries.pictures])
+    numbers = encode_labels([*references.pictures, *queries.pictures])
     labels, truth = numbers[: len(references.pictures)], numbers[len(references.pictures) :]
-    first, second, probing, tuning = divided(progress, 0.7, 0.2, 0.1, effort_of(settings) - 1)
+    first, second, probing, tuning = split_progress(progress, 0.7, 0.2, 0.1, evaluation_effort(settings) - 1)
     known = extract(encoder, references, device, prefixed(first, "References"))
     asked = extract(encoder, queries, device, prefixed(second, "Queries"))
-    catalogue = as_references(references.pictures, labels, known.embeddings.numpy(), known.studio)
+    catalogue = as_references(references.pictures, labels, known.embeddings.numpy(), known.packshot)
     retrieved, nearest = retrieve(catalogue, asked.embeddings.numpy())
     protocols: dict[str, Callable[[], Indices]] = {
         "retrieval": lambda: retrieved,
@@ -71,7 +71,7 @@ def run_protocols(
             progress=prefixed(tuning, "Fine-tune"),
         ),
     }
-    figures = {name: figures_of(run(), truth) for name, run in protocols.items() if name in settings.protocols}
+    figures = {name: compute_metrics(run(), truth) for name, run in protocols.items() if name in settings.protocols}
     return Outcome(
         metrics={name: figures[name] for name in settings.protocols},
         references=known,

@@ -9,25 +9,27 @@ from skulens.matching.ranker import Ranker, rank
 from skulens.matching.references import Flags, Floats, References
 from skulens_training.embedding.data.crops import Indices
 from skulens_training.embedding.data.folders import Picture
-from skulens_training.embedding.evaluation.figures import RANKS
+from skulens_training.embedding.evaluation.metrics import TOP_K
 
 
-def as_references(pictures: Sequence[Picture], labels: Indices, vectors: Floats, studio: Flags) -> References:
+def as_references(pictures: Sequence[Picture], labels: Indices, vectors: Floats, packshot: Flags) -> References:
     """As if they had been registered with their groups, and no kind."""
     groups: dict[str | int, int] = {}
     numbers = np.array([groups.setdefault(picture.group or i, i) for i, picture in enumerate(pictures)])
-    return References(vectors=vectors, skus=labels, packshot=studio, stated=np.zeros_like(studio), groups=numbers)
+    return References(vectors=vectors, skus=labels, packshot=packshot, stated=np.zeros_like(packshot), groups=numbers)
 
 
 def retrieve(references: References, queries: Floats) -> tuple[Indices, Indices]:
     """Each query's best SKUs by their nearest reference in the encoder's own space, and that reference."""
-    ranked = rank(Ranker(), references, np.arange(len(references)), queries, RANKS).skus
-    owns = (np.flatnonzero(references.skus == sku) for sku in ranked[:, 0])
-    nearest = [own[(references.vectors[own] @ query).argmax()] for own, query in zip(owns, queries, strict=True)]
+    ranked = rank(Ranker(), references, np.arange(len(references)), queries, TOP_K).skus
+    rows_of_best = (np.flatnonzero(references.skus == sku) for sku in ranked[:, 0])
+    nearest = [
+        rows[(references.vectors[rows] @ query).argmax()] for rows, query in zip(rows_of_best, queries, strict=True)
+    ]
     return ranked, np.array(nearest)
 
 
 def look_up(references: References, queries: Floats) -> Indices:
     """Each query's best SKUs, as a service would answer once it had calibrated on the references."""
     ranker = fit_ranker(references, unlabelled=queries[:0]).ranker
-    return rank(ranker, references, np.arange(len(references)), queries, RANKS).skus
+    return rank(ranker, references, np.arange(len(references)), queries, TOP_K).skus

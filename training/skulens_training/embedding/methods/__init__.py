@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from pkgutil import resolve_name
 
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens_training.embedding.methods.base import Method
 
-METHODS: Mapping[str, type[Method]] = {name: resolve_name(f"{__name__}.{each.code}") for name, each in TRAITS.items()}
+METHODS: Mapping[str, type[Method]] = {
+    name: resolve_name(f"{__name__}.{spec.class_path}") for name, spec in METHOD_SPECS.items()
+}

@@ -32,7 +32,7 @@ class Method(nn.Module, ABC):
 
         The first output, (pictures, views, width), is watched for a collapse.
         """
-        return [by_picture(self.head(self.backbone(views.flatten(0, 1))), views)]
+        return [group_by_picture(self.head(self.backbone(views.flatten(0, 1))), views)]
 
     def targets(self, pictures: Tensor, skus: Tensor) -> Tensor:
         """What `loss` gets as `labels`, from a batch's places among the training pictures, and its SKUs."""
@@ -50,6 +50,6 @@ class Method(nn.Module, ABC):
         return self.head
 
 
-def by_picture(rows: Tensor, views: Tensor) -> Tensor:
+def group_by_picture(rows: Tensor, views: Tensor) -> Tensor:
     """From one row for each of `views` to (pictures, views, width)."""
     return torch.unflatten(rows, 0, views.shape[:2]).transpose(0, 1)

@@ -6,8 +6,8 @@ from torch.nn import functional as F
 
 from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.embedding.methods.base import Method, Outputs, by_picture
-from skulens_training.embedding.methods.parts import follow, follower_of, mlp
+from skulens_training.embedding.methods.base import Method, Outputs, group_by_picture
+from skulens_training.embedding.methods.parts import mlp, momentum_encoder, momentum_update
 
 _HIDDEN = 4096
 
@@ -24,18 +24,18 @@ class Byol(Method):
         size = settings.projection_size
         self.head = mlp(backbone.width, _HIDDEN, size, batch_norm=True)
         self.predictor = mlp(size, *[_HIDDEN] * (settings.predictor_layers - 1), size, batch_norm=True)
-        self.target = follower_of(backbone, self.head)
+        self.target = momentum_encoder(backbone, self.head)
 
     def forward(self, views: Tensor) -> Outputs:
         images = views.flatten(0, 1)
         projections = self.head(self.backbone(images))
         with torch.no_grad():
             targets = self.target(images)
-        return [by_picture(rows, views) for rows in (projections, self.predictor(projections), targets)]
+        return [group_by_picture(rows, views) for rows in (projections, self.predictor(projections), targets)]
 
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
         _, predictions, targets = outputs
         return byol_loss(predictions, targets)
 
     def after_step(self, outputs: Outputs) -> None:
-        follow(self.target, self.backbone, self.head, momentum=self.settings.ema_momentum)
+        momentum_update(self.target, self.backbone, self.head, momentum=self.settings.ema_momentum)

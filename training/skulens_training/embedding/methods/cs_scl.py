@@ -12,7 +12,7 @@ from skulens_training.embedding.methods.base import Outputs
 from skulens_training.embedding.methods.parts import log_probabilities, mean_over_positives
 from skulens_training.embedding.methods.supcon import SupCon
 
-_LEAST_SQUARE = 1e-6  # a distance has no gradient at zero, and below this its square is only rounding
+_MIN_SQUARE = 1e-6  # a distance has no gradient at zero, and below this its square is only rounding
 
 
 def cs_scl_loss(
@@ -20,7 +20,7 @@ def cs_scl_loss(
 ) -> Tensor:
     """Each field is (views, its width), with a label for each view."""
     style = F.normalize(style, dim=1)
-    distances = (2 - 2 * style @ style.T).clamp(min=_LEAST_SQUARE).sqrt()
+    distances = (2 - 2 * style @ style.T).clamp(min=_MIN_SQUARE).sqrt()
     pairs = -log_probabilities(common, temperature) + alpha * log_probabilities(style, temperature) - beta * distances
     return mean_over_positives(pairs, labels)
 

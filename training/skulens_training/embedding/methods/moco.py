@@ -7,10 +7,10 @@ from torch.nn import functional as F
 from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
 from skulens_training.embedding.methods.base import Method, Outputs
-from skulens_training.embedding.methods.parts import follow, follower_of, mlp
+from skulens_training.embedding.methods.parts import mlp, momentum_encoder, momentum_update
 
-_MOST_PARTS = 4
-_PICTURES_A_PART = 16  # Fewer make poor batch statistics.
+_MAX_SPLITS = 4
+_PICTURES_PER_SPLIT = 16  # Fewer make poor batch statistics.
 
 
 def info_nce(queries: Tensor, keys: Tensor, queue: Tensor, *, temperature: float) -> Tensor:
@@ -28,24 +28,24 @@ class Moco(Method):
     def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
         super().__init__(backbone, settings, skus)
         self.head = mlp(backbone.width, backbone.width, settings.projection_size)
-        self.key_encoder = follower_of(backbone, self.head)
+        self.key_encoder = momentum_encoder(backbone, self.head)
         self.register_buffer("queue", F.normalize(torch.randn(settings.queue_size, settings.projection_size), dim=1))
 
     def forward(self, views: Tensor) -> Outputs:
         # Batch norm would let a query know its key by the statistics of their batch. So each side goes through in
         # parts: the queries are cut like a pack of cards, and the keys are dealt.
         pictures = views.shape[1]
-        parts = min(_MOST_PARTS, max(2, pictures // _PICTURES_A_PART)) if self.backbone.has_batch_norm else 1
-        queries = torch.cat([self.head(self.backbone(part)) for part in views[0].tensor_split(parts)])
+        splits = min(_MAX_SPLITS, max(2, pictures // _PICTURES_PER_SPLIT)) if self.backbone.has_batch_norm else 1
+        queries = torch.cat([self.head(self.backbone(part)) for part in views[0].tensor_split(splits)])
         with torch.no_grad():
-            hands = [torch.arange(first, pictures, parts, device=views.device) for first in range(parts)]
-            keys = torch.cat([self.key_encoder(views[1][hand]) for hand in hands])
-        return queries[:, None], keys[torch.cat(hands).argsort()]
+            interleaved = [torch.arange(first, pictures, splits, device=views.device) for first in range(splits)]
+            keys = torch.cat([self.key_encoder(views[1][rows]) for rows in interleaved])
+        return queries[:, None], keys[torch.cat(interleaved).argsort()]
 
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
         queries, keys = outputs
         return info_nce(queries[:, 0], keys, self.queue, temperature=self.settings.temperature)
 
     def after_step(self, outputs: Outputs) -> None:
-        follow(self.key_encoder, self.backbone, self.head, momentum=self.settings.ema_momentum)
+        momentum_update(self.key_encoder, self.backbone, self.head, momentum=self.settings.ema_momentum)
         self.queue.copy_(torch.cat([F.normalize(outputs[1], dim=1), self.queue])[: len(self.queue)])

@@ -15,12 +15,12 @@ def mlp(*widths: int, batch_norm: bool = False) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))
 
 
-def follower_of(*modules: nn.Module) -> nn.Sequential:
+def momentum_encoder(*modules: nn.Module) -> nn.Sequential:
     """A copy that no gradient trains."""
     return copy.deepcopy(nn.Sequential(*modules)).requires_grad_(False)
 
 
-def follow(follower: nn.Module, *modules: nn.Module, momentum: float) -> None:
+def momentum_update(follower: nn.Module, *modules: nn.Module, momentum: float) -> None:
     """follower ← momentum · follower + (1 - momentum) · modules"""
     leaders: list[Tensor] = [parameter for module in modules for parameter in module.parameters()]
     torch._foreach_lerp_(list(follower.parameters()), leaders, 1 - momentum)

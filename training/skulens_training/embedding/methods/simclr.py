@@ -11,9 +11,9 @@ from skulens_training.embedding.methods.parts import log_probabilities, mlp
 
 def nt_xent(projections: Tensor, *, temperature: float) -> Tensor:
     """`projections` is (pictures, 2, width). The mean over all views, so over both directions."""
-    logs = log_probabilities(projections.flatten(0, 1), temperature)
-    views = torch.arange(len(logs), device=logs.device)
-    return -logs[views, views ^ 1].mean()
+    log_probs = log_probabilities(projections.flatten(0, 1), temperature)
+    views = torch.arange(len(log_probs), device=log_probs.device)
+    return -log_probs[views, views ^ 1].mean()
 
 
 class SimClr(Method):

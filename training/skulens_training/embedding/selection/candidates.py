@@ -9,24 +9,24 @@ from typing import Any
 import torch
 
 from skulens.matching.references import References
-from skulens.recipes.settings import checked
+from skulens.recipes.settings import validate_settings
 from skulens_training.embedding import defaults
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.dataset import Dataset
 from skulens_training.embedding.data.folders import Picture
-from skulens_training.embedding.data.sampling import numbered
-from skulens_training.embedding.evaluation.evaluate import Judge
+from skulens_training.embedding.data.sampling import encode_labels
+from skulens_training.embedding.evaluation.evaluator import Evaluator
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.plan import Plan, starting_backbone
 from skulens_training.embedding.run_folder import RunFolder
-from skulens_training.embedding.runs import carry_out
-from skulens_training.embedding.selection.student import Student
+from skulens_training.embedding.runs import execute_plan
+from skulens_training.embedding.selection.distillation import Student
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.progress import Progress
 from skulens_training.engine.seeds import seeded
 
-MOST_EPOCHS = 30
+MAX_EPOCHS = 30
 
 _TIMED_STEPS = 3
 
@@ -48,15 +48,15 @@ RECIPES = [
 ]
 
 
-class _Timed(Exception):
+class _TimingDone(Exception):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class Coach:
+class RecipeTrainer:
     dataset: Dataset
     cluster: Cluster
-    taught: Callable[[Sequence[Picture]], References]
+    teacher_references: Callable[[Sequence[Picture]], References]
 
     def train(
         self,
@@ -73,19 +73,21 @@ class Coach:
         if folder.is_run():
             epochs = folder.settings().epochs
         else:
-            epochs = min(int(seconds / self._epoch_seconds(self._plan(recipe, given, pictures))), MOST_EPOCHS)
+            epochs = min(int(seconds / self._epoch_seconds(self._plan(recipe, given, pictures))), MAX_EPOCHS)
         if epochs > 0:
-            carry_out(self._plan(recipe, given | {"epochs": epochs}, pictures), folder, Judge(self.cluster), progress)
+            execute_plan(
+                self._plan(recipe, given | {"epochs": epochs}, pictures), folder, Evaluator(self.cluster), progress
+            )
         return max(epochs, 0)
 
     def _plan(self, recipe: Recipe, given: Mapping[str, Any], pictures: list[Picture]) -> Plan:
-        given = checked(given)
+        given = validate_settings(given)
         settings = defaults.for_pictures(defaults.resolve(given, self.cluster), given, pictures, 1)
         with seeded(settings.seed):
             backbone = starting_backbone(settings)
             settings = defaults.for_backbone(settings, backbone)
             method = (
-                Student(backbone, settings, self.taught(pictures))
+                Student(backbone, settings, self.teacher_references(pictures))
                 if recipe.distils
                 else METHODS[settings.method](backbone, settings, len({picture.sku for picture in pictures}))
             )
@@ -104,15 +106,15 @@ class Coach:
         """From a few steps of a copy that is thrown away. The first ones, which warm up, do not count."""
         times: list[float] = []
 
-        def note(_stage: str, _fraction: float) -> None:
+        def record_time(_stage: str, _fraction: float) -> None:
             if self.cluster.device.type == "cuda":
                 torch.cuda.synchronize()
             times.append(time.perf_counter())
             if len(times) > _TIMED_STEPS + 2:
-                raise _Timed
+                raise _TimingDone
 
         crops = Crops(plan.pictures, plan.settings.image_size, keep=False)
-        loop = Loop(plan.method, crops, numbered(plan.pictures), self.cluster)
-        with suppress(_Timed):
-            loop.fit(None, note)
-        return (times[-1] - times[2]) / _TIMED_STEPS * loop.steps_an_epoch
+        loop = Loop(plan.method, crops, encode_labels(plan.pictures), self.cluster)
+        with suppress(_TimingDone):
+            loop.fit(None, record_time)
+        return (times[-1] - times[2]) / _TIMED_STEPS * loop.steps_per_epoch

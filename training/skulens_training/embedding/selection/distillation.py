@@ -21,11 +21,16 @@ class Student(Method):
     lighting and angle count for little, so every view of a picture can have the same target.
     """
 
-    def __init__(self, backbone: Backbone, settings: Settings, taught: References) -> None:
+    def __init__(self, backbone: Backbone, settings: Settings, teacher_references: References) -> None:
         super().__init__(backbone, settings, 0)
-        metric = fit_metric(taught, np.arange(len(taught)), unlabelled=taught.vectors[:0], whiten=True)
-        self.skus = nn.Buffer(torch.from_numpy(taught.skus), persistent=False)
-        self.teacher = nn.Buffer(torch.from_numpy(metric.transform(taught.vectors)), persistent=False)
+        metric = fit_metric(
+            teacher_references,
+            np.arange(len(teacher_references)),
+            unlabelled=teacher_references.vectors[:0],
+            whiten=True,
+        )
+        self.skus = nn.Buffer(torch.from_numpy(teacher_references.skus), persistent=False)
+        self.teacher = nn.Buffer(torch.from_numpy(metric.transform(teacher_references.vectors)), persistent=False)
         self.head = nn.Linear(backbone.width, self.teacher.shape[1])
 
     def targets(self, pictures: Tensor, skus: Tensor) -> Tensor:

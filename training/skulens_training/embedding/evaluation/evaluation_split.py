@@ -18,7 +18,7 @@ _REASONS = {
 }
 
 
-class Queries(TypedDict):
+class QuerySummary(TypedDict):
     exam: str  # a checksum of the references and the queries
     part: str
     used: int
@@ -26,26 +26,31 @@ class Queries(TypedDict):
 
 
 @dataclass(frozen=True)
-class Exam:
+class EvaluationSplit:
     references: list[Picture]
     queries: list[Picture]
-    summary: Queries
+    summary: QuerySummary
 
 
-def set_exam(dataset: Dataset, *, part: str, seen: Container[str]) -> Exam:
-    references, offered = dataset.part("train", labelled=True), dataset.part(part)
+def make_evaluation_split(dataset: Dataset, *, part: str, seen: Container[str]) -> EvaluationSplit:
+    references, held_out = dataset.part("train", labelled=True), dataset.part(part)
     skus = {picture.sku for picture in references}
-    scenes = {picture.scene for picture in dataset.part("train")}
+    duplicate_ids = {picture.duplicate_id for picture in dataset.part("train")}
     groups = {picture.group for picture in dataset.part("train")} - {None}
 
     def reason_to_leave_out(query: Picture) -> str | None:
-        applies = (query.scene in scenes, query.group in groups, query.sha256 in seen, query.sku not in skus)
-        return next((reason for reason, so in zip(_REASONS, applies, strict=True) if so), None)
+        applies = (
+            query.duplicate_id in duplicate_ids,
+            query.group in groups,
+            query.sha256 in seen,
+            query.sku not in skus,
+        )
+        return next((reason for reason, true in zip(_REASONS, applies, strict=True) if true), None)
 
-    queries = [query for query in offered if not reason_to_leave_out(query)]
-    left_out = Counter(filter(None, map(reason_to_leave_out, offered)))
+    queries = [query for query in held_out if not reason_to_leave_out(query)]
+    left_out = Counter(filter(None, map(reason_to_leave_out, held_out)))
     content = [sorted((picture.sha256, picture.sku) for picture in each) for each in (references, queries)]
-    summary = Queries(
+    summary = QuerySummary(
         exam=hashlib.sha256(ascii(content).encode()).hexdigest()[:16],
         part=part,
         used=len(queries),
@@ -53,15 +58,15 @@ def set_exam(dataset: Dataset, *, part: str, seen: Container[str]) -> Exam:
     )
     if len(skus) < 2:
         cause = "has fewer than two SKUs with pictures. Put each picture in a folder named for its SKU."
-    elif not offered:
+    elif not held_out:
         cause = f"has no {part} pictures. Add a {part} folder, or give some SKUs three pictures or more to split."
     elif not queries:
         cause = f"has no usable query. {describe(summary)}"
     else:
-        return Exam(references, queries, summary)
+        return EvaluationSplit(references, queries, summary)
     raise TrainingError("no_queries", f"{dataset.folder} {cause}")
 
 
-def describe(queries: Queries) -> str:
+def describe(queries: QuerySummary) -> str:
     left_out = "; ".join(f"{count:,} {_REASONS[reason]}" for reason, count in queries["left_out"].items())
     return f"Queries from {queries['part']}: {queries['used']:,}. Left out: {left_out or 'none'}."

@@ -32,7 +32,7 @@ class _TransformersBackbone(Backbone):
 
 
 @dataclass(frozen=True)
-class FromTransformers:
+class TransformersArchitecture:
     class_name: str
     published: Published
     config: Mapping[str, int]  # where it differs from the class's defaults

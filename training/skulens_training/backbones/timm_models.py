@@ -32,7 +32,7 @@ class _TimmBackbone(Backbone):
 
 
 @dataclass(frozen=True)
-class FromTimm:
+class TimmArchitecture:
     name: str
 
     @classmethod

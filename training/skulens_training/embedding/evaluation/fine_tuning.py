@@ -6,17 +6,17 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
 from skulens_training.embedding.data.crops import Crops, Indices
 from skulens_training.embedding.defaults import for_backbone
-from skulens_training.embedding.evaluation.features import Encoder, extract
+from skulens_training.embedding.evaluation.features import EmbeddingNetwork, extract
 from skulens_training.embedding.evaluation.linear_probe import classify
 from skulens_training.embedding.methods.cross_entropy import CrossEntropy
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.loop import Loop
-from skulens_training.engine.progress import Progress, divided
+from skulens_training.engine.progress import Progress, split_progress
 from skulens_training.engine.seeds import seeded
 
 
@@ -33,7 +33,7 @@ def fine_tune(
 ) -> Indices:
     """Each query's best SKUs. The recipe is `cross-entropy`'s default whatever the `run` used, so that runs compare."""
     settings = Settings(
-        **TRAITS["cross-entropy"].defaults,
+        **METHOD_SPECS["cross-entropy"].defaults,
         epochs=run.fine_tune_epochs,
         batch_size=min(Settings.batch_size, run.batch_size, len(labels)),
         seed=run.seed,
@@ -44,7 +44,7 @@ def fine_tune(
         method = CrossEntropy(copy.deepcopy(backbone), for_backbone(settings, backbone), int(labels.max()) + 1)
     if run.train_blocks:
         method.backbone.freeze_all_but(run.train_blocks)
-    training, embedding = divided(progress, settings.epochs, 0.1)
+    training, embedding = split_progress(progress, settings.epochs, 0.1)
     Loop(method, references, labels, Cluster(device)).fit(checkpoint, training)
-    features = extract(Encoder(method.backbone, nn.Identity()), queries, device, embedding)
+    features = extract(EmbeddingNetwork(method.backbone, nn.Identity()), queries, device, embedding)
     return classify(method.head, features.pooled.to(device))

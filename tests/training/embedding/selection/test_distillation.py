@@ -4,9 +4,9 @@ import torch
 from skulens.matching.references import l2_normalise
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.folders import list_folder
-from skulens_training.embedding.data.sampling import numbered
-from skulens_training.embedding.evaluation.features import Encoder, extract
-from skulens_training.embedding.selection.student import Student
+from skulens_training.embedding.data.sampling import encode_labels
+from skulens_training.embedding.evaluation.features import EmbeddingNetwork, extract
+from skulens_training.embedding.selection.distillation import Student
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.progress import silent
 from tests.support.embeddings import plain
@@ -15,12 +15,12 @@ from tests.support.training import CPU, method, write
 
 def test_a_student_learns_where_its_teacher_puts_each_picture(tmp_path):
     pictures = list_folder(write(tmp_path), labels=True, group_by=None).pictures
-    skus, crops = numbered(pictures), Crops(pictures, 32, keep=True)
+    skus, crops = encode_labels(pictures), Crops(pictures, 32, keep=True)
     vectors = l2_normalise(np.random.default_rng(0).normal(size=(4, 16))).astype(np.float32)[skus]
     start = method("cross-entropy", epochs=40, batch_size=12)
     student = Student(start.backbone, start.settings, plain(vectors, skus))
     Loop(student, crops, skus, CPU).fit(None, silent)
     with torch.no_grad():
-        pooled = extract(Encoder(student.backbone, torch.nn.Identity()), crops, CPU.device, silent).pooled
+        pooled = extract(EmbeddingNetwork(student.backbone, torch.nn.Identity()), crops, CPU.device, silent).pooled
         placed = student.head(pooled).numpy()
     assert np.mean((placed @ vectors[::6].T).argmax(axis=1) == skus) > 0.85

@@ -6,32 +6,32 @@ from dataclasses import asdict, dataclass, field
 import torch
 from torch import nn
 
-from skulens.recipes.settings import Settings, starting_point
+from skulens.recipes.settings import Settings, baseline_settings
 from skulens_training.backbones import is_bundle
-from skulens_training.embedding.data.audit import audit_of
+from skulens_training.embedding.data.audit import audit_dataset
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.defaults import earlier_run
-from skulens_training.embedding.evaluation.cost import cost_of
-from skulens_training.embedding.evaluation.features import Encoder, extract
-from skulens_training.embedding.evaluation.figures import Confusion, Figures, most_confused
+from skulens_training.embedding.evaluation.cost import measure_cost
+from skulens_training.embedding.evaluation.features import EmbeddingNetwork, extract
+from skulens_training.embedding.evaluation.metrics import Confusion, Metrics, most_confused
 from skulens_training.embedding.evaluation.protocols import Outcome, run_protocols
 from skulens_training.embedding.plan import Plan, starting_backbone
 from skulens_training.embedding.results import Result
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.monitor import Epoch
-from skulens_training.engine.progress import Progress, divided, prefixed
+from skulens_training.engine.progress import Progress, prefixed, split_progress
 from skulens_training.report.evidence import Evidence, Pair, joint_tsne, sample, shown
 
 _PAIRS = 12
 
 
 @dataclass
-class Judge:
+class Evaluator:
     """Evaluates a starting point once, however many runs share it."""
 
     cluster: Cluster
-    _untrained: dict[tuple[object, ...], dict[str, Figures]] = field(default_factory=dict)
+    _untrained: dict[tuple[object, ...], dict[str, Metrics]] = field(default_factory=dict)
 
     def judge(
         self, plan: Plan, history: list[Epoch], trained_on: Crops, folder: RunFolder, progress: Progress
@@ -42,13 +42,13 @@ class Judge:
         result = Result(
             settings=asdict(settings),
             machine=self._machine(),
-            audits=[audit_of(dataset) for dataset in plan.datasets],
+            audits=[audit_dataset(dataset) for dataset in plan.datasets],
             history=history,
             queries=exam.summary if exam else None,
             metrics={},
             untrained={},
             confusions=[],
-            cost=cost_of(method, encoder, history, []),
+            cost=measure_cost(method, encoder, history, []),
             warnings=[*plan.warnings, *(f"Skipped once unreadable: {why}" for why in trained_on.lost.values())],
         )
         if exam is None:
@@ -58,9 +58,9 @@ class Judge:
         references = trained_on if same else Crops(exam.references, settings.image_size, keep=plan.fits_in_memory())
         queries = Crops(exam.queries, settings.image_size, keep=plan.fits_in_memory())
 
-        first, second, last = divided(progress, 1, bool(history), 0.05)
+        first, second, last = split_progress(progress, 1, bool(history), 0.05)
 
-        def examine(encoder: Encoder, stage: str, progress: Progress) -> Outcome:
+        def examine(encoder: EmbeddingNetwork, stage: str, progress: Progress) -> Outcome:
             return run_protocols(
                 encoder,
                 references,
@@ -73,7 +73,7 @@ class Judge:
 
         outcome = examine(encoder, "Evaluating", first)
         if history:
-            key = (*(getattr(settings, name) for name in starting_point(settings.protocols)), len(exam.queries))
+            key = (*(getattr(settings, name) for name in baseline_settings(settings.protocols)), len(exam.queries))
             if key not in self._untrained:
                 self._untrained[key] = examine(_starting_encoder(settings), "Untrained", second).metrics
             result["untrained"] = self._untrained[key]
@@ -85,10 +85,12 @@ class Judge:
         result["confusions"] = [
             Confusion(skus=[p["query"]["sku"], p["reference"]["sku"]], count=p["count"]) for p in pairs
         ]
-        result["cost"] = cost_of(method, encoder, history, outcome.references.seconds + outcome.queries.seconds)
+        result["cost"] = measure_cost(method, encoder, history, outcome.references.seconds + outcome.queries.seconds)
         return result, Evidence(pairs=pairs, points=joint_tsne(self._two_sets(plan, encoder, outcome, last)))
 
-    def _two_sets(self, plan: Plan, encoder: Encoder, outcome: Outcome, progress: Progress) -> dict[str, torch.Tensor]:
+    def _two_sets(
+        self, plan: Plan, encoder: EmbeddingNetwork, outcome: Outcome, progress: Progress
+    ) -> dict[str, torch.Tensor]:
         """Embeddings of both datasets, or of the one dataset's references and queries."""
         if len(plan.datasets) == 1:
             return {"references": outcome.references.embeddings, "queries": outcome.queries.embeddings}
@@ -105,10 +107,10 @@ class Judge:
         return f"{name}{f' in each of {size} processes' * (size > 1)}, torch {torch.__version__}"
 
 
-def _starting_encoder(settings: Settings) -> Encoder:
+def _starting_encoder(settings: Settings) -> EmbeddingNetwork:
     """An earlier run's projection comes with it."""
     earlier = earlier_run(settings.weights)
     projected = earlier and earlier.settings().embedding == "projection" and not is_bundle(settings.weights)
-    return Encoder(
+    return EmbeddingNetwork(
         starting_backbone(settings), earlier.encoder().projection if earlier and projected else nn.Identity()
     )

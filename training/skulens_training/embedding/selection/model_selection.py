@@ -1,0 +1,206 @@
+"""The whole of `improve`: hold pictures and SKUs out, score what there is, try the recipes, and finish the best."""
+
+import random
+import time
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from skulens.matching.references import Flags
+from skulens.recipes.errors import TrainingError
+from skulens.recipes.settings import Settings
+from skulens.vision import Bundle, Encoder
+from skulens_training.embedding.data.dataset import open_dataset
+from skulens_training.embedding.data.folders import Picture
+from skulens_training.embedding.evaluation.evaluation_split import make_evaluation_split
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.embedding.selection.candidates import RECIPES, Recipe, RecipeTrainer
+from skulens_training.embedding.selection.recommendation import reason_to_reject_quantised
+from skulens_training.embedding.selection.scoring import Scorer, Scores, Vectors, embed, measure_speed, read
+from skulens_training.engine.cluster import Cluster
+from skulens_training.engine.progress import Progress, prefixed, split_progress
+from skulens_training.export.quantisation import quantise
+
+QUANTISED = "quantised"  # an entry's name
+
+_VAL_SHARE = 0.2  # of the pictures
+_UNSEEN_SKU_SHARE = 0.15  # of the SKUs
+_MIN_QUERIES = 50  # that a trained model must not have seen, to be scored
+_EMBEDDING_SHARE = 0.4  # of the time that is left, at most, for each existing model
+_QUANTISING_SHARE = 0.5  # the same, at most
+_CALIBRATION_PICTURES = 64  # pictures, for a quantised model's ranges
+_FINAL_RUN_WEIGHT = 2  # times as long as a trial
+_RUN_OVERHEAD = 30  # seconds to time, export and load it
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExistingModel:
+    """A model that is there already."""
+
+    bundle: Bundle
+    known: Vectors  # embeddings that need not be made again
+    seen: Container[str]  # the pictures that it was trained on
+
+
+@dataclass
+class Candidate:
+    scores: Scores
+    recipe: Recipe | None = None
+    epochs: int = 0  # in its trial
+    run: RunFolder | None = None  # once it is a finalist
+    last_epochs: int = 0  # after its trial, on all the pictures
+
+
+@dataclass
+class ModelSelection:
+    """Its runs are folders in `out`. Repeated, it goes on with them."""
+
+    data: Path
+    out: Path
+    cluster: Cluster
+    deadline: float  # by `time.monotonic`
+    load: Callable[[Bundle], Encoder] = Encoder  # as the service would
+    quantised: Bundle | None = None  # if it has an entry
+    candidates: dict[str, Candidate] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def run(self, existing: Mapping[str, ExistingModel], *, teacher: str, progress: Progress) -> None:
+        """Scores `existing` in their order, for as long as there is time. The first is the one to quantise."""
+        opening, scoring, quantising, trying, finishing = split_progress(progress, 0.1, 0.5, 0.4, 2, _FINAL_RUN_WEIGHT)
+        self._hold_out(existing, opening)
+        embedded = {
+            name: self._score_existing(name, model, prefixed(step, name))
+            for (name, model), step in zip(existing.items(), split_progress(scoring, *[1] * len(existing)), strict=True)
+        }
+        first = next(iter(existing))
+        self._quantise(first, existing[first].bundle, embedded[first], prefixed(quantising, f"Quantising {first}"))
+        trainer = RecipeTrainer(
+            dataset=self._dataset,
+            cluster=self.cluster,
+            teacher_references=lambda pictures: self.scorer.references(pictures, embedded[teacher]),
+        )
+        on_gpu = self.cluster.device.type == "cuda"
+        recipes = [
+            each for each in RECIPES if (on_gpu or not each.needs_gpu) and (embedded[teacher] or not each.distils)
+        ]
+        for i, (recipe, step) in enumerate(zip(recipes, split_progress(trying, *[1] * len(recipes)), strict=True)):
+            self._run_trial(
+                trainer, recipe, 1 / (len(recipes) - i + _FINAL_RUN_WEIGHT), prefixed(step, f"Trying {recipe.name}")
+            )
+        self._train_finalists(trainer, finishing)
+
+    @property
+    def unseen(self) -> Flags:
+        """For each query, whether no trial trained on its SKU."""
+        return np.array([query.sku in self._unseen_skus for query in self.scorer.split.queries])
+
+    def _hold_out(self, existing: Mapping[str, ExistingModel], progress: Progress) -> None:
+        """A dataset's own `test` is left alone."""
+        self._dataset = dataset = open_dataset(self.data, Settings(test_share=0, val_share=_VAL_SHARE), progress)
+        self._pictures = dataset.part("train", labelled=True) + dataset.part("val", labelled=True)
+        split = make_evaluation_split(dataset, part="val", seen=())
+        seen = {
+            query.sha256 for query in split.queries if any(query.sha256 in model.seen for model in existing.values())
+        }
+        if seen and len(split.queries) - len(seen) >= _MIN_QUERIES:
+            split = make_evaluation_split(dataset, part="val", seen=seen)
+        skus = sorted({str(query.sku) for query in split.queries})
+        self._unseen_skus = set(random.Random(0).sample(skus, round(_UNSEEN_SKU_SHARE * len(skus))))
+        self.scorer = Scorer(split, self._pictures)
+
+    def _score_existing(self, name: str, model: ExistingModel, progress: Progress) -> Vectors:
+        """Its embeddings; or none, if they would take too long."""
+        speed = measure_speed(encoder := self.load(model.bundle), self._pictures[0])
+        seconds = sum(picture.sha256 not in model.known for picture in self._pictures) / speed
+        if seconds > max(_EMBEDDING_SHARE * self._seconds_left(), _RUN_OVERHEAD):
+            needed = f"{seconds / _EMBEDDING_SHARE / 60 + 2:.0f} minutes"
+            self.warnings.append(f"{name} was left out: embedding the pictures with it needs a budget of {needed}.")
+            return {}
+        vectors = embed(encoder, self._pictures, model.known, progress)
+        if any(query.sha256 in model.seen for query in self.scorer.split.queries):
+            self.warnings.append(f"{name} could not be scored: it was trained on nearly all these pictures.")
+        else:
+            self.candidates[name] = Candidate(self.scorer.score(vectors, speed))
+        return vectors
+
+    def _quantise(self, name: str, bundle: Bundle, exact: Vectors, progress: Progress) -> None:
+        if name not in self.candidates or QUANTISED in bundle.origin:
+            return
+        original, split = self.candidates[name].scores, self.scorer.split
+        seconds = (len(self._pictures) / 1.5 + 5 * _CALIBRATION_PICTURES) / original.crops_per_second
+        if seconds > max(_QUANTISING_SHARE * self._seconds_left(), _RUN_OVERHEAD):
+            needed = f"{seconds / _QUANTISING_SHARE / 60 + 2:.0f} minutes"
+            self.warnings.append(f"{name} was not quantised: that needs a budget of {needed}.")
+            return
+        measuring, scoring = split_progress(progress, 1, 4)
+        sample = random.Random(0).sample(split.references, min(_CALIBRATION_PICTURES, len(split.references)))
+        crops = [read(picture, bundle.input_size) for picture in sample]
+        # A hidden folder is not among what a job saves to resume from.
+        if not (
+            quantised := quantise(bundle, crops, self.out / f".{QUANTISED}", lambda done: measuring("Measuring", done))
+        ):
+            return
+        speed = measure_speed(encoder := self.load(quantised), sample[0])
+        agreement = float(np.mean(np.vecdot(encoder.embed(crops), [exact[picture.sha256] for picture in sample])))
+        if not (reason := reason_to_reject_quantised(original, agreement, speed, None)):
+            scores = self.scorer.score(embed(encoder, split.references + split.queries, {}, scoring), speed)
+            if not (reason := reason_to_reject_quantised(original, agreement, speed, scores)):
+                self.candidates[QUANTISED], self.quantised = Candidate(scores), quantised
+                return
+        self.warnings.append(f"{name} is not offered quantised: {reason}.")
+
+    def _run_trial(self, trainer: RecipeTrainer, recipe: Recipe, share: float, progress: Progress) -> None:
+        pictures = [picture for picture in self.scorer.split.references if picture.sku not in self._unseen_skus]
+        if done := self._run(trainer, recipe, pictures, RunFolder(self.out / recipe.name), None, share, progress):
+            self.candidates[recipe.name] = Candidate(done[0], recipe, epochs=done[1])
+
+    def _train_finalists(self, trainer: RecipeTrainer, progress: Progress) -> None:
+        """The best trial of each encoder goes on, with the pictures and SKUs that were held out.
+
+        It keeps its trial's marks, as it has now seen the queries. If it does worse on them even so, the trial stands.
+        """
+        ranked = sorted(self.candidates.values(), key=lambda candidate: candidate.scores.metrics["top1"])
+        finalists = {
+            candidate.recipe.settings["encoder"]: (candidate.recipe, candidate)
+            for candidate in ranked
+            if candidate.recipe
+        }
+        steps = split_progress(progress, *[1] * len(finalists))
+        for i, ((recipe, candidate), step) in enumerate(zip(finalists.values(), steps, strict=True)):
+            candidate.run, final = RunFolder(self.out / recipe.name), RunFolder(self.out / f"{recipe.name}-final")
+            share, step = 1 / (len(finalists) - i), prefixed(step, f"Finishing {recipe.name}")
+            done = self._run(trainer, recipe, self._pictures, final, candidate.run, share, step)
+            if done and done[0].metrics["top1"] >= candidate.scores.metrics["top1"]:
+                candidate.run, candidate.last_epochs = final, done[1]
+
+    def _run(
+        self,
+        trainer: RecipeTrainer,
+        recipe: Recipe,
+        pictures: list[Picture],
+        folder: RunFolder,
+        start: RunFolder | None,
+        share: float,
+        progress: Progress,
+    ) -> tuple[Scores, int] | None:
+        """Its marks and its epochs, from this share of the time that is left."""
+        training, scoring = split_progress(progress, 9, 1)
+        seconds = 0.85 * share * self._seconds_left() - _RUN_OVERHEAD
+        try:
+            epochs = trainer.train(recipe, pictures, folder, seconds=seconds, progress=training, start=start)
+        except TrainingError as error:
+            if error.code not in ("collapsed", "not_finite", "out_of_memory", "download_failed"):
+                raise
+            self.warnings.append(f"The run {folder.path.name} failed. {error}")
+            return None
+        if not epochs:
+            self.warnings.append(f"The run {folder.path.name} was left out: not one epoch fits into its share of time.")
+            return None
+        encoder, split = self.load(Bundle.open(folder.bundle)), self.scorer.split
+        vectors = embed(encoder, split.references + split.queries, {}, scoring)
+        return self.scorer.score(vectors, measure_speed(encoder, pictures[0])), epochs
+
+    def _seconds_left(self) -> float:
+        return self.deadline - time.monotonic()

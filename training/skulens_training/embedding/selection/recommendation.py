@@ -1,0 +1,46 @@
+"""Which of the scored models to recommend."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from skulens_training.embedding.selection.scoring import Scores
+
+MAX_TOP1_GAP = 0.04  # of top-1, behind the most accurate
+
+_MIN_SPEEDUP = 1.5  # times; less is not worth a switch
+_MIN_QUANTISED_SPEEDUP = 1.2
+_MIN_QUANTISED_COSINE = 0.95  # to the original, on average
+_MAX_QUANTISED_LOSS = 0.01  # of top-1
+
+
+def recommend(scores: Mapping[str, Scores], active: str) -> tuple[str, str]:
+    """The most accurate, and the fastest good one. Each is the active model, unless another clearly beats it."""
+    if active not in scores:
+        return active, active
+    best = max(scores, key=lambda name: scores[name].metrics["top1"])
+    if not _clearly_better(scores[best], scores[active]):
+        best = active
+    good = [
+        name for name in scores if scores[name].metrics["top1"] >= scores[best].metrics["top1"] - MAX_TOP1_GAP - 1e-9
+    ]
+    quickest = max(scores[name].crops_per_second for name in good)
+    as_fast = [name for name in good if scores[name].crops_per_second * _MIN_SPEEDUP >= quickest]
+    return best, best if best in as_fast else max(as_fast, key=lambda name: scores[name].metrics["top1"])
+
+
+def reason_to_reject_quantised(original: Scores, agreement: float, speed: float, scores: Scores | None) -> str | None:
+    """Some networks come out ruined, and some processors are slower with integers. `marks` come last, if at all."""
+    if not agreement >= _MIN_QUANTISED_COSINE:
+        return f"its embeddings move too far (cosine {agreement:.2f})"
+    if speed < _MIN_QUANTISED_SPEEDUP * original.crops_per_second:
+        return f"on this processor it runs at {speed / original.crops_per_second:.1f} times the speed"
+    if scores and _clearly_better(original, scores, margin=_MAX_QUANTISED_LOSS):
+        return f"its top-1 falls from {original.metrics['top1']:.1%} to {scores.metrics['top1']:.1%}"
+    return None
+
+
+def _clearly_better(one: Scores, other: Scores, *, margin: float = 0) -> bool:
+    """By that share and one standard error more, on the queries where they differ."""
+    gains, losses = int(np.sum(one.correct & ~other.correct)), int(np.sum(other.correct & ~one.correct))
+    return bool(gains - losses > margin * len(one.correct) + np.sqrt(gains + losses))
