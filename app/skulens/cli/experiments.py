@@ -11,7 +11,7 @@ from skulens.cli.client import Client, Json, as_utf8, without_none
 from skulens.cli.commands import Command, add_options
 from skulens.cli.transfers import upload_file
 from skulens.recipes.jobs import EVALUATING, TRAINING, help_for
-from skulens.recipes.settings import FIELDS, PROTOCOLS, checked
+from skulens.recipes.settings import FIELDS, PROTOCOLS, validate_settings
 from skulens.recipes.sweeps import read_vary
 
 Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="An uploaded dataset's name, or catalogue.")]
@@ -88,7 +88,7 @@ def improve(client: Client, dataset: Dataset = "catalogue", minutes: Minutes = N
 
 def _submit(client: Client, settings: dict[str, Any], **fields: Any) -> Json:
     """Validate the settings, upload the weights if they are a local file, and submit the job."""
-    body = fields | checked(settings)
+    body = fields | validate_settings(settings)
     if Path(body.get("weights", "")).is_file():
         body["weights"] = upload_file(client, "/v1/weights", Path(body["weights"]))["id"]
     return client.submit("/v1/jobs", json=body)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from skulens.core import limits
 from skulens.keys import sessions
 from skulens.recipes.encoders import ENCODERS
-from skulens.recipes.methods import TRAITS
+from skulens.recipes.methods import METHOD_SPECS
 from skulens.web.callers import Caller, Role
 from skulens.web.guard import SESSION_COOKIE, by_key, by_session, csrf_token
 from skulens.web.state import Db
@@ -51,7 +51,7 @@ class Session(BaseModel):
     name: str
     role: Role
     csrf_token: str
-    methods: list[str] = list(TRAITS)
+    methods: list[str] = list(METHOD_SPECS)
     encoders: list[str] = ENCODERS
 
 

@@ -24,9 +24,9 @@ from skulens.matching.matcher import MIN_HELD_OUT, MIN_SKUS
 from skulens.recipes.encoders import ENCODERS, TIMM_PREFIX
 from skulens.recipes.errors import TrainingError, invalid_setting
 from skulens.recipes.jobs import EVALUATING, TRAINING
-from skulens.recipes.rules import check_enough, combined
-from skulens.recipes.settings import FIELDS, PROTOCOLS, Settings, checked, require_one_of
-from skulens.recipes.sweeps import runs_of
+from skulens.recipes.rules import check_enough, merge_settings
+from skulens.recipes.settings import FIELDS, PROTOCOLS, Settings, require_one_of, validate_settings
+from skulens.recipes.sweeps import expand_grid
 from skulens.registry.builtin_models import BUILT_IN, DEFAULT
 from skulens.registry.schemas import ModelId
 from skulens.registry.service import check_room, require_model
@@ -44,7 +44,9 @@ class _Experiment(JobRequest):
     @cached_property
     def runs(self) -> list[Settings]:
         with _as_problem():
-            return self.resolve(checked({name: value for name, value in self.parameters().items() if name in TRAINING}))
+            return self.resolve(
+                validate_settings({name: value for name, value in self.parameters().items() if name in TRAINING})
+            )
 
     def parameters(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
@@ -75,7 +77,7 @@ class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type:
     processes: StrictInt = Field(1, ge=1, le=limits.PROCESSES, description="Train on this many of the worker's GPUs.")
 
     def resolve(self, given: dict[str, Any]) -> list[Settings]:
-        run = combined(given, inherited={}, processes=self.processes)
+        run = merge_settings(given, inherited={}, processes=self.processes)
         if not 1 <= run.epochs <= limits.EPOCHS:
             raise invalid_setting(f"epochs must be from 1 to {limits.EPOCHS:,} in a job, and is {run.epochs:,}.")
         if run.encoder not in ENCODERS and not run.encoder.startswith(TIMM_PREFIX):
@@ -108,7 +110,7 @@ class Sweep(Train):
     def resolve(self, given: dict[str, Any]) -> list[Settings]:
         for name in self.vary:
             require_one_of("A setting to vary", name, TRAINING)
-        return [run for _, each in runs_of(self.vary, given) for run in Train.resolve(self, each)]
+        return [run for _, each in expand_grid(self.vary, given) for run in Train.resolve(self, each)]
 
 
 class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  # type: ignore[misc]
@@ -120,10 +122,10 @@ class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  
 
     def resolve(self, given: dict[str, Any]) -> list[Settings]:
         require_one_of("protocol", self.protocol, PROTOCOLS)
-        given |= checked({"protocols": self.protocol, "weights": self.model, "epochs": 0})
+        given |= validate_settings({"protocols": self.protocol, "weights": self.model, "epochs": 0})
         if self.model in ("pretrained", "random") or is_weights_id(self.model):
             raise invalid_setting(f"model is the id of a model, such as resnet18, and cannot be {self.model!r}.")
-        return [combined(given, inherited={}, processes=1)]
+        return [merge_settings(given, inherited={}, processes=1)]
 
     def admit(self, session: Session) -> dict[str, str]:
         self.require_models(session, trainable=self.protocol == "fine-tune")

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from skulens_training.embedding.selection import advice, candidates, contest
+from skulens_training.embedding.selection import candidates, model_selection, recommendation
 from tests.support.api import ok, problem
 from tests.support.databases import on_sqlite
 from tests.support.jobs import linear_bundle, png
@@ -17,9 +17,11 @@ def teacher(api, worker, monkeypatch):
     worker.activate(model := worker.add_model(linear_bundle()))
     for sku in "abcdefghij":
         api.register(sku, *(png(sku, view) for view in range(10)))
-    monkeypatch.setattr(contest, "RECIPES", [replace(r, settings={**r.settings, **TINY}) for r in candidates.RECIPES])
-    monkeypatch.setattr(candidates, "MOST_EPOCHS", 15)
-    monkeypatch.setattr(advice, "_QUANTISED_FASTER", 0)  # this one is too quick to time
+    monkeypatch.setattr(
+        model_selection, "RECIPES", [replace(r, settings={**r.settings, **TINY}) for r in candidates.RECIPES]
+    )
+    monkeypatch.setattr(candidates, "MAX_EPOCHS", 15)
+    monkeypatch.setattr(recommendation, "_MIN_QUANTISED_SPEEDUP", 0)  # this one is too quick to time
     return model
 
 
@@ -29,13 +31,13 @@ def improve(api, **fields):
 
 @on_sqlite
 def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worker, teacher, monkeypatch):
-    trained_on, train = {}, candidates.Coach.train
+    trained_on, train = {}, candidates.RecipeTrainer.train
 
     def noting(self, recipe, pictures, folder, **options):
         trained_on[folder.path.name] = (len(pictures), len({picture.sku for picture in pictures}))
         return train(self, recipe, pictures, folder, **options)
 
-    monkeypatch.setattr(candidates.Coach, "train", noting)
+    monkeypatch.setattr(candidates.RecipeTrainer, "train", noting)
     result = worker.result(improve(api, teacher=teacher))
     assert [each["name"] for each in result["candidates"]] == [teacher, "quantised", "distilled", "contrastive"]
     assert [result["queries"][count] for count in ("used", "of_unseen_skus")] == [20, 4]
@@ -56,7 +58,7 @@ def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worke
     assert api.best(png("c", 0)) == "c"
 
     # It has seen every picture, so it cannot be scored again. And with no time, nothing is trained.
-    monkeypatch.setattr(contest, "_AROUND_A_RUN", 1000)
+    monkeypatch.setattr(model_selection, "_RUN_OVERHEAD", 1000)
     again = worker.result(improve(api, teacher=teacher, minutes=1))
     assert ([each["name"] for each in again["candidates"]], again["model"]) == ([teacher], model["id"])
     assert "trained on nearly all" in json.dumps(again["warnings"])

@@ -18,9 +18,9 @@ from skulens.registry.service import add_scores
 from skulens.registry.tables import ModelRow
 from skulens.vision import Bundle
 from skulens_training.embedding.run_folder import RunFolder
-from skulens_training.embedding.selection.advice import recommend
-from skulens_training.embedding.selection.contest import QUANTISED, Contest, Entry, Existing
-from skulens_training.engine.cluster import joined
+from skulens_training.embedding.selection.model_selection import QUANTISED, Candidate, ExistingModel, ModelSelection
+from skulens_training.embedding.selection.recommendation import recommend
+from skulens_training.engine.cluster import join_cluster
 from skulens_worker.steps.checkpoints import Mirror
 from skulens_worker.steps.inputs import bundle_folder, dataset_folder
 from skulens_worker.steps.models import is_whole_run, store_model
@@ -31,37 +31,39 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
     existing = {model: _existing(context, model, preparing) for model in dict.fromkeys([active, teacher])}
     deadline = time.monotonic() + 60 * minutes  # after any download
     data = dataset_folder(context, dataset, between(preparing, 1, 1))
-    with joined("auto") as cluster, mirror.following(between(context.report, 0.03, 0.99)) as progress:
-        contest = Contest(data, mirror.folder, cluster, deadline, lambda bundle: load_encoder(bundle, context.settings))
-        contest.run(existing, teacher=teacher, progress=progress)
-    if not contest.entries:
-        raise JobFailed("all_runs_failed", " ".join(["Nothing could be scored.", *contest.warnings]))
+    with join_cluster("auto") as cluster, mirror.following(between(context.report, 0.03, 0.99)) as progress:
+        selection = ModelSelection(
+            data, mirror.folder, cluster, deadline, lambda bundle: load_encoder(bundle, context.settings)
+        )
+        selection.run(existing, teacher=teacher, progress=progress)
+    if not selection.candidates:
+        raise JobFailed("all_runs_failed", " ".join(["Nothing could be scored.", *selection.warnings]))
 
     context.report(0.99, "Storing the models")
-    finalists = {name: entry for name, entry in contest.entries.items() if entry.run}
-    rows = {name: _stored(context, entry, nth) for nth, (name, entry) in enumerate(finalists.items())}
-    if contest.quantised:
+    finalists = {name: candidate for name, candidate in selection.candidates.items() if candidate.run}
+    rows = {name: _stored(context, candidate, nth) for nth, (name, candidate) in enumerate(finalists.items())}
+    if selection.quantised:
         name, origin = f"{active}, quantised on {dataset}", {"dataset": dataset, "quantised_from": active}
         run = existing[active].bundle.folder.parent  # a trained model's says which pictures it has seen
         rows[QUANTISED] = store_model(
-            context, contest.quantised, run, name=name, source=Source.QUANTISED, origin=origin, nth=len(rows)
+            context, selection.quantised, run, name=name, source=Source.QUANTISED, origin=origin, nth=len(rows)
         )
     ids = {name: name for name in existing} | {name: row.id for name, row in rows.items()}
-    marks = {ids[name]: entry.marks for name, entry in contest.entries.items() if name in ids}
-    best, fastest = recommend(marks, active)
-    if active not in marks:
-        contest.warnings.append(f"Nothing can be recommended over {active}, as it has no score to compare with.")
-    queries = contest.marker.exam.summary
+    scores = {ids[name]: candidate.scores for name, candidate in selection.candidates.items() if name in ids}
+    best, fastest = recommend(scores, active)
+    if active not in scores:
+        selection.warnings.append(f"Nothing can be recommended over {active}, as it has no score to compare with.")
+    queries = selection.scorer.split.summary
 
     def record(session: Session) -> None:
         session.add_all(rows.values())
-        for model in sorted(marks):
+        for model in sorted(scores):
             score = Score(
                 dataset=dataset,
                 exam=queries["exam"],
                 protocol="lookup",
                 queries=queries["used"],
-                **marks[model].figures,
+                **scores[model].metrics,
             )
             add_scores(session, model, [score])
 
@@ -69,47 +71,49 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
         "model": best,
         "fastest": fastest,
         "active": active,
-        "candidates": [_shown(name, ids.get(name), entry, contest.unseen) for name, entry in contest.entries.items()],
-        "queries": {**queries, "of_unseen_skus": int(contest.unseen.sum())},
-        "warnings": contest.warnings,
+        "candidates": [
+            _shown(name, ids.get(name), candidate, selection.unseen) for name, candidate in selection.candidates.items()
+        ],
+        "queries": {**queries, "of_unseen_skus": int(selection.unseen.sum())},
+        "warnings": selection.warnings,
     }
     return Outcome(result, record)
 
 
-def _existing(context: Context, model: str, report: Report) -> Existing:
+def _existing(context: Context, model: str, report: Report) -> ExistingModel:
     folder = bundle_folder(context, model, report)
     stored = select(ReferenceRow.sha256, EmbeddingRow.vector).join(EmbeddingRow).where(EmbeddingRow.model == model)
     with context.db.read() as session:
         rows = session.execute(stored.execution_options(yield_per=2_000))
         known = {sha256: np.frombuffer(vector, VECTOR_TYPE) for sha256, vector in rows}
     seen = RunFolder(folder.parent).seen() if is_whole_run(folder.parent) else set()
-    return Existing(bundle=Bundle.open(folder), known=known, seen=seen)
+    return ExistingModel(bundle=Bundle.open(folder), known=known, seen=seen)
 
 
-def _stored(context: Context, entry: Entry, nth: int) -> ModelRow:
-    assert entry.run
-    assert entry.recipe
-    settings, parameters = entry.run.settings(), context.job.parameters
+def _stored(context: Context, candidate: Candidate, nth: int) -> ModelRow:
+    assert candidate.run
+    assert candidate.recipe
+    settings, parameters = candidate.run.settings(), context.job.parameters
     origin = {
         "dataset": parameters["dataset"],
-        "epochs": entry.epochs + entry.last_epochs,
+        "epochs": candidate.epochs + candidate.last_epochs,
         "settings": asdict(settings),
     }
-    if entry.recipe.distils:
+    if candidate.recipe.distils:
         origin |= {"method": "distilled", "teacher": parameters["teacher"]}
-    name = f"{settings.encoder}, {entry.recipe.name} on {parameters['dataset']}"
-    bundle = Bundle.open(entry.run.bundle)
-    return store_model(context, bundle, entry.run.path, name=name, source=Source.TRAINED, origin=origin, nth=nth)
+    name = f"{settings.encoder}, {candidate.recipe.name} on {parameters['dataset']}"
+    bundle = Bundle.open(candidate.run.bundle)
+    return store_model(context, bundle, candidate.run.path, name=name, source=Source.TRAINED, origin=origin, nth=nth)
 
 
-def _shown(name: str, model: str | None, entry: Entry, unseen: Flags) -> dict[str, Any]:
-    right = entry.marks.right
+def _shown(name: str, model: str | None, candidate: Candidate, unseen: Flags) -> dict[str, Any]:
+    correct = candidate.scores.correct
     return {
         "name": name,
         "model": model,
-        "top1": entry.marks.figures["top1"],
-        "top1_unseen_skus": float(right[unseen].mean()) if unseen.any() else None,
-        "crops_per_second": round(entry.marks.crops_per_second, 1),
-        "epochs": entry.epochs,
-        "last_epochs": entry.last_epochs,
+        "top1": candidate.scores.metrics["top1"],
+        "top1_unseen_skus": float(correct[unseen].mean()) if unseen.any() else None,
+        "crops_per_second": round(candidate.scores.crops_per_second, 1),
+        "epochs": candidate.epochs,
+        "last_epochs": candidate.last_epochs,
     }

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from skulens.jobs.context import Context, JobFailed, Outcome
-from skulens.recipes.settings import checked
-from skulens.recipes.sweeps import runs_of
+from skulens.recipes.settings import validate_settings
+from skulens.recipes.sweeps import expand_grid
 from skulens_training import sweep
 from skulens_training.embedding.results import Trial
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.runs import export_run
-from skulens_training.embedding.sweeps import best_of
+from skulens_training.embedding.sweeps import best_trial
 from skulens_worker.steps.checkpoints import Mirror
 from skulens_worker.steps.inputs import dataset_folder, localised
 from skulens_worker.steps.process_group import with_followers
@@ -27,7 +27,7 @@ def run(
     name: str | None = None,
     **settings: Any,
 ) -> Outcome:
-    epochs = sum(epochs_of(given) + 1 for _, given in runs_of(vary, checked(settings)))
+    epochs = sum(epochs_of(given) + 1 for _, given in expand_grid(vary, validate_settings(settings)))
     preparing, training, comparing = stages(context.report, epochs=epochs, compare=compare)
     mirror = Mirror(context)
     arguments: dict[str, Any] = {
@@ -39,7 +39,7 @@ def run(
     }
     with mirror.following(training) as progress, with_followers(processes, "sweep", arguments):
         trials = sweep(**arguments, progress=progress)
-    if (best := best_of(trials))["error"]:
+    if (best := best_trial(trials))["error"]:
         raise JobFailed("all_runs_failed", f"Every run of the sweep failed. For one: {best['error']}")
     comparing(0.0, "Exporting the best run")
     export_run(folder := RunFolder(Path(best["folder"])))

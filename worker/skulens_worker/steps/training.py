@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 from skulens.jobs.context import Context, Outcome, Report, between
 from skulens.jobs.files import model_ids_of
 from skulens.jobs.schemas import Output
-from skulens.recipes.rules import combined
-from skulens.recipes.settings import checked
+from skulens.recipes.rules import merge_settings
+from skulens.recipes.settings import validate_settings
 from skulens.registry.schemas import Source
 from skulens.vision import Bundle
 from skulens_training.embedding.run_folder import RunFolder
@@ -27,7 +27,7 @@ def stages(report: Report, *, epochs: int, compare: bool) -> tuple[Report, Repor
 
 
 def epochs_of(settings: Mapping[str, Any]) -> int:
-    return combined(checked(settings), inherited={}, processes=1).epochs
+    return merge_settings(validate_settings(settings), inherited={}, processes=1).epochs
 
 
 def local_settings(context: Context, settings: Mapping[str, Any], report: Report) -> dict[str, Any]:
