@@ -22,13 +22,11 @@ from skulens.vision import packages
 from skulens_training.backbones import build_backbone
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.folders import list_folder
-from skulens_training.embedding.data.sampling import encode_labels
-from skulens_training.embedding.defaults import for_backbone, resolve
-from skulens_training.embedding.methods.simclr import SimClr
-from skulens_training.embedding.plan import starting_backbone
+from skulens_training.embedding.defaults import resolve
+from skulens_training.embedding.plan import build_method
+from skulens_training.embedding.task import CollapseMonitor, EmbeddingTask
 from skulens_training.engine.cluster import Cluster, join_cluster
 from skulens_training.engine.loop import Loop
-from skulens_training.engine.monitor import Monitor
 from skulens_training.engine.progress import silent
 
 MIN_SPEEDUP = {"cpu": 1.2, "cuda": 2.0}
@@ -70,13 +68,12 @@ def theirs(folder: Path, shape: argparse.Namespace, device: torch.device, worker
 def ours(folder: Path, shape: argparse.Namespace, cluster: Cluster, precision: str) -> Epoch:
     given = {"encoder": shape.encoder, "image_size": shape.image_size, "batch_size": shape.batch_size}
     given |= {"method": "simclr", "weights": "random", "augmentation": "study-a", "epochs": 1, "precision": precision}
-    settings = resolve(given, cluster)
-    backbone, pictures = starting_backbone(settings), list_folder(folder, labels=False, group_by=None).pictures
-    method = SimClr(backbone, for_backbone(settings, backbone), 0)
-    loop = Loop(method, Crops(pictures, shape.image_size, keep=True), encode_labels(pictures), cluster)
+    pictures = list_folder(folder, labels=False, group_by=None).pictures
+    method = build_method(resolve(given, cluster), pictures)
+    loop = Loop(EmbeddingTask(method, Crops(pictures, shape.image_size, keep=True), cluster))
 
     def epoch() -> None:
-        loop.step, loop.monitor = 0, Monitor()
+        loop.step, loop.monitor = 0, CollapseMonitor()
         loop.fit(None, silent)
 
     return epoch
@@ -104,7 +101,8 @@ def main() -> None:
     count = shape.steps * shape.batch_size
 
     with tempfile.TemporaryDirectory() as name, join_cluster("auto") as cluster:
-        draw(folder := Path(name), count)
+        folder = Path(name)
+        draw(folder, count)
         device, default = cluster.device, resolve({}, cluster).precision
         peers = {f"lightly, {n} loaders": theirs(folder, shape, device, n) for n in (0, torch.get_num_threads())}
         own = {f"skulens, {each}": ours(folder, shape, cluster, each) for each in dict.fromkeys(["float32", default])}

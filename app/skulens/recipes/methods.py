@@ -24,5 +24,5 @@ METHOD_SPECS: Mapping[str, MethodSpec] = {
     "cross-entropy": MethodSpec("cross_entropy:CrossEntropy", {**_LABELLED, "head_rate": 0.01}, needs_labels=True),
     "supcon": MethodSpec("supcon:SupCon", _SUPCON, needs_labels=True),
     "cs-scl": MethodSpec("cs_scl:CsScl", _CS_SCL, needs_labels=True),
-    "cs-scl-overlap": MethodSpec("cs_scl_overlap:CsSclOverlap", {**_CS_SCL, "overlap": 28}, needs_labels=True),
+    "cs-scl-overlap": MethodSpec("cs_scl:CsScl", {**_CS_SCL, "overlap": 28}, needs_labels=True),
 }

@@ -10,7 +10,7 @@ from skulens.matching.calibration.ranker_fit import fit_ranker
 from skulens.matching.ranker import Ranker
 from skulens.vision import Bundle, Encoder, read_crop
 from skulens_training import evaluate, train
-from skulens_training.embedding.run_folder import locked
+from skulens_training.engine.files import locked
 from tests.support.embeddings import index_of, plain
 from tests.support.training import QUICK, TINY, refused, weights_of, write, write_split
 

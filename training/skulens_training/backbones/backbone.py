@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from skulens.recipes.errors import invalid_setting
 from skulens_training.backbones.weights import Weights
 
-_BATCH_NORM = nn.modules.batchnorm._BatchNorm
+_BATCH_NORM = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
 class Backbone(nn.Module, ABC):

@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from skulens.recipes.presets import PRESETS
 from skulens.recipes.rules import merge_settings
 from skulens.recipes.settings import Settings
@@ -26,18 +24,19 @@ _SGD_FACTOR = 30
 
 def resolve(given: Mapping[str, Any], cluster: Cluster) -> Settings:
     """All but what depends on the backbone or the pictures. `given` has been through `checked`."""
-    earlier = earlier_run(given.get("weights", Settings.weights))
+    weights = given.get("weights", Settings.weights)
+    earlier = earlier_run(weights)
     inherited = {name: getattr(earlier.settings(), name) for name in ("encoder", "image_size")} if earlier else {}
-    if is_bundle(given.get("weights", Settings.weights)) and not earlier:
+    if is_bundle(weights) and not earlier:
         inherited = {"encoder": "bundle"}
     settings = merge_settings(given, inherited=inherited, processes=cluster.size)
-    val_share = _VAL_SHARE * (settings.queries == "val") if settings.val_share is None else settings.val_share
+    val_share = _VAL_SHARE if settings.queries == "val" else 0.0
     return replace(
         settings,
-        val_share=val_share,
+        val_share=val_share if settings.val_share is None else settings.val_share,
         image_size=settings.image_size or _DEFAULT_IMAGE_SIZE.get(settings.encoder),  # type: ignore[arg-type]
         device=cluster.device.type,
-        precision=_fastest_precision(cluster.device) if settings.precision == "auto" else settings.precision,
+        precision=cluster.fastest_precision() if settings.precision == "auto" else settings.precision,
     )
 
 
@@ -68,9 +67,3 @@ def for_backbone(settings: Settings, backbone: Backbone) -> Settings:
     rate = settings.learning_rate or factor * (_LOW_RATE if forgets_easily else _RATE)
     head_rate = settings.head_rate or max(rate, _MIN_HEAD_RATE)
     return replace(settings, image_size=backbone.image_size, learning_rate=rate, head_rate=head_rate)
-
-
-def _fastest_precision(device: torch.device) -> str:
-    if device.type == "cuda":
-        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
-    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"  # emulated, it is far slower

@@ -1,11 +1,12 @@
 """Everything that is settled before the first step, and every reason to refuse a run."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from skulens.matching.references import References
 from skulens.recipes.errors import TrainingError, invalid_setting
 from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.rules import check_enough
@@ -14,11 +15,13 @@ from skulens_training.backbones import Backbone, build_backbone, is_bundle
 from skulens_training.backbones.bundle_models import BundleBackbone
 from skulens_training.embedding import defaults
 from skulens_training.embedding.data.audit import audit_dataset, summarise
+from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.dataset import Dataset, open_dataset
 from skulens_training.embedding.data.folders import Picture
 from skulens_training.embedding.evaluation.evaluation_split import EvaluationSplit, make_evaluation_split
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.methods.base import Method
+from skulens_training.embedding.methods.distillation import Student
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.progress import Progress
@@ -29,18 +32,23 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    settings: Settings
+    method: Method
     datasets: list[Dataset]  # the one to train on, then any other to evaluate on
     pictures: list[Picture]  # to train on
     seen: set[str]  # by the end of training, as SHA-256
-    method: Method
-    split: EvaluationSplit | None
-    warnings: list[str]
+    split: EvaluationSplit | None = None
+    warnings: Sequence[str] = ()
 
-    def fits_in_memory(self) -> bool:
-        """Whether every picture can stay decoded."""
-        pictures = {*self.pictures, *(self.split.references + self.split.queries if self.split else [])}
-        return len(pictures) * 3 * self.settings.image_size**2 <= self.settings.memory_gb * 1e9
+    @property
+    def settings(self) -> Settings:
+        """The settings, with every default filled in."""
+        return self.method.settings
+
+    def crops(self, pictures: Sequence[Picture]) -> Crops:
+        """Return a loader for `pictures`, which keeps them decoded if all of the run's pictures fit in memory."""
+        count = len({*self.pictures, *(self.split.references + self.split.queries if self.split else [])})
+        size = self.settings.image_size
+        return Crops(pictures, size, keep=count * 3 * size**2 <= self.settings.memory_gb * 1e9)
 
     def checksums(self) -> list[str]:
         return [dataset.checksum() for dataset in self.datasets]
@@ -63,14 +71,12 @@ class Planner:
         seen = earlier.seen() if earlier else set()
         if settings.evaluate_on:  # the split and the filter are for the dataset that is evaluated on
             whole = Settings(labels=settings.labels, test_share=0, val_share=0)
-            datasets = [
-                self._open(self.data, whole),
-                self._open(Path(settings.evaluate_on), replace(settings, labels=True)),
-            ]
+            target = replace(settings, labels=True)
+            datasets = [self._open(self.data, whole), self._open(Path(settings.evaluate_on), target)]
         else:
             datasets = [self._open(self.data, settings)]
 
-        method_class, pictures = METHODS[settings.method], []
+        pictures = []
         if settings.epochs:
             pictures = datasets[0].part("train", labelled=METHOD_SPECS[settings.method].needs_labels)
             settings = defaults.for_pictures(settings, given, pictures, self.cluster.size)
@@ -88,19 +94,8 @@ class Planner:
                 raise
             warnings.append(f"Nothing is evaluated. {error}")
 
-        with seeded(settings.seed):
-            backbone = starting_backbone(settings)
-            settings = defaults.for_backbone(settings, backbone)
-            method = method_class(backbone, settings, len({picture.sku for picture in pictures}) or 1)
-        return Plan(
-            settings=settings,
-            datasets=datasets,
-            pictures=pictures,
-            seen=seen,
-            method=method,
-            split=split,
-            warnings=warnings,
-        )
+        method = build_method(settings, pictures)
+        return Plan(method=method, datasets=datasets, pictures=pictures, seen=seen, split=split, warnings=warnings)
 
     def _open(self, folder: Path, settings: Settings) -> Dataset:
         key = (folder, *(getattr(settings, name) for name in names_in(DATA)))
@@ -110,6 +105,16 @@ class Planner:
                 for sentence, examples in summarise(audit_dataset(dataset)):
                     log.log(logging.WARNING if examples else logging.INFO, "\n  ".join([sentence, *examples]))
         return self._opened[key]
+
+
+def build_method(settings: Settings, pictures: Sequence[Picture], teacher: References | None = None) -> Method:
+    """Return the untrained method for `pictures`, or a `Student` if a teacher's embeddings of them are given."""
+    with seeded(settings.seed):
+        backbone = starting_backbone(settings)
+        settings = defaults.for_backbone(settings, backbone)
+        if teacher is not None:
+            return Student(backbone, settings, teacher)
+        return METHODS[settings.method](backbone, settings, len({picture.sku for picture in pictures}) or 1)
 
 
 def starting_backbone(settings: Settings) -> Backbone:

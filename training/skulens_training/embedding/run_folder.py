@@ -1,15 +1,11 @@
 """A run on disk. docs/training.md lists its files."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from safetensors.torch import load_file, save_file
-from torch import nn
 
 from skulens.recipes.errors import TrainingError
 from skulens.recipes.settings import MACHINE, Settings, names_in, validate_settings
@@ -28,25 +24,13 @@ _SETTINGS, _RESULT, _EVIDENCE, _SEEN = "settings.json", "result.json", "evidence
 _HEAD = "head.safetensors"
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
-
-    @property
-    def backbone(self) -> Path:
-        return self.path / "backbone"
-
-    @property
-    def bundle(self) -> Path:
-        return self.path / "bundle"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def history(self) -> Path:
-        return self.path / "history.json"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.backbone = path / "backbone"
+        self.bundle = path / "bundle"
+        self.report = path / "report.html"
+        self.history = path / "history.json"
 
     def checkpoint(self, stage: str = "training") -> Path:
         return self.path / f"checkpoint-{stage}.pt"
@@ -69,17 +53,17 @@ class RunFolder:
 
     def seen(self) -> set[str]:
         """The SHA-256 of every file that the backbone was trained on, in this run and those that it started from."""
-        return set(self._with_weights().joinpath(_SEEN).read_text(encoding="ascii").split())
+        self._require_weights()
+        return set((self.path / _SEEN).read_text(encoding="ascii").split())
 
     def encoder(self) -> EmbeddingNetwork:
         """As the run evaluated it."""
         settings = self.settings()
+        self._require_weights()
         with seeded(0):
-            backbone = build_backbone(
-                settings.encoder, weights=self._with_weights() / "backbone", image_size=settings.image_size
-            )
+            backbone = build_backbone(settings.encoder, weights=self.backbone, image_size=settings.image_size)
             if settings.embedding != "projection":
-                return EmbeddingNetwork(backbone, nn.Identity())
+                return EmbeddingNetwork(backbone)
             method = METHODS[settings.method](backbone, settings, 0)
         method.head.load_state_dict(load_file(self.path / _HEAD))
         return EmbeddingNetwork(backbone, method.projection()).eval()
@@ -96,12 +80,11 @@ class RunFolder:
                 for name, value in new.items()
                 if value != old[name] and name not in names_in(MACHINE)
             ]
-            changes += ["the dataset has changed"] * (datasets != self._description()["datasets"])
+            if datasets != self._description()["datasets"]:
+                changes.append("the dataset has changed")
             if changes:
-                detail = (
-                    f"{self.path} holds another run: {'; '.join(changes[:3])}. Choose another folder, or delete it."
-                )
-                raise TrainingError("folder_in_use", detail)
+                cause = f"{self.path} holds another run: {'; '.join(changes[:3])}."
+                raise TrainingError("folder_in_use", f"{cause} Choose another folder, or delete it.")
 
     def begin(self, settings: Settings, datasets: list[str]) -> None:
         write_json(self.path / _SETTINGS, {"format": FORMAT, "settings": asdict(settings), "datasets": datasets})
@@ -121,11 +104,10 @@ class RunFolder:
         for checkpoint in self.path.glob("checkpoint-*.pt"):
             checkpoint.unlink()
 
-    def _with_weights(self) -> Path:
+    def _require_weights(self) -> None:
         if not self.backbone.is_dir():
             detail = f"The run in {self.path} has no weights: it has not finished training, or it only evaluated."
             raise TrainingError("unusable_weights", detail)
-        return self.path
 
     def _description(self) -> Any:
         description = self._read(_SETTINGS)
@@ -139,17 +121,3 @@ class RunFolder:
             return json.loads((self.path / name).read_bytes())
         except (OSError, ValueError) as error:
             raise TrainingError("unusable_run", f"{self.path / name} cannot be read: {error}") from error
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other commands out of it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise TrainingError("folder_in_use", f"Another command is at work in {folder}.") from None
-    except OSError as error:
-        raise TrainingError("folder_in_use", f"{folder} cannot be written to: {error.strerror}.") from error
-    with lock:
-        yield

@@ -1,7 +1,6 @@
 """A run from end to end: plan, train, judge, report, export. Repeated, it does only what is left."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -12,18 +11,18 @@ import torch
 from skulens.recipes.errors import TrainingError, invalid_setting
 from skulens.recipes.settings import Settings, validate_settings
 from skulens_training.embedding.data.audit import Audit, audit_dataset
-from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.dataset import open_dataset
-from skulens_training.embedding.data.sampling import encode_labels
 from skulens_training.embedding.defaults import resolve
 from skulens_training.embedding.evaluation.evaluator import Evaluator
 from skulens_training.embedding.evaluation.protocols import evaluation_effort
 from skulens_training.embedding.plan import Plan, Planner
 from skulens_training.embedding.results import Result, Trial
-from skulens_training.embedding.run_folder import RunFolder, locked
+from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.embedding.task import EmbeddingTask
 from skulens_training.engine.cluster import Cluster, join_cluster
-from skulens_training.engine.files import atomically
+from skulens_training.engine.files import atomically, locked
 from skulens_training.engine.loop import Loop
+from skulens_training.engine.monitor import Epoch
 from skulens_training.engine.progress import Progress, silent, split_progress
 from skulens_training.export.bundle import ExportError, export_bundle
 from skulens_training.report.page import write_page
@@ -51,51 +50,51 @@ def audit(data: Folder, *, progress: Progress = silent, **settings: Any) -> Audi
     return audit_dataset(open_dataset(Path(data), resolved, progress))
 
 
-def execute_plan(plan: Plan, folder: RunFolder, judge: Evaluator, progress: Progress) -> Result:
-    cluster, settings = judge.cluster, plan.settings
+def execute_plan(plan: Plan, folder: RunFolder, evaluator: Evaluator, progress: Progress) -> Result:
+    cluster, settings = evaluator.cluster, plan.settings
     exporting = settings.export and settings.epochs > 0
     if exporting and not find_spec("openvino"):
-        raise invalid_setting(
-            "Export needs OpenVINO, which is not installed. Turn export off, and do it elsewhere later."
-        )
+        remedy = "Turn export off, and do it elsewhere later."
+        raise invalid_setting(f"Export needs OpenVINO, which is not installed. {remedy}")
 
-    judging = (1 + bool(settings.epochs)) * evaluation_effort(settings) * bool(plan.exam)
-    training, examining, finishing = split_progress(progress, settings.epochs, judging, 0.5 * exporting)
-    with ExitStack() as stack:
+    evaluations = 2 if settings.epochs else 1  # a trained encoder is compared with the untrained one
+    effort = evaluations * evaluation_effort(settings) if plan.split else 0
+    training, evaluating, finishing = split_progress(progress, settings.epochs, effort, 0.5 if exporting else 0)
+    crops = plan.crops(plan.pictures)
+    history: list[Epoch] = []
 
-        def begin() -> bool:
-            folder.check_free_for(settings, plan.checksums())
-            stack.enter_context(locked(folder.path))
-            if not folder.is_finished():
-                folder.begin(settings, plan.checksums())
-            return folder.is_finished()
+    def begin() -> bool:
+        """Claim the folder, and return whether its run is already finished."""
+        folder.check_free_for(settings, plan.checksums())
+        stack.enter_context(locked(folder.path))
+        if not folder.is_finished():
+            folder.begin(settings, plan.checksums())
+        return folder.is_finished()
 
-        def conclude() -> Result:
-            trial = Trial(varied={}, folder=str(folder.path), result=folder.result(), error=None)
-            write_page(folder.report, [trial], featured=trial, evidence=folder.evidence())
-            if exporting and not folder.bundle.exists():
-                finishing("Exporting the bundle", 0.0)
-                export_run(folder)
-            return folder.result()
-
-        if not cluster.on_main(begin):
-            with _memory_explained():
-                _train_and_judge(plan, folder, judge, training, examining)
-        return cluster.on_main(conclude)
-
-
-def _train_and_judge(plan: Plan, folder: RunFolder, judge: Evaluator, training: Progress, examining: Progress) -> None:
-    crops, history = Crops(plan.pictures, plan.settings.image_size, keep=plan.fits_in_memory()), []
-    if plan.settings.epochs:
-        loop = Loop(plan.method, crops, encode_labels(plan.pictures), judge.cluster)
-        history = loop.fit(folder.checkpoint(), training, after_epoch=folder.save_history)
-
-    def finish() -> None:
+    def evaluate_and_save() -> None:
         if history:
             folder.save_weights(plan.method, plan.seen)
-        folder.finish(*judge.judge(plan, history, crops, folder, examining))
+        folder.finish(*evaluator.evaluate(plan, history, crops, folder, evaluating))
 
-    judge.cluster.on_main(finish)
+    def report_and_export() -> Result:
+        trial = Trial(varied={}, folder=str(folder.path), result=folder.result(), error=None)
+        write_page(folder.report, [trial], featured=trial, evidence=folder.evidence())
+        if exporting and not folder.bundle.exists():
+            finishing("Exporting the bundle", 0.0)
+            export_run(folder)
+        return folder.result()
+
+    with ExitStack() as stack:
+        if not cluster.on_main(begin):
+            try:
+                if settings.epochs:
+                    loop = Loop(EmbeddingTask(plan.method, crops, cluster))
+                    history += loop.fit(folder.checkpoint(), training, after_epoch=folder.save_history)
+                cluster.on_main(evaluate_and_save)
+            except torch.OutOfMemoryError as error:
+                detail = "The GPU ran out of memory. Lower batch_size or image_size, or set train_blocks."
+                raise TrainingError("out_of_memory", detail) from error
+        return cluster.on_main(report_and_export)
 
 
 def export_run(folder: RunFolder) -> None:
@@ -110,12 +109,3 @@ def export_run(folder: RunFolder) -> None:
         except (ExportError, torch.onnx.OnnxExporterError) as error:
             cause = str(error).partition("\n")[0]
             raise TrainingError("export_failed", f"{cause} The weights and the report are in {folder.path}.") from error
-
-
-@contextmanager
-def _memory_explained() -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        detail = "The GPU ran out of memory. Lower batch_size or image_size, or set train_blocks."
-        raise TrainingError("out_of_memory", detail) from error

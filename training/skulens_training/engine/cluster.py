@@ -28,6 +28,19 @@ class Cluster:
     def is_main(self) -> bool:
         return self.rank == 0
 
+    def fastest_precision(self) -> str:
+        """Return the fastest precision that the device has in hardware. Emulated bfloat16 is far slower."""
+        if self.device.type == "cuda":
+            return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+        return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
+
+    def describe(self) -> str:
+        """Return the hardware and torch's version, in words for a report."""
+        on_gpu = self.device.type == "cuda"
+        name = torch.cuda.get_device_name(self.device) if on_gpu else f"{torch.get_num_threads()} CPU threads"
+        processes = f" in each of {self.size} processes" if self.size > 1 else ""
+        return f"{name}{processes}, torch {torch.__version__}"
+
     def gather(self, local: Tensor) -> Tensor:
         """Every process's rows, in the order of their ranks. Only this process's carry a gradient."""
         if self.size == 1:
@@ -62,10 +75,9 @@ def join_cluster(device_name: str) -> Iterator[Cluster]:
     size, device = int(os.environ.get("WORLD_SIZE", 1)), torch.device("cpu")
     if device_name != "cpu" and torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
-        if device.index >= torch.cuda.device_count():
-            raise invalid_setting(
-                f"There are more processes than GPUs, of which torch finds {torch.cuda.device_count()}."
-            )
+        gpus = torch.cuda.device_count()
+        if device.index >= gpus:
+            raise invalid_setting(f"There are more processes than GPUs, of which torch finds {gpus}.")
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
     owns_group = size > 1 and not dist.is_initialized()

@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
+from skulens.recipes.errors import TrainingError
+
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
@@ -18,3 +22,17 @@ def atomically(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: object) -> None:
     with atomically(path) as partial:
         partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other commands out of it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise TrainingError("folder_in_use", f"Another command is at work in {folder}.") from None
+    except OSError as error:
+        raise TrainingError("folder_in_use", f"{folder} cannot be written to: {error.strerror}.") from error
+    with lock:
+        yield

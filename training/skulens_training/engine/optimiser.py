@@ -5,20 +5,17 @@ from collections import defaultdict
 
 from torch import nn, optim
 
-from skulens.recipes.settings import Settings
-from skulens_training.embedding.methods.base import Method
+from skulens_training.engine.task import LoopSettings
 
 
-def build_optimiser(method: Method, settings: Settings) -> optim.Optimizer:
+def build_optimiser(network: nn.Module, settings: LoopSettings) -> optim.Optimizer:
     """Each group has its `peak` rate."""
     members = defaultdict[tuple[float, float], list[nn.Parameter]](list)
-    for name, parameter in method.named_parameters():
+    for name, parameter in network.named_parameters():
         if parameter.requires_grad:
             peak = settings.learning_rate if name.startswith("backbone.") else settings.head_rate
             members[peak, settings.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
-    groups = [
-        {"params": parameters, "peak": peak, "weight_decay": decay} for (peak, decay), parameters in members.items()
-    ]
+    groups = [{"params": params, "peak": peak, "weight_decay": decay} for (peak, decay), params in members.items()]
     if settings.optimizer == "sgd":
         return optim.SGD(groups, momentum=0.9, fused=True)
     return (optim.AdamW if settings.optimizer == "adamw" else optim.Adam)(groups, fused=True)

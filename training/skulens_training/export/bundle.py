@@ -18,6 +18,21 @@ class ExportError(RuntimeError):
     """The exported graph does not compute what the module does."""
 
 
+def export_graph(module: nn.Module, file: Path, *, input_size: int, output_names: Sequence[str]) -> None:
+    """Write any network of square pictures as one ONNX file, with an input `pixels` that takes any batch size."""
+    logging.getLogger("onnxscript").setLevel(logging.ERROR)  # it warns of optimisations that it skips
+    torch.onnx.export(
+        module.eval(),
+        (torch.zeros(2, 3, input_size, input_size),),
+        file,
+        input_names=["pixels"],
+        output_names=output_names,
+        dynamic_shapes=({0: torch.export.Dim("batch")},),
+        external_data=False,
+        verbose=False,
+    )
+
+
 def export_bundle(
     module: nn.Module,
     folder: Path,
@@ -28,21 +43,9 @@ def export_bundle(
     origin: Mapping[str, str],
 ) -> Bundle:
     """Write `module` into `folder`. The manifest comes last, once the serving runtime is seen to agree with torch."""
-    logging.getLogger("onnxscript").setLevel(logging.ERROR)  # it warns of optimisations that it skips
-    module.eval()
-    example = torch.zeros(2, 3, input_size, input_size)
+    export_graph(module, folder / GRAPH, input_size=input_size, output_names=["features"])
     with torch.inference_mode():
-        dimension = module(example).shape[1]
-    torch.onnx.export(
-        module,
-        (example,),
-        folder / GRAPH,
-        input_names=["pixels"],
-        output_names=["features"],
-        dynamic_shapes=({0: torch.export.Dim("batch")},),
-        external_data=False,
-        verbose=False,
-    )
+        dimension = module(torch.zeros(2, 3, input_size, input_size)).shape[1]
     bundle = Bundle(
         folder=folder,
         input_size=input_size,

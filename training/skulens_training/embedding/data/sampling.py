@@ -8,7 +8,7 @@ from skulens_training.embedding.data.crops import Indices
 from skulens_training.embedding.data.folders import Picture
 
 
-def epoch_batches(labels: Indices, *, batch_size: int, pictures_per_sku: int | None, seed: int, epoch: int) -> Indices:
+def epoch_batches(labels: Indices, batch_size: int, pictures_per_sku: int | None, *, seed: int, epoch: int) -> Indices:
     """Shape (steps, batch_size). No picture comes twice, and what does not fill a last batch waits for another epoch.
 
     With `pictures_per_sku`, a SKU's pictures come in runs of at least that many, if it has them.

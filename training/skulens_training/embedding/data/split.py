@@ -1,9 +1,11 @@
 """A seeded split that holds out a share of each SKU, and never parts a photo's crops or a picture's duplicates."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+
+from scipy.cluster.hierarchy import DisjointSet
 
 from skulens_training.embedding.data.folders import Picture
 
@@ -15,17 +17,17 @@ def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int)
 
     Every SKU keeps a picture to train on. Each of three or more gives at least one, unless its groups forbid that.
     """
-    sizes = Counter(picture.sku for picture in pictures if picture.sku is not None)
-    remaining = Counter(picture.sku for picture in pictures if picture.sku is not None and picture.part == "train")
+    sizes = Counter[str | None](picture.sku for picture in pictures if picture.sku is not None)
+    remaining = Counter(picture.sku for picture in pictures if picture.part == "train")
     wanted = Counter({sku: max(round(share * size), 1) for sku, size in sizes.items() if size >= _MIN_TO_SPLIT})
     units = _indivisible_units(pictures) if share else []
     random.Random(f"{seed} {part}").shuffle(units)
     moved: set[int] = set()
-    held_out = Counter[str]()
+    held_out = Counter[str | None]()
     # First the units that bring their SKUs nearer to the share, then any that a SKU needs so as to have a query at all.
     for second_pass in (False, True):
         for unit in units:
-            skus = Counter(sku for i in unit if (sku := pictures[i].sku) is not None)
+            skus = Counter(pictures[i].sku for i in unit if pictures[i].sku is not None)
             if unit[0] in moved or any(count >= remaining[sku] for sku, count in skus.items()):
                 continue
             gain = sum(abs(wanted[s] - held_out[s]) - abs(wanted[s] - held_out[s] - count) for s, count in skus.items())
@@ -38,19 +40,10 @@ def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int)
 
 def _indivisible_units(pictures: Sequence[Picture]) -> list[list[int]]:
     """The training pictures, in sets that a group or a scene joins."""
-    members = defaultdict[int | str, list[int]](list)
-    for i, picture in enumerate(pictures):
-        if picture.part == "train":
-            members[picture.duplicate_id].append(i)
-            if picture.group is not None:
-                members[picture.group].append(i)
-    units = []
-    while members:
-        unit, waiting = set[int](), members.popitem()[1]
-        while waiting:
-            unit.add(i := waiting.pop())
-            waiting += members.pop(pictures[i].duplicate_id, [])
-            if (group := pictures[i].group) is not None:
-                waiting += members.pop(group, [])
-        units.append(sorted(unit))
-    return sorted(units)
+    train = [i for i, picture in enumerate(pictures) if picture.part == "train"]
+    units = DisjointSet(train)
+    first: dict[int | str | None, int] = {}
+    for i in train:
+        for key in {pictures[i].duplicate_id, pictures[i].group} - {None}:
+            units.merge(i, first.setdefault(key, i))
+    return sorted(sorted(unit) for unit in units.subsets())

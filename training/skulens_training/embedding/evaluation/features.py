@@ -22,14 +22,22 @@ _BATCH_SIZES = {"cpu": 32, "cuda": 256}
 class EmbeddingNetwork(nn.Module):
     """What is evaluated and exported."""
 
-    def __init__(self, backbone: Backbone, projection: nn.Module) -> None:
+    def __init__(self, backbone: Backbone, projection: nn.Module | None = None) -> None:
         super().__init__()
         self.backbone = backbone
-        self.projection = projection
+        self.projection = nn.Identity() if projection is None else projection
 
     def forward(self, pixels: Tensor) -> Tensor:
         embeddings: Tensor = self.projection(self.backbone(pixels))
         return embeddings
+
+
+class EvaluationData(NamedTuple):
+    """The pictures of an evaluation, and the device that it runs on."""
+
+    references: Crops
+    queries: Crops
+    device: torch.device
 
 
 class Features(NamedTuple):

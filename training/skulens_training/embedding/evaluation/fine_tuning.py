@@ -3,48 +3,37 @@
 import copy
 from pathlib import Path
 
-import torch
-from torch import nn
-
 from skulens.recipes.methods import METHOD_SPECS
 from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.embedding.data.crops import Crops, Indices
+from skulens_training.embedding.data.crops import Indices
 from skulens_training.embedding.defaults import for_backbone
-from skulens_training.embedding.evaluation.features import EmbeddingNetwork, extract
+from skulens_training.embedding.evaluation.features import EmbeddingNetwork, EvaluationData, extract
 from skulens_training.embedding.evaluation.linear_probe import classify
 from skulens_training.embedding.methods.cross_entropy import CrossEntropy
+from skulens_training.embedding.task import EmbeddingTask
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.progress import Progress, split_progress
 from skulens_training.engine.seeds import seeded
 
 
-def fine_tune(
-    backbone: Backbone,
-    references: Crops,
-    labels: Indices,
-    queries: Crops,
-    *,
-    run: Settings,
-    checkpoint: Path,
-    device: torch.device,
-    progress: Progress,
-) -> Indices:
+def fine_tune(backbone: Backbone, data: EvaluationData, run: Settings, checkpoint: Path, progress: Progress) -> Indices:
     """Each query's best SKUs. The recipe is `cross-entropy`'s default whatever the `run` used, so that runs compare."""
+    pictures = data.references.pictures
     settings = Settings(
         **METHOD_SPECS["cross-entropy"].defaults,
         epochs=run.fine_tune_epochs,
-        batch_size=min(Settings.batch_size, run.batch_size, len(labels)),
+        batch_size=min(Settings.batch_size, run.batch_size, len(pictures)),
         seed=run.seed,
         precision=run.precision,
         checkpoint_seconds=run.checkpoint_seconds,
     )
     with seeded(run.seed):
-        method = CrossEntropy(copy.deepcopy(backbone), for_backbone(settings, backbone), int(labels.max()) + 1)
+        method = CrossEntropy(copy.deepcopy(backbone), for_backbone(settings, backbone), len({p.sku for p in pictures}))
     if run.train_blocks:
         method.backbone.freeze_all_but(run.train_blocks)
     training, embedding = split_progress(progress, settings.epochs, 0.1)
-    Loop(method, references, labels, Cluster(device)).fit(checkpoint, training)
-    features = extract(EmbeddingNetwork(method.backbone, nn.Identity()), queries, device, embedding)
-    return classify(method.head, features.pooled.to(device))
+    Loop(EmbeddingTask(method, data.references, Cluster(data.device))).fit(checkpoint, training)
+    features = extract(EmbeddingNetwork(method.backbone), data.queries, data.device, embedding)
+    return classify(method.head, features.pooled.to(data.device))

@@ -16,9 +16,7 @@ _RATE = 0.01
 _WEIGHT_DECAY = 1.0
 
 
-def probe(
-    references: Tensor, labels: Indices, queries: Tensor, *, epochs: int, seed: int, progress: Progress
-) -> Indices:
+def probe(references: Tensor, labels: Indices, queries: Tensor, epochs: int, seed: int, progress: Progress) -> Indices:
     """Each query's best SKUs. Features are standardised on the references, so that one rate suits every encoder."""
     mean, std = references.mean(0), references.std(0)
     std = std + 0.1 * std.mean() + 1e-12  # a feature that hardly varies among the references must not be blown up

@@ -1,7 +1,6 @@
 """What a method is: heads, a loss, and what happens after a step. Devices and checkpoints are the loop's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import ClassVar
 
 import torch
@@ -9,19 +8,22 @@ from torch import Tensor, nn
 
 from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-
-Outputs = Sequence[Tensor]
+from skulens_training.embedding.methods.parts import mlp
+from skulens_training.engine.task import Outputs as Outputs
 
 
 class Method(nn.Module, ABC):
     splits_batch_norm: ClassVar[bool] = False  # or else its statistics are shared across GPUs
 
-    head: nn.Module
-
-    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
+    def __init__(self, backbone: Backbone, settings: Settings, num_skus: int) -> None:
         super().__init__()
         self.backbone = backbone
         self.settings = settings
+        self.build_heads(num_skus)
+
+    def build_heads(self, num_skus: int) -> None:
+        """Create `head`, and any other module or buffer. The default is a two-layer projection head."""
+        self.head: nn.Module = mlp(self.backbone.width, self.backbone.width, self.settings.projection_size)
 
     @property
     def views(self) -> int:

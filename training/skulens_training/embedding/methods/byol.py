@@ -4,8 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from skulens.recipes.settings import Settings
-from skulens_training.backbones import Backbone
 from skulens_training.embedding.methods.base import Method, Outputs, group_by_picture
 from skulens_training.embedding.methods.parts import mlp, momentum_encoder, momentum_update
 
@@ -19,12 +17,11 @@ def byol_loss(predictions: Tensor, targets: Tensor) -> Tensor:
 
 
 class Byol(Method):
-    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
-        super().__init__(backbone, settings, skus)
-        size = settings.projection_size
-        self.head = mlp(backbone.width, _HIDDEN, size, batch_norm=True)
-        self.predictor = mlp(size, *[_HIDDEN] * (settings.predictor_layers - 1), size, batch_norm=True)
-        self.target = momentum_encoder(backbone, self.head)
+    def build_heads(self, num_skus: int) -> None:
+        size = self.settings.projection_size
+        self.head = mlp(self.backbone.width, _HIDDEN, size, batch_norm=True)
+        self.predictor = mlp(size, *[_HIDDEN] * (self.settings.predictor_layers - 1), size, batch_norm=True)
+        self.target = momentum_encoder(self.backbone, self.head)
 
     def forward(self, views: Tensor) -> Outputs:
         images = views.flatten(0, 1)

@@ -1,13 +1,11 @@
 """MoCo v2 (Chen et al., 2020): a view must pick its own key, made by a slow copy of the encoder, out of a queue."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from skulens.recipes.settings import Settings
-from skulens_training.backbones import Backbone
 from skulens_training.embedding.methods.base import Method, Outputs
-from skulens_training.embedding.methods.parts import mlp, momentum_encoder, momentum_update
+from skulens_training.embedding.methods.parts import momentum_encoder, momentum_update
 
 _MAX_SPLITS = 4
 _PICTURES_PER_SPLIT = 16  # Fewer make poor batch statistics.
@@ -23,13 +21,10 @@ def info_nce(queries: Tensor, keys: Tensor, queue: Tensor, *, temperature: float
 class Moco(Method):
     splits_batch_norm = True
 
-    queue: Tensor
-
-    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
-        super().__init__(backbone, settings, skus)
-        self.head = mlp(backbone.width, backbone.width, settings.projection_size)
-        self.key_encoder = momentum_encoder(backbone, self.head)
-        self.register_buffer("queue", F.normalize(torch.randn(settings.queue_size, settings.projection_size), dim=1))
+    def build_heads(self, num_skus: int) -> None:
+        super().build_heads(num_skus)
+        self.key_encoder = momentum_encoder(self.backbone, self.head)
+        self.queue = nn.Buffer(F.normalize(torch.randn(self.settings.queue_size, self.settings.projection_size), dim=1))
 
     def forward(self, views: Tensor) -> Outputs:
         # Batch norm would let a query know its key by the statistics of their batch. So each side goes through in

@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 
 def mlp(*widths: int, batch_norm: bool = False) -> nn.Sequential:
@@ -20,10 +21,10 @@ def momentum_encoder(*modules: nn.Module) -> nn.Sequential:
     return copy.deepcopy(nn.Sequential(*modules)).requires_grad_(False)
 
 
-def momentum_update(follower: nn.Module, *modules: nn.Module, momentum: float) -> None:
-    """follower ← momentum · follower + (1 - momentum) · modules"""
-    leaders: list[Tensor] = [parameter for module in modules for parameter in module.parameters()]
-    torch._foreach_lerp_(list(follower.parameters()), leaders, 1 - momentum)
+def momentum_update(average: nn.Module, *modules: nn.Module, momentum: float) -> None:
+    """Set each parameter of `average` to `momentum * average + (1 - momentum) * modules`."""
+    online = [parameter for module in modules for parameter in module.parameters()]
+    get_ema_multi_avg_fn(momentum)(list(average.parameters()), online, None)
 
 
 def log_probabilities(vectors: Tensor, temperature: float) -> Tensor:

@@ -3,10 +3,8 @@
 import torch
 from torch import Tensor
 
-from skulens.recipes.settings import Settings
-from skulens_training.backbones import Backbone
 from skulens_training.embedding.methods.base import Method, Outputs
-from skulens_training.embedding.methods.parts import log_probabilities, mlp
+from skulens_training.embedding.methods.parts import log_probabilities
 
 
 def nt_xent(projections: Tensor, *, temperature: float) -> Tensor:
@@ -17,9 +15,5 @@ def nt_xent(projections: Tensor, *, temperature: float) -> Tensor:
 
 
 class SimClr(Method):
-    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
-        super().__init__(backbone, settings, skus)
-        self.head = mlp(backbone.width, backbone.width, settings.projection_size)
-
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
         return nt_xent(outputs[0], temperature=self.settings.temperature)

@@ -2,10 +2,8 @@
 
 from torch import Tensor
 
-from skulens.recipes.settings import Settings
-from skulens_training.backbones import Backbone
 from skulens_training.embedding.methods.base import Method, Outputs
-from skulens_training.embedding.methods.parts import log_probabilities, mean_over_positives, mlp
+from skulens_training.embedding.methods.parts import log_probabilities, mean_over_positives
 
 
 def supcon_loss(projections: Tensor, labels: Tensor, *, temperature: float) -> Tensor:
@@ -14,10 +12,6 @@ def supcon_loss(projections: Tensor, labels: Tensor, *, temperature: float) -> T
 
 
 class SupCon(Method):
-    def __init__(self, backbone: Backbone, settings: Settings, skus: int) -> None:
-        super().__init__(backbone, settings, skus)
-        self.head = mlp(backbone.width, backbone.width, settings.projection_size)
-
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
         labels = labels.repeat_interleave(self.views)
         return supcon_loss(outputs[0].flatten(0, 1), labels, temperature=self.settings.temperature)

@@ -14,17 +14,14 @@ from skulens_training.embedding import defaults
 from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.dataset import Dataset
 from skulens_training.embedding.data.folders import Picture
-from skulens_training.embedding.data.sampling import encode_labels
 from skulens_training.embedding.evaluation.evaluator import Evaluator
-from skulens_training.embedding.methods import METHODS
-from skulens_training.embedding.plan import Plan, starting_backbone
+from skulens_training.embedding.plan import Plan, build_method
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.runs import execute_plan
-from skulens_training.embedding.selection.distillation import Student
+from skulens_training.embedding.task import EmbeddingTask
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.progress import Progress
-from skulens_training.engine.seeds import seeded
 
 MAX_EPOCHS = 30
 
@@ -59,48 +56,25 @@ class RecipeTrainer:
     teacher_references: Callable[[Sequence[Picture]], References]
 
     def train(
-        self,
-        recipe: Recipe,
-        pictures: list[Picture],
-        folder: RunFolder,
-        *,
-        seconds: float,
-        progress: Progress,
-        start: RunFolder | None = None,
+        self, recipe: Recipe, pictures: list[Picture], folder: RunFolder, *, seconds: float, progress: Progress
     ) -> int:
-        """For as many epochs as fit, which it returns; if not even one does, for none. A run that has begun goes on."""
-        given = {**recipe.settings, **({"weights": start.path} if start else {})}
+        """Train for as many epochs as fit into `seconds`, which may be none, and return their number.
+
+        A run that has already begun in `folder` is resumed, with the epochs that it was given then.
+        """
         if folder.is_run():
             epochs = folder.settings().epochs
         else:
-            epochs = min(int(seconds / self._epoch_seconds(self._plan(recipe, given, pictures))), MAX_EPOCHS)
+            epochs = min(int(seconds / self._epoch_seconds(self._plan(recipe, pictures))), MAX_EPOCHS)
         if epochs > 0:
-            execute_plan(
-                self._plan(recipe, given | {"epochs": epochs}, pictures), folder, Evaluator(self.cluster), progress
-            )
+            execute_plan(self._plan(recipe, pictures, epochs=epochs), folder, Evaluator(self.cluster), progress)
         return max(epochs, 0)
 
-    def _plan(self, recipe: Recipe, given: Mapping[str, Any], pictures: list[Picture]) -> Plan:
-        given = validate_settings(given)
+    def _plan(self, recipe: Recipe, pictures: list[Picture], **overrides: Any) -> Plan:
+        given = validate_settings({**recipe.settings, **overrides})
         settings = defaults.for_pictures(defaults.resolve(given, self.cluster), given, pictures, 1)
-        with seeded(settings.seed):
-            backbone = starting_backbone(settings)
-            settings = defaults.for_backbone(settings, backbone)
-            method = (
-                Student(backbone, settings, self.teacher_references(pictures))
-                if recipe.distils
-                else METHODS[settings.method](backbone, settings, len({picture.sku for picture in pictures}))
-            )
-        seen = {picture.sha256 for picture in pictures}
-        return Plan(
-            settings=settings,
-            datasets=[self.dataset],
-            pictures=pictures,
-            seen=seen,
-            method=method,
-            exam=None,
-            warnings=[],
-        )
+        method = build_method(settings, pictures, self.teacher_references(pictures) if recipe.distils else None)
+        return Plan(method=method, datasets=[self.dataset], pictures=pictures, seen={p.sha256 for p in pictures})
 
     def _epoch_seconds(self, plan: Plan) -> float:
         """From a few steps of a copy that is thrown away. The first ones, which warm up, do not count."""
@@ -114,7 +88,7 @@ class RecipeTrainer:
                 raise _TimingDone
 
         crops = Crops(plan.pictures, plan.settings.image_size, keep=False)
-        loop = Loop(plan.method, crops, encode_labels(plan.pictures), self.cluster)
+        task = EmbeddingTask(plan.method, crops, self.cluster)
         with suppress(_TimingDone):
-            loop.fit(None, record_time)
-        return (times[-1] - times[2]) / _TIMED_STEPS * loop.steps_per_epoch
+            Loop(task).fit(None, record_time)
+        return (times[-1] - times[2]) / _TIMED_STEPS * task.steps_per_epoch

@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -70,26 +70,18 @@ class ModelSelection:
         """Scores `existing` in their order, for as long as there is time. The first is the one to quantise."""
         opening, scoring, quantising, trying, finishing = split_progress(progress, 0.1, 0.5, 0.4, 2, _FINAL_RUN_WEIGHT)
         self._hold_out(existing, opening)
-        embedded = {
-            name: self._score_existing(name, model, prefixed(step, name))
-            for (name, model), step in zip(existing.items(), split_progress(scoring, *[1] * len(existing)), strict=True)
-        }
+        embedded = {}
+        for name, step in zip(existing, split_progress(scoring, *[1] * len(existing)), strict=True):
+            embedded[name] = self._score_existing(name, existing[name], prefixed(step, name))
         first = next(iter(existing))
         self._quantise(first, existing[first].bundle, embedded[first], prefixed(quantising, f"Quantising {first}"))
-        trainer = RecipeTrainer(
+        self._trainer = RecipeTrainer(
             dataset=self._dataset,
             cluster=self.cluster,
             teacher_references=lambda pictures: self.scorer.references(pictures, embedded[teacher]),
         )
-        on_gpu = self.cluster.device.type == "cuda"
-        recipes = [
-            each for each in RECIPES if (on_gpu or not each.needs_gpu) and (embedded[teacher] or not each.distils)
-        ]
-        for i, (recipe, step) in enumerate(zip(recipes, split_progress(trying, *[1] * len(recipes)), strict=True)):
-            self._run_trial(
-                trainer, recipe, 1 / (len(recipes) - i + _FINAL_RUN_WEIGHT), prefixed(step, f"Trying {recipe.name}")
-            )
-        self._train_finalists(trainer, finishing)
+        self._run_trials(trying, has_teacher=bool(embedded[teacher]))
+        self._train_finalists(finishing)
 
     @property
     def unseen(self) -> Flags:
@@ -101,9 +93,7 @@ class ModelSelection:
         self._dataset = dataset = open_dataset(self.data, Settings(test_share=0, val_share=_VAL_SHARE), progress)
         self._pictures = dataset.part("train", labelled=True) + dataset.part("val", labelled=True)
         split = make_evaluation_split(dataset, part="val", seen=())
-        seen = {
-            query.sha256 for query in split.queries if any(query.sha256 in model.seen for model in existing.values())
-        }
+        seen = {query.sha256 for query in split.queries if any(query.sha256 in m.seen for m in existing.values())}
         if seen and len(split.queries) - len(seen) >= _MIN_QUERIES:
             split = make_evaluation_split(dataset, part="val", seen=seen)
         skus = sorted({str(query.sku) for query in split.queries})
@@ -112,7 +102,8 @@ class ModelSelection:
 
     def _score_existing(self, name: str, model: ExistingModel, progress: Progress) -> Vectors:
         """Its embeddings; or none, if they would take too long."""
-        speed = measure_speed(encoder := self.load(model.bundle), self._pictures[0])
+        encoder = self.load(model.bundle)
+        speed = measure_speed(encoder, self._pictures[0])
         seconds = sum(picture.sha256 not in model.known for picture in self._pictures) / speed
         if seconds > max(_EMBEDDING_SHARE * self._seconds_left(), _RUN_OVERHEAD):
             needed = f"{seconds / _EMBEDDING_SHARE / 60 + 2:.0f} minutes"
@@ -137,59 +128,58 @@ class ModelSelection:
         measuring, scoring = split_progress(progress, 1, 4)
         sample = random.Random(0).sample(split.references, min(_CALIBRATION_PICTURES, len(split.references)))
         crops = [read(picture, bundle.input_size) for picture in sample]
-        # A hidden folder is not among what a job saves to resume from.
-        if not (
-            quantised := quantise(bundle, crops, self.out / f".{QUANTISED}", lambda done: measuring("Measuring", done))
-        ):
+        out = self.out / f".{QUANTISED}"  # a hidden folder is not among what a job saves to resume from
+        quantised = quantise(bundle, crops, out, lambda done: measuring("Measuring", done))
+        if not quantised:
             return
-        speed = measure_speed(encoder := self.load(quantised), sample[0])
+        encoder = self.load(quantised)
+        speed = measure_speed(encoder, sample[0])
         agreement = float(np.mean(np.vecdot(encoder.embed(crops), [exact[picture.sha256] for picture in sample])))
-        if not (reason := reason_to_reject_quantised(original, agreement, speed, None)):
+        reason = reason_to_reject_quantised(original, agreement, speed, None)
+        if not reason:
             scores = self.scorer.score(embed(encoder, split.references + split.queries, {}, scoring), speed)
-            if not (reason := reason_to_reject_quantised(original, agreement, speed, scores)):
-                self.candidates[QUANTISED], self.quantised = Candidate(scores), quantised
-                return
-        self.warnings.append(f"{name} is not offered quantised: {reason}.")
+            reason = reason_to_reject_quantised(original, agreement, speed, scores)
+        if reason:
+            self.warnings.append(f"{name} is not offered quantised: {reason}.")
+        else:
+            self.candidates[QUANTISED], self.quantised = Candidate(scores), quantised
 
-    def _run_trial(self, trainer: RecipeTrainer, recipe: Recipe, share: float, progress: Progress) -> None:
+    def _run_trials(self, progress: Progress, *, has_teacher: bool) -> None:
+        """Train and score each recipe that can run here, without the held-out pictures and SKUs."""
+        on_gpu = self.cluster.device.type == "cuda"
+        recipes = [each for each in RECIPES if (on_gpu or not each.needs_gpu) and (has_teacher or not each.distils)]
         pictures = [picture for picture in self.scorer.split.references if picture.sku not in self._unseen_skus]
-        if done := self._run(trainer, recipe, pictures, RunFolder(self.out / recipe.name), None, share, progress):
-            self.candidates[recipe.name] = Candidate(done[0], recipe, epochs=done[1])
+        for i, (recipe, step) in enumerate(zip(recipes, split_progress(progress, *[1] * len(recipes)), strict=True)):
+            share = 1 / (len(recipes) - i + _FINAL_RUN_WEIGHT)
+            folder = RunFolder(self.out / recipe.name)
+            if trial := self._train_and_score(recipe, pictures, folder, share, prefixed(step, f"Trying {recipe.name}")):
+                self.candidates[recipe.name] = trial
 
-    def _train_finalists(self, trainer: RecipeTrainer, progress: Progress) -> None:
-        """The best trial of each encoder goes on, with the pictures and SKUs that were held out.
+    def _train_finalists(self, progress: Progress) -> None:
+        """Train the best trial of each encoder further, with the pictures and SKUs that were held out.
 
-        It keeps its trial's marks, as it has now seen the queries. If it does worse on them even so, the trial stands.
+        It keeps its trial's scores, as it has now seen the queries. If it does worse on them even so, the trial stands.
         """
         ranked = sorted(self.candidates.values(), key=lambda candidate: candidate.scores.metrics["top1"])
-        finalists = {
-            candidate.recipe.settings["encoder"]: (candidate.recipe, candidate)
-            for candidate in ranked
-            if candidate.recipe
-        }
+        finalists = {trial.recipe.settings["encoder"]: (trial.recipe, trial) for trial in ranked if trial.recipe}
         steps = split_progress(progress, *[1] * len(finalists))
-        for i, ((recipe, candidate), step) in enumerate(zip(finalists.values(), steps, strict=True)):
-            candidate.run, final = RunFolder(self.out / recipe.name), RunFolder(self.out / f"{recipe.name}-final")
-            share, step = 1 / (len(finalists) - i), prefixed(step, f"Finishing {recipe.name}")
-            done = self._run(trainer, recipe, self._pictures, final, candidate.run, share, step)
-            if done and done[0].metrics["top1"] >= candidate.scores.metrics["top1"]:
-                candidate.run, candidate.last_epochs = final, done[1]
+        for i, ((recipe, trial), step) in enumerate(zip(finalists.values(), steps, strict=True)):
+            trial.run = RunFolder(self.out / recipe.name)
+            continued = replace(recipe, settings={**recipe.settings, "weights": trial.run.path})
+            folder = RunFolder(self.out / f"{recipe.name}-final")
+            step = prefixed(step, f"Finishing {recipe.name}")
+            final = self._train_and_score(continued, self._pictures, folder, 1 / (len(finalists) - i), step)
+            if final and final.scores.metrics["top1"] >= trial.scores.metrics["top1"]:
+                trial.run, trial.last_epochs = folder, final.epochs
 
-    def _run(
-        self,
-        trainer: RecipeTrainer,
-        recipe: Recipe,
-        pictures: list[Picture],
-        folder: RunFolder,
-        start: RunFolder | None,
-        share: float,
-        progress: Progress,
-    ) -> tuple[Scores, int] | None:
-        """Its marks and its epochs, from this share of the time that is left."""
+    def _train_and_score(
+        self, recipe: Recipe, pictures: list[Picture], folder: RunFolder, share: float, progress: Progress
+    ) -> Candidate | None:
+        """Train `recipe` in this share of the time that is left, and score it. Warn and return None if that fails."""
         training, scoring = split_progress(progress, 9, 1)
         seconds = 0.85 * share * self._seconds_left() - _RUN_OVERHEAD
         try:
-            epochs = trainer.train(recipe, pictures, folder, seconds=seconds, progress=training, start=start)
+            epochs = self._trainer.train(recipe, pictures, folder, seconds=seconds, progress=training)
         except TrainingError as error:
             if error.code not in ("collapsed", "not_finite", "out_of_memory", "download_failed"):
                 raise
@@ -200,7 +190,7 @@ class ModelSelection:
             return None
         encoder, split = self.load(Bundle.open(folder.bundle)), self.scorer.split
         vectors = embed(encoder, split.references + split.queries, {}, scoring)
-        return self.scorer.score(vectors, measure_speed(encoder, pictures[0])), epochs
+        return Candidate(self.scorer.score(vectors, measure_speed(encoder, pictures[0])), recipe, epochs)
 
     def _seconds_left(self) -> float:
         return self.deadline - time.monotonic()

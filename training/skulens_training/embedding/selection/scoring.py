@@ -56,10 +56,8 @@ def embed(encoder: Encoder, pictures: Sequence[Picture], known: Vectors, progres
             progress("Embedding", i / len(missing))
             yield read(picture, encoder.bundle.input_size)
 
-    return {
-        **known,
-        **{picture.sha256: vector for picture, vector in zip(missing, encoder.embed(crops()), strict=True)},
-    }
+    vectors = zip((picture.sha256 for picture in missing), encoder.embed(crops()), strict=True)
+    return {**known, **dict(vectors)}
 
 
 def measure_speed(encoder: Encoder, picture: Picture) -> float:

@@ -6,7 +6,8 @@ from skulens_training.embedding.data.crops import Crops
 from skulens_training.embedding.data.folders import list_folder
 from skulens_training.embedding.data.sampling import encode_labels
 from skulens_training.embedding.evaluation.features import EmbeddingNetwork, extract
-from skulens_training.embedding.selection.distillation import Student
+from skulens_training.embedding.methods.distillation import Student
+from skulens_training.embedding.task import EmbeddingTask
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.progress import silent
 from tests.support.embeddings import plain
@@ -19,7 +20,7 @@ def test_a_student_learns_where_its_teacher_puts_each_picture(tmp_path):
     vectors = l2_normalise(np.random.default_rng(0).normal(size=(4, 16))).astype(np.float32)[skus]
     start = method("cross-entropy", epochs=40, batch_size=12)
     student = Student(start.backbone, start.settings, plain(vectors, skus))
-    Loop(student, crops, skus, CPU).fit(None, silent)
+    Loop(EmbeddingTask(student, crops, CPU)).fit(None, silent)
     with torch.no_grad():
         pooled = extract(EmbeddingNetwork(student.backbone, torch.nn.Identity()), crops, CPU.device, silent).pooled
         placed = student.head(pooled).numpy()

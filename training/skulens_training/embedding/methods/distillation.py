@@ -9,36 +9,32 @@ from skulens.matching.metric import fit_metric
 from skulens.matching.references import References
 from skulens.recipes.settings import Settings
 from skulens_training.backbones import Backbone
-from skulens_training.embedding.methods.base import Method, Outputs
+from skulens_training.embedding.methods.base import Outputs
+from skulens_training.embedding.methods.cross_entropy import CrossEntropy
 
 _TEMPERATURE = 0.07
 _TEACHERS_TEMPERATURE = 0.1
 _IMITATION = 0.5  # the teacher's share of the target; the labels have the rest
 
 
-class Student(Method):
+class Student(CrossEntropy):
     """`taught` are the training pictures as the teacher embeds them. It is imitated in its fitted metric, where
     lighting and angle count for little, so every view of a picture can have the same target.
     """
 
-    def __init__(self, backbone: Backbone, settings: Settings, teacher_references: References) -> None:
-        super().__init__(backbone, settings, 0)
-        metric = fit_metric(
-            teacher_references,
-            np.arange(len(teacher_references)),
-            unlabelled=teacher_references.vectors[:0],
-            whiten=True,
-        )
-        self.skus = nn.Buffer(torch.from_numpy(teacher_references.skus), persistent=False)
-        self.teacher = nn.Buffer(torch.from_numpy(metric.transform(teacher_references.vectors)), persistent=False)
-        self.head = nn.Linear(backbone.width, self.teacher.shape[1])
+    def __init__(self, backbone: Backbone, settings: Settings, teacher: References) -> None:
+        metric = fit_metric(teacher, np.arange(len(teacher)), unlabelled=teacher.vectors[:0], whiten=True)
+        embeddings = torch.from_numpy(metric.transform(teacher.vectors))
+        super().__init__(backbone, settings, embeddings.shape[1])  # so the linear head maps into the teacher's space
+        self.skus = nn.Buffer(torch.from_numpy(teacher.skus), persistent=False)
+        self.teacher = nn.Buffer(embeddings, persistent=False)
 
     def targets(self, pictures: Tensor, skus: Tensor) -> Tensor:
         return pictures
 
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
         """Each view picks among the teacher's embeddings of all the training pictures."""
-        placed, pictures = F.normalize(outputs[0].flatten(0, 1), dim=1), labels.repeat_interleave(self.views)
-        alike = (self.teacher[pictures] @ self.teacher.T / _TEACHERS_TEMPERATURE).softmax(dim=1)
+        embeddings, pictures = F.normalize(outputs[0].flatten(0, 1), dim=1), labels.repeat_interleave(self.views)
+        soft_targets = (self.teacher[pictures] @ self.teacher.T / _TEACHERS_TEMPERATURE).softmax(dim=1)
         same_sku = F.normalize((self.skus[pictures, None] == self.skus).float(), p=1, dim=1)
-        return F.cross_entropy(placed @ self.teacher.T / _TEMPERATURE, same_sku.lerp(alike, _IMITATION))
+        return F.cross_entropy(embeddings @ self.teacher.T / _TEMPERATURE, same_sku.lerp(soft_targets, _IMITATION))
