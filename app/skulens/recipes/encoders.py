@@ -1,4 +1,4 @@
-"""The encoders that have a name of ours. A new one from timm is a line below."""
+"""The encoders that have a short name. To add one from timm, add a line to `IN_TIMM`."""
 
 from skulens.vision.published_weights import PUBLISHED
 

@@ -1,5 +1,8 @@
+"""The error that the trainer raises, and that the API turns into a refusal."""
+
+
 class TrainingError(Exception):
-    """A run cannot start, or cannot go on. `code` is stable; the message names the cause and the way out."""
+    """The reason why a run cannot start or go on. `code` is stable, and the message gives a cause and a remedy."""
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)
@@ -10,4 +13,5 @@ class TrainingError(Exception):
 
 
 def invalid_setting(detail: str) -> TrainingError:
+    """Return the error for a setting that cannot work."""
     return TrainingError("invalid_setting", detail)

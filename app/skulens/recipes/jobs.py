@@ -24,7 +24,10 @@ _HELP = {
 
 
 def help_for(name: str) -> str:
+    """Return a setting's description as a job's field, with its choices and its default."""
     metadata, default = FIELDS[name].metadata, FIELDS[name].default
-    choices = f" Choices: {', '.join(metadata['choices'])}." * bool(metadata["choices"])
+    text: str = _HELP.get(name, metadata["help"])
+    if metadata["choices"]:
+        text += f" Choices: {', '.join(metadata['choices'])}."
     shown = " and ".join(default) if isinstance(default, tuple) else str(default).lower()
-    return f"{_HELP.get(name, metadata['help'])}{choices}{f' By default {shown}.' * (default is not None)}"
+    return text if default is None else f"{text} By default {shown}."

@@ -1,12 +1,14 @@
-"""The training methods. A new one is a file in `skulens_training/methods`, and a line below."""
+"""The list of training methods. To add one, add a file to `skulens_training/embedding/methods` and a line below."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
 class MethodSpec(NamedTuple):
-    class_path: str  # its module in `skulens_training.embedding.methods`, and its class
-    defaults: Mapping[str, Any]  # of the settings in the group `METHOD`, it reads those named here and no others
+    """What is known of a training method without importing torch."""
+
+    class_path: str  # `module:Class`, within `skulens_training.embedding.methods`
+    defaults: Mapping[str, Any]  # the method reads these settings of the group `METHOD`, and no others
     needs_labels: bool = False
     min_batch_size: int = 2  # pictures in each process
 

@@ -1,4 +1,4 @@
-"""How settings combine, and every refusal that needs neither a network nor a picture."""
+"""The rules by which settings are merged, and the checks that need neither a network nor a picture."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from skulens.recipes.settings import METHOD, Settings, names_in, require_one_of
 
 
 def method_name(given: Mapping[str, Any]) -> str:
+    """Return the method that was given, or else the preset's, or else the default."""
     if "preset" in given:
         require_one_of("preset", given["preset"], PRESETS)
     name: str = given.get("method") or PRESETS.get(given.get("preset", ""), {}).get("method", Settings.method)
@@ -18,14 +19,15 @@ def method_name(given: Mapping[str, Any]) -> str:
 
 
 def unused_settings(given: Mapping[str, Any]) -> list[str]:
-    """The names of the settings that belong to other methods."""
+    """Return the names of the method settings that the chosen method does not read."""
     return [name for name in names_in(METHOD) if name not in METHOD_SPECS[method_name(given)].defaults]
 
 
 def merge_settings(given: Mapping[str, Any], *, inherited: Mapping[str, Any], processes: int) -> Settings:
-    """What was given wins, then what an earlier run hands down, then the preset, then the method's defaults.
+    """Return the settings of a run, or raise `TrainingError` if they contradict each other.
 
-    `given` has been through `checked`.
+    What was given wins, then what is inherited from an earlier run, then the preset, then the method's defaults.
+    `given` must have been through `validate_settings`.
     """
     method, others = method_name(given), unused_settings(given)
     if misplaced := [name for name in others if name in given]:
@@ -36,7 +38,8 @@ def merge_settings(given: Mapping[str, Any], *, inherited: Mapping[str, Any], pr
 
     if settings.max_images and (settings.min_images or 0) > settings.max_images:
         raise invalid_setting(f"min_images ({settings.min_images}) is above max_images ({settings.max_images}).")
-    if settings.batch_size < (minimum := METHOD_SPECS[method].min_batch_size * processes):
+    minimum = METHOD_SPECS[method].min_batch_size * processes
+    if settings.batch_size < minimum:
         raise invalid_setting(f"batch_size is {settings.batch_size}, and {method} needs {minimum} or more here.")
     if settings.batch_size < 2 * given.get("pictures_per_sku", 1):
         sizes = f"A batch_size of {settings.batch_size} has no room for two SKUs"
@@ -50,6 +53,7 @@ def merge_settings(given: Mapping[str, Any], *, inherited: Mapping[str, Any], pr
 
 
 def check_enough(method: str, *, pictures: int, skus: int, processes: int) -> None:
+    """Raise `TrainingError` if there are too few pictures or SKUs for `method`."""
     spec = METHOD_SPECS[method]
     if spec.needs_labels and not skus:
         others = ", ".join(other for other, each in METHOD_SPECS.items() if not each.needs_labels)
@@ -57,6 +61,7 @@ def check_enough(method: str, *, pictures: int, skus: int, processes: int) -> No
         raise TrainingError("no_labels", detail)
     if spec.needs_labels and skus < 2:
         raise TrainingError("too_few_skus", f"{method} needs two SKUs or more to train on, and has only one.")
-    if pictures < (minimum := spec.min_batch_size * processes):
+    minimum = spec.min_batch_size * processes
+    if pictures < minimum:
         detail = f"{method} needs {minimum} different pictures or more to train on, and has {pictures}."
         raise TrainingError("too_few_images", detail)

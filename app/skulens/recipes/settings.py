@@ -6,7 +6,7 @@ A default of None is filled in later, from the preset, the method or the backbon
 import difflib
 import numbers
 import os
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
@@ -25,21 +25,17 @@ DATA, MODEL, TRAINING, METHOD, EVALUATION, MACHINE = GROUPS = (
 
 
 def _setting(
-    group: str,
-    kind: type,
-    default: object,
-    help: str,
-    *,
-    within: tuple[float, float] | None = None,
-    choices: tuple[str, ...] = (),
+    group: str, kind: type, default: object, help: str, within: tuple[float, ...] = (), choices: tuple[str, ...] = ()
 ) -> Any:
-    return field(
-        default=default, metadata={"group": group, "kind": kind, "help": help, "within": within, "choices": choices}
-    )
+    """Declare a setting. `within` is its lowest and highest value."""
+    metadata = {"group": group, "kind": kind, "help": help, "within": within or None, "choices": choices}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The settings of a run. They are saved in its folder under these names."""
+
     labels: bool = _setting(DATA, bool, True, "Read folders as SKUs. Without, every picture below is unlabelled.")
     group_by: str | None = _setting(DATA, str, None, "A file's name up to this text names the photo that it is from.")
     min_images: int | None = _setting(DATA, int, None, "Leave out SKUs with fewer pictures.", within=(1, 10**7))
@@ -102,24 +98,29 @@ FIELDS: Mapping[str, Field[Any]] = {setting.name: setting for setting in fields(
 
 
 def names_in(*groups: str) -> list[str]:
+    """Return the names of the settings in `groups`."""
     return [name for name, setting in FIELDS.items() if setting.metadata["group"] in groups]
 
 
 def baseline_settings(protocols: Container[str]) -> list[str]:
-    """The settings that an untrained encoder's figures depend on."""
+    """Return the names of the settings that an untrained encoder's metrics depend on."""
     of_fine_tuning = ["batch_size", "train_blocks"] if "fine-tune" in protocols else []
     return [*names_in(DATA, MODEL, EVALUATION), "seed", "preset", *of_fine_tuning]
 
 
 def validate_settings(given: Mapping[str, object]) -> dict[str, Any]:
-    """Each value as its setting's type, from that type or from text. None is the same as not given."""
+    """Return `given` with each value converted to its setting's type, or raise `TrainingError`.
+
+    A value may be of that type, or text. None is the same as not given.
+    """
     for name in given:
         require_one_of("A setting", name, FIELDS)
     return {name: _validate_value(name, value) for name, value in given.items() if value is not None}
 
 
-def require_one_of(what: str, value: str, choices: Iterable[str]) -> None:
-    if value not in (choices := list(choices)):
+def require_one_of(what: str, value: str, choices: Collection[str]) -> None:
+    """Raise `TrainingError` with the choices, or the closest of them, unless `value` is among `choices`."""
+    if value not in choices:
         close = difflib.get_close_matches(value.lower(), choices)
         hint = f"Choose from {', '.join(choices)}." if len(choices) <= 10 else ""
         hint = hint or (f"Did you mean {' or '.join(close)}?" if close else "See the documentation for the choices.")

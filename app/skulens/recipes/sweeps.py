@@ -1,4 +1,4 @@
-"""The runs of a sweep."""
+"""The expansion of a sweep's grid into runs."""
 
 import itertools
 import math
@@ -15,13 +15,17 @@ MAX_RUNS = 256
 def expand_grid(
     vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]
 ) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """For each run, what sets it apart and all that it is given. A method gets only the settings that it reads."""
+    """Return, for each run of a sweep, the settings that set it apart and all the settings that it is given.
+
+    A method gets only the settings that it reads, and runs that are then the same are merged.
+    """
     values = {name: list([each] if isinstance(each, str) else each) for name, each in vary.items()}
     if not values or not all(values.values()):
         raise invalid_setting("A sweep needs a setting to vary, with its values.")
     if clash := [name for name in values if name in fixed or name == "device"]:
         raise invalid_setting(f"{clash[0]} cannot be varied: it is fixed for the whole sweep.")
-    if (count := math.prod(map(len, values.values()))) > MAX_RUNS:
+    count = math.prod(map(len, values.values()))
+    if count > MAX_RUNS:
         raise invalid_setting(f"The sweep has {count:,} runs, and the limit is {MAX_RUNS}.")
     combinations, named = {}, set(fixed)
     for chosen in itertools.product(*values.values()):
@@ -37,11 +41,12 @@ def expand_grid(
 
 
 def label(varied: Mapping[str, object]) -> str:
+    """Return a run's name in a sweep, such as `method=supcon, temperature=0.1`."""
     return ", ".join(f"{name}={','.join(v) if isinstance(v, tuple) else v}" for name, v in varied.items()) or "trained"
 
 
 def read_vary(options: list[str]) -> dict[str, list[str]]:
-    """From the `--vary` options of a command."""
+    """Parse a command's `--vary` options into each setting's values."""
     vary: dict[str, list[str]] = {}
     for option in options:
         name, equals, values = option.partition("=")

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from skulens.recipes.encoders import IN_TIMM, TIMM_PREFIX
+from skulens.recipes.encoders import IN_TIMM
 from skulens.vision.bundle import MANIFEST
 from skulens.vision.published_weights import PUBLISHED, WEIGHTS
-from skulens_training.backbones.backbone import Architecture, Backbone
+from skulens_training.backbones.backbone import Backbone
 from skulens_training.backbones.timm_models import TimmArchitecture
 from skulens_training.backbones.transformers_models import TransformersArchitecture
 from skulens_training.backbones.weights import published_weights, read_weights
 
 __all__ = ["ARCHITECTURES", "Backbone", "build_backbone", "is_bundle"]
 
-ARCHITECTURES: dict[str, Architecture] = {
+ARCHITECTURES: dict[str, TimmArchitecture | TransformersArchitecture] = {
     **{name: TimmArchitecture(in_timm) for name, in_timm in IN_TIMM.items()},
     "dinov2-small": TransformersArchitecture(
         "Dinov2Model",
@@ -24,10 +24,12 @@ ARCHITECTURES: dict[str, Architecture] = {
 
 
 def build_backbone(name: str, *, weights: str | Path, image_size: int | None = None) -> Backbone:
-    """In evaluation mode, on the CPU. `weights` is "random", "pretrained", a file, or a folder that holds `WEIGHTS`."""
-    architecture = ARCHITECTURES.get(name) or TimmArchitecture.named(
-        name.removeprefix(TIMM_PREFIX), others=ARCHITECTURES
-    )
+    """Return the named backbone, in evaluation mode and on the CPU.
+
+    `weights` is "random", "pretrained", a file, or a folder that holds `WEIGHTS`. With no `image_size`, the backbone
+    gets the size that its published weights were made for.
+    """
+    architecture = ARCHITECTURES.get(name) or TimmArchitecture.named(name, others=ARCHITECTURES)
     if weights == "pretrained" and name in PUBLISHED:
         weights = published_weights(name)
     if weights in ("random", "pretrained"):
@@ -37,4 +39,5 @@ def build_backbone(name: str, *, weights: str | Path, image_size: int | None = N
 
 
 def is_bundle(weights: str) -> bool:
+    """Return whether the `weights` setting names a bundle's folder."""
     return weights not in ("random", "pretrained") and Path(weights, MANIFEST).is_file()

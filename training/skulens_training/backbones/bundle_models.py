@@ -1,3 +1,5 @@
+"""An exported bundle as a backbone."""
+
 from pathlib import Path
 
 import torch

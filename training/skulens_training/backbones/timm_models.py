@@ -1,4 +1,4 @@
-"""timm's models. It takes seconds to import, which an audit or a bundle's evaluation should not wait for."""
+"""Backbones from timm. It is imported late: that takes seconds, which an audit should not have to wait."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from safetensors.torch import save_file
-from torch import Tensor
 
+from skulens.recipes.encoders import TIMM_PREFIX
 from skulens.recipes.errors import invalid_setting
 from skulens.recipes.settings import require_one_of
 from skulens.vision.published_weights import WEIGHTS
@@ -16,10 +16,6 @@ from skulens_training.backbones.weights import Weights, downloading
 
 
 class _TimmBackbone(Backbone):
-    def forward(self, pixels: Tensor) -> Tensor:
-        features: Tensor = self.network(pixels)
-        return features
-
     def stages(self) -> list[list[str]]:
         import timm
 
@@ -33,23 +29,27 @@ class _TimmBackbone(Backbone):
 
 @dataclass(frozen=True)
 class TimmArchitecture:
+    """One of timm's architectures, under timm's name for it."""
+
     name: str
 
     @classmethod
     def named(cls, name: str, *, others: Iterable[str]) -> Self:
+        """Return the architecture `name`. If timm has none, raise with the closest of its names and `others`."""
         import timm
 
+        name = name.removeprefix(TIMM_PREFIX)
         require_one_of("encoder", name, [*others, *timm.list_models(), *timm.list_pretrained()])
         return cls(name)
 
     def build(self, image_size: int | None, *, pretrained: bool) -> Backbone:
+        """Return the backbone with its published weights, or with random ones."""
         import timm
 
         published = timm.get_pretrained_cfg(self.name)
         if pretrained and not (published and published.has_weights):
-            raise invalid_setting(
-                f"timm has no published weights for {self.name}. Set weights to random, or to a file."
-            )
+            detail = f"timm has no published weights for {self.name}. Set weights to random, or to a file."
+            raise invalid_setting(detail)
         published = published or timm.models.PretrainedCfg()
         image_size = image_size or published.input_size[-1]
         options = {"img_size": image_size} if published.fixed_input_size else {}
@@ -63,6 +63,7 @@ class TimmArchitecture:
         return _TimmBackbone(network, image_size=image_size, mean=published.mean, std=published.std)
 
     def load(self, image_size: int | None, weights: Weights) -> Backbone:
+        """Return the backbone with `weights`, or raise `TrainingError` if they do not fit."""
         backbone = self.build(image_size, pretrained=False)
         own = backbone.network.state_dict()
         given = weights.of_network(own)

@@ -1,3 +1,5 @@
+"""Backbones from the transformers library: DINOv2 and SigLIP 2."""
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,16 +35,20 @@ class _TransformersBackbone(Backbone):
 
 @dataclass(frozen=True)
 class TransformersArchitecture:
+    """A model class of transformers, with its configuration and its published weights."""
+
     class_name: str
     published: Published
     config: Mapping[str, int]  # where it differs from the class's defaults
 
     def build(self, image_size: int | None, *, pretrained: bool) -> Backbone:
+        """Return the backbone with random weights."""
         assert not pretrained, "its published weights are pinned, and come through `load`"
         network_class, config = self._class_and_config()
         return self._backbone(network_class(config), image_size)
 
     def load(self, image_size: int | None, weights: Weights) -> Backbone:
+        """Return the backbone with `weights`, or raise `TrainingError` if they do not fit."""
         network_class, config = self._class_and_config()
         with torch.device("meta"):
             names = network_class(config).state_dict()
@@ -67,7 +73,8 @@ class TransformersArchitecture:
         return network_class, network_class.config_class(**self.config)
 
     def _backbone(self, network: Any, image_size: int | None) -> Backbone:
-        image_size, patch = image_size or self.published.input_size, network.config.patch_size
+        image_size = image_size or self.published.input_size
+        patch = network.config.patch_size
         if image_size % patch:
             nearest = round(image_size / patch) * patch
             raise invalid_setting(

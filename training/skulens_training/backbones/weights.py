@@ -18,17 +18,19 @@ from skulens.recipes.errors import TrainingError
 from skulens.vision.bundle import file_sha256
 from skulens.vision.published_weights import PUBLISHED, WEIGHTS
 
-# How training code names the slow copy that it keeps beside the encoder.
+# The names that training code gives to the momentum encoder, which it saves beside the trained one.
 _MOMENTUM_ENCODER = re.compile(r"encoder_k|key|momentum|target|teacher|ema")
 
 
 @dataclass(frozen=True)
 class Weights:
+    """The tensors of a weights file, by their full names."""
+
     file: Path
     tensors: Mapping[str, Tensor]
 
     def of_network(self, names: Collection[str]) -> dict[str, Tensor]:
-        """The tensors under the prefix, such as `module.encoder_q.`, that has the most of `names` below it."""
+        """Return the tensors under the prefix, such as `module.encoder_q.`, that has the most of `names` below it."""
         prefixes = Counter(
             key[:cut]
             for key in self.tensors
@@ -39,7 +41,7 @@ class Weights:
         return {key.removeprefix(prefix): tensor for key, tensor in self.tensors.items() if key.startswith(prefix)}
 
     def check(self, **faults: Collection[str]) -> None:
-        """Refuse weights that fit only in part. Each of `faults` lists the tensors that are so."""
+        """Refuse weights that fit only in part. Each keyword names a fault, and lists the tensors that have it."""
         if found := [f"{len(names)} {fault}, such as {min(names)}" for fault, names in faults.items() if names]:
             raise TrainingError(
                 "unusable_weights",
@@ -49,6 +51,7 @@ class Weights:
 
 
 def read_weights(file: Path) -> Weights:
+    """Read a `.safetensors` file or a `torch.save` checkpoint, or raise `TrainingError`."""
     if not file.is_file():
         raise TrainingError(
             "unusable_weights",
@@ -68,9 +71,10 @@ def read_weights(file: Path) -> Weights:
 
 
 def published_weights(name: str) -> Path:
-    """From the hub, or from the folder that the service reads them from when it has no way to the hub."""
+    """Return the file of an encoder's published weights, from the hub or from `SKULENS_WEIGHTS_DIR` if that is set."""
     published = PUBLISHED[name]
-    if not (folder := os.environ.get("SKULENS_WEIGHTS_DIR")):
+    folder = os.environ.get("SKULENS_WEIGHTS_DIR")
+    if not folder:
         with downloading(published.repository):
             return Path(hf_hub_download(published.repository, WEIGHTS, revision=published.revision))
     file = Path(folder, name, WEIGHTS).expanduser()
@@ -82,6 +86,7 @@ def published_weights(name: str) -> Path:
 
 @contextmanager
 def downloading(what: str) -> Iterator[None]:
+    """Turn any failure to download `what` into a `TrainingError`."""
     try:
         yield
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and its downloader's
@@ -94,6 +99,7 @@ def downloading(what: str) -> Iterator[None]:
 
 
 def _flattened(saved: object, prefix: str = "") -> Iterator[tuple[str, Tensor]]:
+    """Yield each tensor in nested mappings, with its keys joined by dots."""
     if isinstance(saved, Tensor):
         yield prefix.removesuffix("."), saved
     elif isinstance(saved, Mapping):

@@ -36,18 +36,19 @@ _NAMES = {"method": METHOD_SPECS, "encoder": ENCODERS, "preset": PRESETS}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    atexit.register(gc.freeze)  # or the last search for garbage takes seconds
+    """Run the command, and exit with 1 if it fails or 130 if it is interrupted."""
+    atexit.register(gc.freeze)  # otherwise the last garbage collection takes seconds
     given = vars(_parser().parse_args(arguments))
     command, data, out, as_json = given.pop("command"), given.pop("data"), given.pop("out", None), given.pop("json")
-    found: Any
+    output: Any
     try:
         with showing_progress() as progress:
             if command == "audit":
-                found = audit(data, progress=progress, **given)
+                output = audit(data, progress=progress, **given)
             elif command == "sweep":
-                found = sweep(data, out, read_vary(given.pop("vary")), progress=progress, **given)
+                output = sweep(data, out, read_vary(given.pop("vary")), progress=progress, **given)
             else:
-                found = (train if command == "run" else evaluate)(data, out, progress=progress, **given)
+                output = (train if command == "run" else evaluate)(data, out, progress=progress, **given)
     except (TrainingError, OSError) as error:
         say(str(error), stderr=True)
         sys.exit(1)
@@ -58,22 +59,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if os.environ.get("RANK", "0") != "0":
         return
     if as_json:
-        print(json.dumps(found, indent=2))
+        print(json.dumps(output, indent=2))
     elif command == "audit":
-        for sentence, examples in summarise(found, examples=10):
+        for sentence, examples in summarise(output, examples=10):
             say("\n  ".join([sentence, *examples]))
     elif command == "sweep":
-        _show_sweep(found, out)
+        _show_sweep(output, out)
     else:
-        _show_run(found, RunFolder(out))
-    if command == "sweep" and all(trial["error"] for trial in found):
+        _show_run(output, RunFolder(out))
+    if command == "sweep" and all(trial["error"] for trial in output):
         sys.exit(1)
 
 
 def _show_run(result: Result, folder: RunFolder) -> None:
     print_table(run_table(result))
-    for line in [*([describe(result["queries"])] if result["queries"] else []), *result["warnings"]]:
-        say(line)
+    if result["queries"]:
+        say(describe(result["queries"]))
+    for warning in result["warnings"]:
+        say(warning)
     say(f"Report: {folder.report}")
     if folder.bundle.exists():
         say(f"Bundle: {folder.bundle}")
@@ -91,11 +94,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="skulens-train", description="Train and evaluate encoders on your photos.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (about, settings) in _COMMANDS.items():
-        usage = (
-            f"%(prog)s DATA{' --out FOLDER' * (name != 'audit')}{' --vary SETTING=A,B' * (name == 'sweep')} [options]"
-        )
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        command.usage = usage
+        required = {"audit": "DATA", "sweep": "DATA --out FOLDER --vary SETTING=A,B"}.get(name, "DATA --out FOLDER")
+        command.usage = f"%(prog)s {required} [options]"
         command.add_argument("data", metavar="DATA", type=Path, help="A folder of SKU/picture, or of train and test.")
         if name != "audit":
             command.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="Where the results go.")
@@ -112,14 +113,16 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _option(name: str) -> dict[str, Any]:
-    about, default = FIELDS[name].metadata, FIELDS[name].default
-    choices = ", ".join(about["choices"] or _NAMES.get(name, ()))
-    if of_methods := sorted(
-        {str(method.defaults[name]) for method in METHOD_SPECS.values() if name in method.defaults}
-    ):
-        default = " or ".join(of_methods) if default is None and name != "head_rate" else default
-    shown = ",".join(default) if isinstance(default, tuple) else default
-    text = about["help"] + f" Choices: {choices}." * bool(choices) + f" [default: {shown}]" * (shown is not None)
-    if about["kind"] is bool:
+    """Return the arguments of `add_argument` for a setting. Values stay text until the settings are validated."""
+    metadata, default = FIELDS[name].metadata, FIELDS[name].default
+    if default is None and name != "head_rate":  # only one method sets that, so its value is no general default
+        by_method = {str(spec.defaults[name]) for spec in METHOD_SPECS.values() if name in spec.defaults}
+        default = " or ".join(sorted(by_method)) or None
+    text = metadata["help"]
+    if choices := metadata["choices"] or _NAMES.get(name):
+        text += f" Choices: {', '.join(choices)}."
+    if default is not None:
+        text += f" [default: {','.join(default) if isinstance(default, tuple) else default}]"
+    if metadata["kind"] is bool:
         return {"action": argparse.BooleanOptionalAction, "help": text}
-    return {"metavar": "N" if about["within"] else "TEXT", "help": text}
+    return {"metavar": "N" if metadata["within"] else "TEXT", "help": text}

@@ -1,4 +1,4 @@
-"""What the command shows. File and SKU names are never read as markup or as terminal codes."""
+"""The command's output. File and SKU names are never read as markup or as terminal codes."""
 
 import logging
 import time
@@ -19,11 +19,12 @@ _QUIET_SECONDS = 60  # in a log, the longest time between two lines of one stage
 
 
 def say(text: str, *, stderr: bool = False) -> None:
+    """Print `text` as plain text."""
     Console(stderr=stderr).print(_plain(text), soft_wrap=True)
 
 
 def print_table(table: Table) -> None:
-    """One that is too wide for the terminal is turned on its side."""
+    """Print `table`, transposed if it would be too wide for the terminal."""
     console = Console()
     rows = [table.headers, *table.rows]
     if not console.is_terminal:
@@ -39,32 +40,33 @@ def print_table(table: Table) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
-    """A bar in a terminal. In a log, a line for each stage."""
+    """Yield a callback that shows a bar in a terminal, or a line for each stage in a log."""
     console = Console(stderr=True)
     columns = (bars.BarColumn(24), bars.TimeRemainingColumn(), bars.TextColumn("{task.description}", markup=False))
     bar = bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task, last, shown_at = bar.add_task("Starting", total=1), "", 0.0
+    task = bar.add_task("Starting", total=1)
+    last_stage, shown_at = "", 0.0
 
-    class Lines(logging.Handler):
+    class ConsoleHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             console.print(_plain(record.getMessage()), soft_wrap=True)
 
     def show(stage: str, fraction: float) -> None:
-        nonlocal last, shown_at
+        nonlocal last_stage, shown_at
         bar.update(task, completed=fraction, description=_plain(stage).plain)
-        if not console.is_terminal and (stage != last or time.monotonic() - shown_at > _QUIET_SECONDS):
+        if not console.is_terminal and (stage != last_stage or time.monotonic() - shown_at > _QUIET_SECONDS):
             console.print(_plain(f"{fraction:4.0%} {stage}"), soft_wrap=True)
             shown_at = time.monotonic()
-        last = stage
+        last_stage = stage
 
-    log, lines = logging.getLogger("skulens_training"), Lines()
+    log, handler = logging.getLogger("skulens_training"), ConsoleHandler()
     log.setLevel(logging.INFO)
-    log.addHandler(lines)
+    log.addHandler(handler)
     try:
         with bar:
             yield show
     finally:
-        log.removeHandler(lines)
+        log.removeHandler(handler)
 
 
 def _plain(text: str) -> Text:

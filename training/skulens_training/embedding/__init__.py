@@ -1,1 +1,1 @@
-"""The embedding task: its data, methods and evaluation."""
+"""The training of encoders. `runs.py` is the place to start, and `task.py` is what the engine trains."""

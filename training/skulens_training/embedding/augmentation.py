@@ -17,7 +17,7 @@ _RGB_TO_YIQ = torch.stack([_LUMA, torch.tensor([0.596, -0.274, -0.322]), torch.t
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    """`flip`, `jitter`, `greyscale`, `blur` and `cutout` are probabilities."""
+    """The strength of each augmentation. `flip`, `jitter`, `greyscale`, `blur` and `cutout` are probabilities."""
 
     min_area: float = 1.0
     stretch: float = 1.0  # the most that a crop's width and height differ by, as a ratio
@@ -56,18 +56,18 @@ POLICIES = {
 
 
 def to_unit(pixels: Tensor) -> Tensor:
-    """From uint8 (pictures, size, size, 3) to floats from 0 to 1, (pictures, 3, size, size)."""
+    """Convert uint8 (pictures, size, size, 3) to floats from 0 to 1, of shape (pictures, 3, size, size)."""
     return pixels.permute(0, 3, 1, 2) / 255
 
 
 def normalise(images: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
-    """As a bundle's manifest has it, and channels-last."""
+    """Return `images` normalised as a bundle's manifest prescribes, in channels-last layout."""
     mean_, std_ = torch.tensor([mean, std]).to(images.device, non_blocking=True)[:, :, None, None]
     return images.sub(mean_).div_(std_).contiguous(memory_format=torch.channels_last)
 
 
 def augment(images: Tensor, policy: Policy) -> Tensor:
-    """One view of each of `images`, as `to_unit` gives them. Draws come from torch's generator on the CPU."""
+    """Return one view of each of `images`, which are as `to_unit` gives them. Draws use torch's CPU generator."""
     images = _crop(images, policy)
     if policy.jitter or policy.greyscale:
         images = _recolour(images, policy)
@@ -87,6 +87,7 @@ def _to_device(draws: Tensor, images: Tensor) -> Tensor:
 
 
 def _crop(images: Tensor, policy: Policy) -> Tensor:
+    """Return a random resized crop of each image, flipped and rotated in the same resampling."""
     n = len(images)
     area, ratio = _uniform(n, policy.min_area, 1), policy.stretch ** _uniform(n, -1, 1)
     width, height = (area * ratio).sqrt().clamp(max=1), (area / ratio).sqrt().clamp(max=1)
@@ -100,7 +101,10 @@ def _crop(images: Tensor, policy: Policy) -> Tensor:
 
 
 def _recolour(images: Tensor, policy: Policy) -> Tensor:
-    """In YIQ, saturation scales the two colour axes, hue turns them, and greyscale drops them."""
+    """Return the images with colour jitter and greyscale applied as one linear map.
+
+    In YIQ, saturation scales the two colour axes, hue rotates them, and greyscale drops them.
+    """
     n = len(images)
     jittered = torch.rand(n) < policy.jitter
     brightness, contrast, saturation = (
@@ -120,6 +124,7 @@ def _recolour(images: Tensor, policy: Policy) -> Tensor:
 
 
 def _blur(images: Tensor, probability: float) -> None:
+    """Blur some of the images in place."""
     size = images.shape[-1]
     chosen = torch.nonzero(torch.rand(len(images)) < probability).flatten()
     sigma = _to_device(_uniform(len(chosen), 0.1, 2.0) * size / 224, images)[:, None, None, None]
@@ -132,6 +137,7 @@ def _blur(images: Tensor, probability: float) -> None:
 
 
 def _cut_out(images: Tensor, probability: float) -> None:
+    """Paint a grey square on some of the images, in place."""
     n, size = len(images), images.shape[-1]
     half_side = _uniform(n, 0.075, 0.25) * (torch.rand(n) < probability)
     inside = (torch.linspace(0, 1, size) - torch.rand(2, n, 1)).abs() < half_side[:, None]

@@ -1,4 +1,4 @@
-"""Our defaults for what depends on the machine, the pictures or the backbone."""
+"""The defaults that depend on the machine, the pictures or the backbone."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,10 @@ _SGD_FACTOR = 30
 
 
 def resolve(given: Mapping[str, Any], cluster: Cluster) -> Settings:
-    """All but what depends on the backbone or the pictures. `given` has been through `checked`."""
+    """Return the settings with every default but those that depend on the pictures or the backbone.
+
+    `given` must have been through `validate_settings`.
+    """
     weights = given.get("weights", Settings.weights)
     earlier = earlier_run(weights)
     inherited = {name: getattr(earlier.settings(), name) for name in ("encoder", "image_size")} if earlier else {}
@@ -41,17 +44,20 @@ def resolve(given: Mapping[str, Any], cluster: Cluster) -> Settings:
 
 
 def earlier_run(weights: str) -> RunFolder | None:
-    """The run whose folder, or whose bundle, `weights` names."""
+    """Return the run whose folder or bundle `weights` names, if there is one."""
     run = RunFolder(Path(weights).parent if is_bundle(weights) else Path(weights))
     return run if weights not in ("random", "pretrained") and run.is_run() else None
 
 
 def for_pictures(settings: Settings, given: Mapping[str, Any], pictures: Sequence[Picture], processes: int) -> Settings:
-    """A batch shrinks to the set. So do our own defaults, but not what the user or a preset chose."""
+    """Return the settings adjusted to the training set.
+
+    The batch always shrinks to fit a small set. Other defaults do too, but not what the user or a preset chose.
+    """
     chosen = {*given, *PRESETS.get(settings.preset or "", {})}
     adjusted: dict[str, Any] = {"batch_size": min(settings.batch_size, len(pictures)) // processes * processes}
     if settings.queue_size and "queue_size" not in chosen:
-        adjusted["queue_size"] = min(settings.queue_size, len(pictures) // 2)  # or a picture is its own negative
+        adjusted["queue_size"] = min(settings.queue_size, len(pictures) // 2)  # or a picture meets its own key
     if settings.pictures_per_sku and "pictures_per_sku" not in chosen:
         adjusted["pictures_per_sku"] = min(settings.pictures_per_sku, settings.batch_size // 2)
     singletons = [*Counter(picture.sku for picture in pictures).values()].count(1)
@@ -62,6 +68,7 @@ def for_pictures(settings: Settings, given: Mapping[str, Any], pictures: Sequenc
 
 
 def for_backbone(settings: Settings, backbone: Backbone) -> Settings:
+    """Return the settings with the image size and the learning rates that suit `backbone`."""
     forgets_easily = backbone.has_layer_norm and settings.weights != "random"
     factor = _SGD_FACTOR if settings.optimizer == "sgd" else 1
     rate = settings.learning_rate or factor * (_LOW_RATE if forgets_easily else _RATE)

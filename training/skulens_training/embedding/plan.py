@@ -1,4 +1,4 @@
-"""Everything that is settled before the first step, and every reason to refuse a run."""
+"""The planning of a run: everything that is settled, or refused, before the first step."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """A run that is ready to start: its untrained method, its pictures and its evaluation split."""
+
     method: Method
     datasets: list[Dataset]  # the one to train on, then any other to evaluate on
     pictures: list[Picture]  # to train on
@@ -51,12 +53,13 @@ class Plan:
         return Crops(pictures, size, keep=count * 3 * size**2 <= self.settings.memory_gb * 1e9)
 
     def checksums(self) -> list[str]:
+        """Return the checksum of each dataset."""
         return [dataset.checksum() for dataset in self.datasets]
 
 
 @dataclass
 class Planner:
-    """Plans runs on one dataset, which it audits once however many there are."""
+    """The maker of plans for one dataset, which it audits once however many runs there are."""
 
     data: Path
     cluster: Cluster
@@ -64,6 +67,7 @@ class Planner:
     _opened: dict[tuple[object, ...], Dataset] = field(default_factory=dict)
 
     def plan(self, given: Mapping[str, Any]) -> Plan:
+        """Return the plan for the validated settings `given`, or raise `TrainingError`. Nothing is written."""
         settings = defaults.resolve(given, self.cluster)
         if is_bundle(settings.weights) and (settings.epochs or "fine-tune" in settings.protocols):
             raise invalid_setting("A bundle cannot be trained or fine-tuned. Set weights to its run's folder.")
@@ -98,6 +102,7 @@ class Planner:
         return Plan(method=method, datasets=datasets, pictures=pictures, seen=seen, split=split, warnings=warnings)
 
     def _open(self, folder: Path, settings: Settings) -> Dataset:
+        """Return the dataset in `folder`. The first time, audit it and log the findings."""
         key = (folder, *(getattr(settings, name) for name in names_in(DATA)))
         if key not in self._opened:
             self._opened[key] = dataset = open_dataset(folder, settings, self.progress)
@@ -118,6 +123,7 @@ def build_method(settings: Settings, pictures: Sequence[Picture], teacher: Refer
 
 
 def starting_backbone(settings: Settings) -> Backbone:
+    """Return the backbone that the settings start from, with any blocks frozen."""
     if is_bundle(settings.weights):
         return BundleBackbone(Path(settings.weights))
     earlier = defaults.earlier_run(settings.weights)

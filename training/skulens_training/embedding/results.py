@@ -10,6 +10,8 @@ from skulens_training.engine.monitor import Epoch
 
 
 class Result(TypedDict):
+    """The result of a run. Its keys are a stored format."""
+
     settings: dict[str, Any]
     machine: str
     audits: list[Audit]  # of the dataset, and of `evaluate_on`

@@ -25,6 +25,8 @@ _HEAD = "head.safetensors"
 
 
 class RunFolder:
+    """The folder of one run, which need not exist yet."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.backbone = path / "backbone"
@@ -33,31 +35,37 @@ class RunFolder:
         self.history = path / "history.json"
 
     def checkpoint(self, stage: str = "training") -> Path:
+        """Return the path of the checkpoint of training, or of another `stage`."""
         return self.path / f"checkpoint-{stage}.pt"
 
     def is_run(self) -> bool:
+        """Return whether a run has begun here."""
         return (self.path / _SETTINGS).is_file()
 
     def is_finished(self) -> bool:
+        """Return whether the run has its result."""
         return (self.path / _RESULT).is_file()
 
     def settings(self) -> Settings:
+        """Return the run's resolved settings."""
         return Settings(**validate_settings(self._description()["settings"]))
 
     def result(self) -> Result:
+        """Return the finished run's result."""
         result: Result = self._read(_RESULT)
         return result
 
     def evidence(self) -> Any:
+        """Return the pictures and points of the report, or None if nothing was evaluated."""
         return self._read(_EVIDENCE)
 
     def seen(self) -> set[str]:
-        """The SHA-256 of every file that the backbone was trained on, in this run and those that it started from."""
+        """Return the SHA-256 of every file that this run, or one that it started from, trained on."""
         self._require_weights()
         return set((self.path / _SEEN).read_text(encoding="ascii").split())
 
     def encoder(self) -> EmbeddingNetwork:
-        """As the run evaluated it."""
+        """Load the trained encoder, as the run evaluates and exports it."""
         settings = self.settings()
         self._require_weights()
         with seeded(0):
@@ -69,7 +77,7 @@ class RunFolder:
         return EmbeddingNetwork(backbone, method.projection()).eval()
 
     def check_free_for(self, settings: Settings, datasets: list[str]) -> None:
-        """Refuse a folder whose work would be lost. `datasets` are checksums."""
+        """Raise `TrainingError` if this run would overwrite other work. `datasets` are checksums."""
         if not self.is_run():
             if self.path.is_file() or any(not file.name.startswith(".") for file in self.path.glob("*")):
                 raise TrainingError("folder_in_use", f"{self.path} holds something that is not a run. Choose another.")
@@ -87,18 +95,22 @@ class RunFolder:
                 raise TrainingError("folder_in_use", f"{cause} Choose another folder, or delete it.")
 
     def begin(self, settings: Settings, datasets: list[str]) -> None:
+        """Record the settings and the datasets' checksums, which makes the folder a run."""
         write_json(self.path / _SETTINGS, {"format": FORMAT, "settings": asdict(settings), "datasets": datasets})
 
     def save_history(self, history: list[Epoch]) -> None:
+        """Write the history so far, for those who watch the run."""
         write_json(self.history, history)
 
     def save_weights(self, method: Method, seen: set[str]) -> None:
+        """Write the backbone, the head, and the checksums of the files that they were trained on."""
         (self.path / _SEEN).write_text("".join(f"{sha256}\n" for sha256 in sorted(seen)), encoding="ascii")
         save_file(method.head.state_dict(), self.path / _HEAD)
         with atomically(self.backbone) as partial:
             method.backbone.save(partial)
 
     def finish(self, result: Result, evidence: object) -> None:
+        """Write the result, which marks the run as finished, and remove the checkpoints."""
         write_json(self.path / _EVIDENCE, evidence)
         write_json(self.path / _RESULT, result)
         for checkpoint in self.path.glob("checkpoint-*.pt"):

@@ -1,4 +1,4 @@
-"""A run from end to end: plan, train, judge, report, export. Repeated, it does only what is left."""
+"""A run from end to end: plan, train, evaluate, report and export. A repeated run does only what is left."""
 
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -31,7 +31,10 @@ Folder = str | PathLike[str]
 
 
 def train(data: Folder, out: Folder, *, progress: Progress = silent, **settings: Any) -> Result:
-    """Train on the dataset in `data`, and leave weights, a bundle and a report in `out`. Raises `TrainingError`."""
+    """Train on the dataset in `data`, leave weights, a bundle and a report in `out`, and return the result.
+
+    Raises `TrainingError` if the run cannot start or go on.
+    """
     given = validate_settings(settings)
     with join_cluster(given.get("device", Settings.device)) as cluster:
         planning, working = split_progress(progress if cluster.is_main else silent, 1, 49)
@@ -45,12 +48,13 @@ def evaluate(data: Folder, out: Folder, *, progress: Progress = silent, **settin
 
 
 def audit(data: Folder, *, progress: Progress = silent, **settings: Any) -> Audit:
-    """What a run with these settings would find in the dataset, and how it would split it."""
+    """Return what a run with these settings would find in the dataset, and how it would split it."""
     resolved = resolve(validate_settings(settings), Cluster(torch.device("cpu")))
     return audit_dataset(open_dataset(Path(data), resolved, progress))
 
 
 def execute_plan(plan: Plan, folder: RunFolder, evaluator: Evaluator, progress: Progress) -> Result:
+    """Do what is left of the run in `folder`, and return its result. Every process of the cluster must call this."""
     cluster, settings = evaluator.cluster, plan.settings
     exporting = settings.export and settings.epochs > 0
     if exporting and not find_spec("openvino"):
@@ -98,7 +102,7 @@ def execute_plan(plan: Plan, folder: RunFolder, evaluator: Evaluator, progress: 
 
 
 def export_run(folder: RunFolder) -> None:
-    """From the saved weights, so that a run trained on one machine can be exported on another."""
+    """Export a run's bundle from its saved weights, so that one machine can train and another export."""
     settings, encoder = folder.settings(), folder.encoder()
     origin = {name: str(getattr(settings, name)) for name in ("encoder", "method", "epochs", "seed")}
     with atomically(folder.bundle) as partial:

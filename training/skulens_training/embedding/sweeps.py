@@ -36,7 +36,8 @@ def sweep(
     with join_cluster(fixed.get("device", Settings.device)) as cluster:
         progress = progress if cluster.is_main else silent
         planning, *running = split_progress(progress, 0.02, *[1] * len(combinations))
-        planner, evaluator, trials = Planner(Path(data), cluster, planning), Evaluator(cluster), list[Trial]()
+        planner, evaluator = Planner(Path(data), cluster, planning), Evaluator(cluster)
+        trials: list[Trial] = []
         folders = [RunFolder(out / _folder_name(varied)) for varied, _ in combinations]
         for (_, given), folder in zip(combinations, folders, strict=True):
             plan = planner.plan(given)
@@ -61,7 +62,7 @@ def _folder_name(varied: Mapping[str, Any]) -> str:
 
 
 def best_trial(trials: list[Trial]) -> Trial:
-    """By the top-1 of its first protocol."""
+    """Return the trial with the best top-1 in its first protocol."""
     return max(trials, key=lambda t: next(iter(t["result"]["metrics"].values()))["top1"] if t["result"] else -1)
 
 

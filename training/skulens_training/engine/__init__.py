@@ -1,1 +1,1 @@
-"""The training engine: devices, precision, checkpoints and progress."""
+"""The training engine: devices, precision, checkpoints and progress. It trains any `task.Task`."""

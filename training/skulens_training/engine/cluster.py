@@ -15,17 +15,20 @@ from skulens.recipes.errors import TrainingError, invalid_setting
 
 T = TypeVar("T")
 
-_TIMEOUT = timedelta(hours=24)  # the others wait while the first process evaluates
+_TIMEOUT = timedelta(hours=24)  # the others wait while the main process evaluates
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """This process's device, and its place among the processes that train together."""
+
     device: torch.device
     rank: int = 0
     size: int = 1
 
     @property
     def is_main(self) -> bool:
+        """Whether this is the process of rank 0, which alone evaluates and writes files."""
         return self.rank == 0
 
     def fastest_precision(self) -> str:
@@ -42,7 +45,7 @@ class Cluster:
         return f"{name}{processes}, torch {torch.__version__}"
 
     def gather(self, local: Tensor) -> Tensor:
-        """Every process's rows, in the order of their ranks. Only this process's carry a gradient."""
+        """Return every process's rows, in the order of their ranks. Only this process's rows carry a gradient."""
         if self.size == 1:
             return local
         local = local.contiguous()
@@ -52,7 +55,7 @@ class Cluster:
         return torch.cat(parts)
 
     def on_main(self, work: Callable[[], T]) -> T:
-        """Do `work` in the first process, and give its result or its `TrainingError` to all."""
+        """Do `work` in the main process, and return its result or raise its `TrainingError` in all."""
         if self.size == 1:
             return work()
         outcome: list[Any] = [None]
@@ -70,9 +73,11 @@ class Cluster:
 
 @contextmanager
 def join_cluster(device_name: str) -> Iterator[Cluster]:
+    """Choose this process's device, and join the other processes if `torchrun` started any."""
     if device_name == "cuda" and not torch.cuda.is_available():
         raise invalid_setting("device is cuda, and torch finds no GPU here. Check the driver, or set device to cpu.")
-    size, device = int(os.environ.get("WORLD_SIZE", 1)), torch.device("cpu")
+    size = int(os.environ.get("WORLD_SIZE", 1))
+    device = torch.device("cpu")
     if device_name != "cpu" and torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
         gpus = torch.cuda.device_count()

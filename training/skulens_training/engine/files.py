@@ -1,3 +1,5 @@
+"""Atomic writes, and the lock on a run's folder."""
+
 import json
 import shutil
 from collections.abc import Iterator
@@ -11,7 +13,7 @@ from skulens.recipes.errors import TrainingError
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
-    """Where to write a file or a folder. It takes the name `path` only once it is whole."""
+    """Yield a temporary path for a file or a folder, and rename it to `path` once it has been written."""
     partial = path.with_name(f".{path.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     yield partial
@@ -20,13 +22,14 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write `value` to `path` as JSON, atomically."""
     with atomically(path) as partial:
         partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other commands out of it."""
+    """Create `folder` and hold its lock. Raise `TrainingError` if another command holds it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock").acquire(blocking=False)

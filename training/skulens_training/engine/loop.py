@@ -49,7 +49,11 @@ class Loop:
     def fit(
         self, checkpoint: Path | None, progress: Progress, after_epoch: Callable[[list[Epoch]], None] | None = None
     ) -> list[Epoch]:
-        """Go on from `checkpoint` if it exists, and keep it up to date."""
+        """Train to the last step, and return the history.
+
+        The run resumes from `checkpoint` if that exists, and keeps it up to date. The main process calls `after_epoch`
+        with the history so far.
+        """
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
         self.task.network.train()

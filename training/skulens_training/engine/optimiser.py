@@ -9,7 +9,7 @@ from skulens_training.engine.task import LoopSettings
 
 
 def build_optimiser(network: nn.Module, settings: LoopSettings) -> optim.Optimizer:
-    """Each group has its `peak` rate."""
+    """Return the optimiser for `network`. Each group holds its `peak` rate, and biases and norms have no decay."""
     members = defaultdict[tuple[float, float], list[nn.Parameter]](list)
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
@@ -22,7 +22,7 @@ def build_optimiser(network: nn.Module, settings: LoopSettings) -> optim.Optimiz
 
 
 def rate_factor(step: int, steps: int, *, warmup: float, floor: float) -> float:
-    """The share of the peak rate at `step`, counted from 0: a straight rise, then half a cosine down to `floor`."""
+    """Return the share of the peak rate at `step`, counted from 0: a linear warm-up, then a cosine down to `floor`."""
     warmup_steps = int(warmup * steps)
     if step < warmup_steps:
         return (step + 1) / warmup_steps

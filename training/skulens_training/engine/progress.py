@@ -1,19 +1,22 @@
+"""Progress callbacks, and ways to share one among the stages of a run."""
+
 from collections.abc import Callable
 
-# Told what is being done, and roughly what share of the whole is done, from 0 to 1.
+# A callback that gets the current stage, and roughly the share of the whole that is done, from 0 to 1.
 Progress = Callable[[str, float], None]
 
 
 def silent(stage: str, fraction: float) -> None:
-    pass
+    """Ignore progress."""
 
 
 def prefixed(progress: Progress, prefix: str) -> Progress:
+    """Return a callback that puts `prefix` before each stage's name."""
     return lambda stage, fraction: progress(f"{prefix}: {stage}", fraction)
 
 
 def split_progress(progress: Progress, *weights: float) -> list[Progress]:
-    """One for each of some steps that follow each other, and whose times are roughly as `weights`."""
+    """Return a callback for each of several consecutive stages, whose durations are roughly as `weights`."""
 
     def step(before: float, weight: float) -> Progress:
         return lambda stage, fraction: progress(stage, (before + weight * fraction) / sum(weights))

@@ -1,3 +1,5 @@
+"""Seeding that leaves the caller's random state alone."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,7 +9,7 @@ import torch
 
 @contextmanager
 def seeded(*seeds: int, device: torch.device | None = None) -> Iterator[None]:
-    """Inside, torch's draws follow from `seeds` alone. Afterwards its generators are as they were."""
+    """Seed torch's generators from `seeds` alone, and restore them afterwards."""
     seed = int(np.random.SeedSequence(seeds).generate_state(1)[0])
     gpus = [device] if device and device.type == "cuda" else []
     with torch.random.fork_rng(gpus):

@@ -1,1 +1,1 @@
-"""The way from trained weights to a bundle that the service can run."""
+"""The export of trained weights to a bundle that the service can run."""

@@ -1,4 +1,4 @@
-"""From a torch module to the bundle that the service reads."""
+"""ONNX export. `export_graph` serves any network, and `export_bundle` adds an encoder's manifest and check."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ MIN_AGREEMENT = 0.9999  # cosine between the exported and the original embedding
 
 
 class ExportError(RuntimeError):
-    """The exported graph does not compute what the module does."""
+    """The error for an exported graph that does not compute what its module does."""
 
 
 def export_graph(module: nn.Module, file: Path, *, input_size: int, output_names: Sequence[str]) -> None:
@@ -42,7 +42,11 @@ def export_bundle(
     std: Sequence[float],
     origin: Mapping[str, str],
 ) -> Bundle:
-    """Write `module` into `folder`. The manifest comes last, once the serving runtime is seen to agree with torch."""
+    """Write the encoder `module` into `folder`, and return the bundle.
+
+    The manifest is written last, once the serving runtime is seen to agree with torch. If it does not, `ExportError` is
+    raised.
+    """
     export_graph(module, folder / GRAPH, input_size=input_size, output_names=["features"])
     with torch.inference_mode():
         dimension = module(torch.zeros(2, 3, input_size, input_size)).shape[1]

@@ -14,17 +14,18 @@ from skulens_training.engine.monitor import Epoch
 
 
 def colour(i: int) -> str:
+    """Return the colour of series `i`, which a chart and its legend share."""
     return to_hex(colormaps["tab20"]((2 * i + i // 10) % 20))
 
 
 def curves(histories: Sequence[Sequence[Epoch]], key: Literal["loss", "spread", "learning_rate"]) -> str:
+    """Return a chart of `key` by epoch, with a line for each history."""
     figure = Figure((3.8, 2.8), layout="constrained")
     axes = figure.subplots()
     for i, history in enumerate(histories):
         marker = "." if len(history) <= 30 else ""
-        axes.plot(
-            [epoch["epoch"] for epoch in history], [epoch[key] for epoch in history], color=colour(i), marker=marker
-        )
+        numbers = [epoch["epoch"] for epoch in history]
+        axes.plot(numbers, [epoch[key] for epoch in history], color=colour(i), marker=marker)
     axes.set_xlabel("epoch")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.spines[["top", "right"]].set_visible(False)
@@ -33,6 +34,7 @@ def curves(histories: Sequence[Sequence[Epoch]], key: Literal["loss", "spread", 
 
 
 def scatter(sets: Sequence[Sequence[Sequence[float]]]) -> str:
+    """Return a scatter plot with a colour for each set of points."""
     figure = Figure((7, 5), layout="constrained")
     axes = figure.subplots()
     for i, points in enumerate(sets):
@@ -43,5 +45,6 @@ def scatter(sets: Sequence[Sequence[Sequence[float]]]) -> str:
 
 
 def _encoded(figure: Figure) -> str:
-    figure.savefig(svg := io.BytesIO(), format="svg")
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg")
     return base64.b64encode(svg.getvalue()).decode()

@@ -17,36 +17,45 @@ _THUMBNAIL = (160, 160)
 
 
 class Example(TypedDict):
+    """A picture as the report shows it."""
+
     sku: str
     file: str
     jpeg: str  # in Base64
 
 
 class Pair(TypedDict):
+    """A confused pair of SKUs, shown by one query and its nearest reference."""
+
     query: Example
     reference: Example
     count: int
 
 
 class Evidence(TypedDict):
+    """The content of `evidence.json`."""
+
     pairs: list[Pair]
     points: dict[str, list[list[float]]]  # by the name of their set
 
 
 def make_example(picture: Picture) -> Example:
+    """Return `picture` with a thumbnail."""
+    jpeg = io.BytesIO()
     with picture.path.open("rb") as file, decoded(file, at_least=max(_THUMBNAIL)) as image:
         image.thumbnail(_THUMBNAIL, Image.Resampling.BICUBIC)
-        image.save(jpeg := io.BytesIO(), "JPEG", quality=85)
+        image.save(jpeg, "JPEG", quality=85)
     name = picture.path.name.encode(errors="replace").decode()
     return Example(sku=str(picture.sku), file=name, jpeg=base64.b64encode(jpeg.getvalue()).decode())
 
 
 def sample(count: int) -> Sequence[int]:
+    """Return up to `POINTS` of `count` indices, the same ones each time."""
     return sorted(np.random.default_rng(0).permutation(count)[:POINTS].tolist())
 
 
 def joint_tsne(sets: Mapping[str, Tensor]) -> dict[str, list[list[float]]]:
-    """One t-SNE of a sample of each set's embeddings."""
+    """Return each set's points in one t-SNE of a sample of all the sets' embeddings."""
     from sklearn.manifold import TSNE
 
     samples = [embeddings.numpy()[sample(len(embeddings))] for embeddings in sets.values()]

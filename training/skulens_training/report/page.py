@@ -1,3 +1,5 @@
+"""The rendering of `report.html`."""
+
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from skulens_training.report.table import sweep_table
 
 
 def write_page(path: Path, trials: Sequence[Trial], *, featured: Trial, evidence: Evidence | None) -> None:
-    """The table and the curves show all `trials`. The rest is about the `featured` one."""
+    """Write the report. The table and the curves show all `trials`, and the rest is about the `featured` one."""
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     histories = {label(t["varied"]): t["result"]["history"] for t in trials if t["result"] and t["result"]["history"]}
     page = templates.get_template("page.html").render(

@@ -1,7 +1,7 @@
 """The comparison table, as text cells for a terminal or a page."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skulens.recipes.settings import PROTOCOLS, baseline_settings
 from skulens.recipes.sweeps import label
@@ -19,16 +19,19 @@ _COSTS = {  # each with its unit and its decimals
 
 
 class Table(NamedTuple):
+    """A table of text cells."""
+
     headers: list[str]
     rows: list[list[str]]
 
 
 def run_table(result: Result) -> Table:
+    """Return the table of a single run."""
     return sweep_table([Trial(varied={}, folder="", result=result, error=None)])
 
 
 def sweep_table(trials: Sequence[Trial]) -> Table:
-    """Before its runs, a row for each encoder that they started from."""
+    """Return a row for each run, preceded by a row for the untrained encoder that it started from."""
     rows: dict[str, tuple[Mapping[str, Metrics], Cost | None]] = {}
     for trial in trials:
         name, result = label(trial["varied"]), trial["result"]
@@ -36,9 +39,8 @@ def sweep_table(trials: Sequence[Trial]) -> Table:
             rows[f"{name} (stopped)"] = ({}, None)
             continue
         if result["untrained"]:
-            start = {
-                name: value for name, value in trial["varied"].items() if name in baseline_settings(result["metrics"])
-            }
+            relevant = baseline_settings(result["metrics"])
+            start = {setting: value for setting, value in trial["varied"].items() if setting in relevant}
             rows[f"untrained ({label(start)})" if start else "untrained"] = (result["untrained"], None)
         plain = not trial["varied"] and not result["history"]
         rows[result["settings"]["encoder"] if plain else name] = (result["metrics"], result["cost"])
@@ -53,8 +55,6 @@ def _percentages(metrics: Mapping[str, Mapping[str, object]], protocols: Sequenc
     return [f"{metrics[p][metric]:.1%}"[:-1] if p in metrics else "" for p in protocols for metric in _METRICS]
 
 
-def _costs(cost: Mapping[str, object] | None) -> list[str]:
-    return [
-        f"{value / unit:,.{decimals}f}" if cost and isinstance(value := cost[name], int | float) else ""
-        for name, (_, unit, decimals) in _COSTS.items()
-    ]
+def _costs(cost: Mapping[str, Any] | None) -> list[str]:
+    known = {name: value for name, value in (cost or {}).items() if value is not None}
+    return [f"{known[name] / unit:,.{digits}f}" if name in known else "" for name, (_, unit, digits) in _COSTS.items()]

@@ -1,1 +1,1 @@
-"""From a folder of images to audited parts, decoded crops and batches."""
+"""The data of the embedding task: from a folder of pictures to audited parts, decoded crops and batches."""

@@ -10,12 +10,14 @@ from skulens_training.embedding.data.folders import PARTS, Picture
 
 
 class Finding(TypedDict):
+    """A file that was not used, and why."""
+
     file: str
     reason: str
 
 
 class Audit(TypedDict):
-    """Files are named from the dataset's folder. A list of lists holds sets of files that are alike."""
+    """The findings in a dataset. Paths are relative to its folder, and each inner list is a set of like files."""
 
     dataset: str
     files: int
@@ -33,6 +35,8 @@ class Audit(TypedDict):
 
 
 def audit_dataset(dataset: Dataset) -> Audit:
+    """Return the findings in an opened dataset."""
+
     def name(path: Path) -> str:
         return path.relative_to(dataset.folder).as_posix()
 
@@ -60,13 +64,14 @@ def audit_dataset(dataset: Dataset) -> Audit:
 
 
 def summarise(audit: Audit, *, examples: int = 3) -> list[tuple[str, list[str]]]:
-    """A sentence for each thing worth knowing, with a few examples."""
+    """Return an overview and a sentence for each kind of finding, each with up to `examples` examples."""
     sizes = sorted(audit["class_sizes"].values())
     parts = ", ".join(f"{count:,} {part}" for part, count in audit["parts"].items() if count)
-    skus = (
-        f"{len(sizes):,} SKUs of {sizes[0]} to {sizes[-1]} pictures, median {sizes[len(sizes) // 2]}" if sizes else ""
-    )
-    unlabelled = f"{audit['unlabelled']:,} pictures with no label" if audit["unlabelled"] else ""
+    overview = f"{audit['files']:,} files: {parts}"
+    if sizes:
+        overview += f"; {len(sizes):,} SKUs of {sizes[0]} to {sizes[-1]} pictures, median {sizes[len(sizes) // 2]}"
+    if audit["unlabelled"]:
+        overview += f"; {audit['unlabelled']:,} pictures with no label"
     findings = {
         "Unreadable, and skipped": [f"{each['file']}: {each['reason']}" for each in audit["unreadable"]],
         "Not read": [f"{each['file']}: {each['reason']}" for each in audit["skipped"]],
@@ -77,16 +82,14 @@ def summarise(audit: Audit, *, examples: int = 3) -> list[tuple[str, list[str]]]
         "Pictures under two SKUs": _format_sets(audit["under_two_skus"]),
         "Photos with crops in more than one part": audit["groups_across_parts"],
     }
-    overview = "; ".join(filter(None, [f"{audit['files']:,} files: {parts}", skus, unlabelled])) + "."
-    return [
-        (overview, []),
-        *((f"{what}: {len(found):,}.", found[:examples]) for what, found in findings.items() if found),
-    ]
+    lines = [(f"{what}: {len(found):,}.", found[:examples]) for what, found in findings.items() if found]
+    return [(f"{overview}.", []), *lines]
 
 
 def _inconsistent(sets: Iterable[list[Picture]], value: Callable[[Picture], str | None]) -> Iterator[list[Picture]]:
+    """Return the sets whose pictures disagree on `value`, None aside."""
     return (pictures for pictures in sets if len(set(map(value, pictures)) - {None}) > 1)
 
 
 def _format_sets(sets: list[list[str]]) -> list[str]:
-    return [" = ".join(files[:3] + ["…"] * (len(files) > 3)) for files in sets]
+    return [" = ".join([*files[:3], "…"] if len(files) > 3 else files) for files in sets]

@@ -1,4 +1,4 @@
-"""Decoded pictures, by the service's own decoder: kept in memory where they fit, and streamed where they do not."""
+"""The loading of pictures with the service's own decoder: kept in memory where they fit, and otherwise streamed."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,11 +20,19 @@ _BATCHES_AHEAD = 2
 
 
 class Batch(NamedTuple):
+    """Decoded pictures, with their positions among the loader's pictures."""
+
     indices: Indices
     pixels: Tensor  # uint8, (pictures, size, size, 3)
 
+    def to(self, device: torch.device) -> "Batch":
+        """Return the batch with its pixels on `device`, without waiting for the copy."""
+        return Batch(self.indices, self.pixels.to(device, non_blocking=True))
+
 
 class Crops:
+    """A loader of `pictures` as squares of `size` pixels. With `keep`, each is decoded only once."""
+
     def __init__(self, pictures: Sequence[Picture], size: int, *, keep: bool) -> None:
         self.pictures = pictures
         self.size = size
@@ -33,42 +41,36 @@ class Crops:
         self._kept: dict[int, NDArray[np.uint8]] = {}
 
     def batches(self, batch_indices: Iterable[Indices], device: torch.device) -> Iterator[Batch]:
-        """The batches of `plan` on `device`, each prepared while the one before is used.
+        """Yield a batch on `device` for each of `batch_indices`, preparing the next ones meanwhile.
 
-        Another picture of its batch takes the place of a lost one, so `indices` may differ from the plan's.
+        A picture that can no longer be read is replaced by another of its batch, so a batch's `indices` may differ from
+        those asked for.
         """
         # Threads are enough: Pillow and NumPy let go of the interpreter's lock while they work.
         with ThreadPoolExecutor(thread_name_prefix="decode") as decoders, ThreadPoolExecutor(1) as loader:
-
-            def load(indices: Indices) -> Batch:
-                batch = self._load(indices, decoders)
-                if device.type == "cuda":
-                    with torch.cuda.device(device):
-                        return batch._replace(pixels=batch.pixels.pin_memory())
-                return batch
-
-            def deliver(loading: Future[Batch]) -> Batch:
-                indices, pixels = loading.result()
-                return Batch(indices, pixels.to(device, non_blocking=True))
-
             ahead = deque[Future[Batch]]()
             for indices in batch_indices:
-                ahead.append(loader.submit(load, indices))
+                ahead.append(loader.submit(self._load, indices, decoders, device))
                 if len(ahead) > _BATCHES_AHEAD:
-                    yield deliver(ahead.popleft())
+                    yield ahead.popleft().result().to(device)
             while ahead:
-                yield deliver(ahead.popleft())
+                yield ahead.popleft().result().to(device)
 
-    def _load(self, indices: Indices, decoders: ThreadPoolExecutor) -> Batch:
+    def _load(self, indices: Indices, decoders: ThreadPoolExecutor, device: torch.device) -> Batch:
         missing = [i for i in indices.tolist() if i not in self._kept]
         crops = self._kept if self._keep else {}
         decoded = zip(missing, decoders.map(self._decode, missing), strict=True)
         crops.update((i, crop) for i, crop in decoded if crop is not None)
-        if not (usable := [i for i in indices.tolist() if i in crops]):
+        usable = [i for i in indices.tolist() if i in crops]
+        if not usable:
             reason = self.lost[missing[0]]
             raise TrainingError("dataset_changed", f"A whole batch can no longer be read. For one, {reason}")
         indices = np.resize(usable, len(indices))
-        return Batch(indices, torch.from_numpy(np.stack([crops[i] for i in indices.tolist()])))
+        pixels = torch.from_numpy(np.stack([crops[i] for i in indices.tolist()]))
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                pixels = pixels.pin_memory()
+        return Batch(indices, pixels)
 
     def _decode(self, i: int) -> NDArray[np.uint8] | None:
         path = self.pictures[i].path

@@ -1,4 +1,4 @@
-"""Opening a dataset: list it, read every file once, drop duplicates, filter the SKUs, and split it."""
+"""The opening of a dataset: list it, read every file once, drop duplicates, filter the SKUs, and split it."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -22,6 +22,8 @@ _FILES_AT_A_TIME = 256
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
+    """An audited and split dataset."""
+
     folder: Path
     pictures: Sequence[Picture]  # those to use, each in its final part
     readable: Sequence[Picture]  # all that could be read, as the folder has them
@@ -30,14 +32,16 @@ class Dataset:
     filtered: Sequence[str]  # the SKUs that the class-size filter left out
 
     def part(self, name: str, *, labelled: bool = False) -> list[Picture]:
+        """Return the pictures of `train`, `val` or `test`. With `labelled`, return only those that have a SKU."""
         return [p for p in self.pictures if p.part == name and (p.sku is not None or not labelled)]
 
     def checksum(self) -> str:
-        """Changes if a picture, its label or its part does, but not if the folder moves."""
+        """Return a checksum that changes if a picture, its label or its part does, but not if the folder moves."""
         return hashlib.sha256(ascii([(p.sha256, p.sku, p.part, p.group) for p in self.pictures]).encode()).hexdigest()
 
 
 def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Dataset:
+    """Read, filter and split the dataset in `folder`, or raise `TrainingError` if nothing usable is left."""
     listing = list_folder(folder, labels=settings.labels, group_by=settings.group_by)
     readable, unreadable = _read(listing.pictures, progress)
     if not readable:
@@ -70,6 +74,7 @@ def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Datase
 
 
 def group_pictures(pictures: Iterable[Picture], key: Callable[[Picture], Hashable]) -> list[list[Picture]]:
+    """Return the pictures in lists that share a `key`, in the order of first appearance."""
     sets = defaultdict(list)
     for picture in pictures:
         sets[key(picture)].append(picture)
@@ -77,6 +82,7 @@ def group_pictures(pictures: Iterable[Picture], key: Callable[[Picture], Hashabl
 
 
 def _read(pictures: Sequence[Picture], progress: Progress) -> tuple[list[Picture], list[tuple[Path, str]]]:
+    """Return the readable pictures, with their checksums and duplicate ids, and the unreadable files with reasons."""
     readable, thumbnails, unreadable = [], [], []
     with ThreadPoolExecutor() as pool:
         for start in range(0, len(pictures), _FILES_AT_A_TIME):
@@ -96,6 +102,7 @@ def _read(pictures: Sequence[Picture], progress: Progress) -> tuple[list[Picture
 
 
 def _try_fingerprint(picture: Picture) -> tuple[str, Thumbnail] | str:
+    """Return the picture's fingerprint, or the reason why it cannot be read."""
     try:
         return fingerprint(picture.path) if picture.path.is_file() else "It is a broken link, or not a plain file."
     except ImageError as error:
@@ -105,7 +112,7 @@ def _try_fingerprint(picture: Picture) -> tuple[str, Thumbnail] | str:
 
 
 def _without_duplicates(pictures: Sequence[Picture]) -> list[Picture]:
-    """One copy of a file in each part. A file that lies under two SKUs loses its label, as one of them is wrong."""
+    """Keep one copy of a file in each part. A file under two SKUs loses its label, as one of them is wrong."""
     kept: list[Picture] = []
     for copies in group_pictures(pictures, lambda picture: picture.sha256):
         skus = {picture.sku for picture in copies} - {None}

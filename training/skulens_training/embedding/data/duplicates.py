@@ -1,4 +1,4 @@
-"""Pictures that are the same file, or that look the same: resized, saved again, or in another format."""
+"""The search for duplicates and near-duplicates: pictures that were resized, saved again or converted."""
 
 import hashlib
 from pathlib import Path
@@ -17,7 +17,7 @@ _BLOCK = 1024
 
 
 def fingerprint(path: Path) -> tuple[str, Thumbnail]:
-    """A file's SHA-256 and thumbnail. Raises `ImageError` or `OSError`."""
+    """Return a file's SHA-256 and its thumbnail. Raises `ImageError` or `OSError`."""
     with path.open("rb") as file:
         crop = read_crop(file, 64)
         file.seek(0)
@@ -26,7 +26,7 @@ def fingerprint(path: Path) -> tuple[str, Thumbnail]:
 
 
 def cluster_duplicates(thumbnails: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """For each picture, the first one that a chain of near pairs joins it to."""
+    """Return, for each picture, the lowest index among those that a chain of near-duplicates joins it to."""
     brightness = thumbnails.mean(axis=1)
     order = np.argsort(brightness)
     brightness = brightness[order]
@@ -46,12 +46,14 @@ def cluster_duplicates(thumbnails: NDArray[np.uint8]) -> NDArray[np.int64]:
 
 
 def _near(rows: NDArray[np.uint8], columns: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Return whether each thumbnail of `rows` is within `NEAR` of each of `columns`."""
     a, b = rows.astype(np.float32) - 128, columns.astype(np.float32) - 128
     squared = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * (a @ b.T)
     return np.asarray(squared <= NEAR**2 * a.shape[1])
 
 
 def _roots(parents: NDArray[np.int64], members: NDArray[np.int64]) -> NDArray[np.int64]:
-    while not np.array_equal(above := parents[members], members):
-        members = above
+    """Return the root of each of `members` in the union-find forest `parents`."""
+    while not np.array_equal(parents[members], members):
+        members = parents[members]
     return members

@@ -20,22 +20,26 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 
 @dataclass(frozen=True, slots=True)
 class Picture:
+    """A file of a dataset, with its label and its part. The last two fields are set once it has been read."""
+
     path: Path
     sku: str | None
     part: str
     group: str | None  # the photo that it was cut from
     sha256: str = ""
-    duplicate_id: int = -1  # shared by its exact and near duplicates
+    duplicate_id: int = -1  # shared by its exact duplicates and near-duplicates
 
 
 @dataclass
 class Listing:
+    """The files of a dataset, before any is read."""
+
     pictures: list[Picture] = field(default_factory=list)
     skipped: list[tuple[Path, str]] = field(default_factory=list)  # each with the reason
 
 
 def list_folder(folder: Path, *, labels: bool, group_by: str | None) -> Listing:
-    """Without part folders, every picture is in `train`."""
+    """List the pictures in `folder`. Without part folders, every picture is in `train`."""
     if not folder.is_dir():
         raise TrainingError("no_dataset", f"{folder} is not a folder. A dataset is a folder of pictures.")
     if (folder / LABELS).is_file():
@@ -62,14 +66,17 @@ def list_folder(folder: Path, *, labels: bool, group_by: str | None) -> Listing:
 
 
 def _part_folders(folders: list[Path]) -> dict[Path, str]:
-    """A folder of pictures among other such folders is a class, even if it is named `train`, as one of CIFAR's is."""
-    parts = {folder: part for folder in folders if (part := _PART_FOLDERS.get(folder.name.lower()))}
+    """Return the part that each folder holds, or nothing if the dataset brings no split.
+
+    A folder of pictures among other such folders is a class, even if it is named `train`, as one of CIFAR's is.
+    """
+    parts = {folder: _PART_FOLDERS[folder.name.lower()] for folder in folders if folder.name.lower() in _PART_FOLDERS}
     is_split = len(parts) == len(folders) or any(entry.is_dir() for part in parts for entry in _entries(part))
     return parts if is_split else {}
 
 
 def _walk(folder: Path, depth: int) -> Iterator[Path]:
-    """Files, and the folders that are too deep to enter."""
+    """Yield the files below `folder`, and the folders that are too deep to enter."""
     for entry in _entries(folder):
         if depth and entry.is_dir():
             yield from _walk(entry, depth - 1)
@@ -86,5 +93,5 @@ def _tidy(name: str) -> str:
 
 
 def _may_be_picture(file: Path) -> bool:
-    """Pictures are read by content, so only a name that says otherwise, such as `skus.csv`, keeps a file out."""
+    """Return False only if the name, such as `skus.csv`, says that it is no picture. Pictures are read by content."""
     return (mimetypes.guess_type(f"file{file.suffix}")[0] or "image/").startswith(("image/", "application/octet"))

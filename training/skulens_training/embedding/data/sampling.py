@@ -1,4 +1,4 @@
-"""Which pictures meet in a batch. An epoch's batches follow from the seed and its number alone."""
+"""The sampling of batches. An epoch's batches follow from the seed and the epoch's number alone."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,10 @@ from skulens_training.embedding.data.folders import Picture
 
 
 def epoch_batches(labels: Indices, batch_size: int, pictures_per_sku: int | None, *, seed: int, epoch: int) -> Indices:
-    """Shape (steps, batch_size). No picture comes twice, and what does not fill a last batch waits for another epoch.
+    """Return the pictures' indices for one epoch, with shape (steps, batch_size).
 
-    With `pictures_per_sku`, a SKU's pictures come in runs of at least that many, if it has them.
+    No picture comes twice, and those that do not fill a last batch wait for another epoch. With `pictures_per_sku`, a
+    SKU's pictures come in runs of at least that many, if it has them.
     """
     rng = np.random.default_rng([seed, epoch])
     order = rng.permutation(len(labels))
@@ -24,6 +25,6 @@ def epoch_batches(labels: Indices, batch_size: int, pictures_per_sku: int | None
 
 
 def encode_labels(pictures: Sequence[Picture]) -> Indices:
-    """Each picture's SKU as a number, counted from 0 in the order of first appearance."""
+    """Return each picture's SKU as a number, counted from 0 in the order of first appearance."""
     numbers: dict[str | None, int] = {}
     return np.array([numbers.setdefault(picture.sku, len(numbers)) for picture in pictures])

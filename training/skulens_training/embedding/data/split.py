@@ -1,4 +1,4 @@
-"""A seeded split that holds out a share of each SKU, and never parts a photo's crops or a picture's duplicates."""
+"""A seeded split that holds out a share of each SKU, and keeps a photo's crops and a picture's duplicates together."""
 
 import random
 from collections import Counter
@@ -24,7 +24,7 @@ def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int)
     random.Random(f"{seed} {part}").shuffle(units)
     moved: set[int] = set()
     held_out = Counter[str | None]()
-    # First the units that bring their SKUs nearer to the share, then any that a SKU needs so as to have a query at all.
+    # The first pass takes units that bring their SKUs nearer to the share. The second gives a query to SKUs with none.
     for second_pass in (False, True):
         for unit in units:
             skus = Counter(pictures[i].sku for i in unit if pictures[i].sku is not None)
@@ -39,7 +39,7 @@ def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int)
 
 
 def _indivisible_units(pictures: Sequence[Picture]) -> list[list[int]]:
-    """The training pictures, in sets that a group or a scene joins."""
+    """Return the indices of the training pictures, in sets that are connected by a shared photo or by duplication."""
     train = [i for i, picture in enumerate(pictures) if picture.part == "train"]
     units = DisjointSet(train)
     first: dict[int | str | None, int] = {}

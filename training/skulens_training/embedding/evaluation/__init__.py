@@ -1,1 +1,1 @@
-"""The protocols, their figures, and what a run costs."""
+"""The evaluation of an encoder: the protocols, their metrics, and what a run costs."""

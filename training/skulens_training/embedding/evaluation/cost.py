@@ -16,26 +16,30 @@ from skulens_training.engine.seeds import seeded
 
 
 class Cost(TypedDict):
+    """The size and the speed of a run's encoder. A value that was not measured is None."""
+
     parameters: int | None  # a bundle's are not counted
     batch_flops: int | None
     epoch_seconds: float | None
     images_per_second: float | None
 
 
-def measure_cost(
-    method: Method, encoder: EmbeddingNetwork, history: Sequence[Epoch], picture_seconds: Sequence[float]
-) -> Cost:
+def measure_cost(method: Method, encoder: EmbeddingNetwork, history: Sequence[Epoch]) -> Cost:
+    """Return the costs of training. `images_per_second` is left for the evaluation to fill in."""
     return Cost(
         parameters=sum(parameter.numel() for parameter in encoder.parameters()) or None,
         batch_flops=_batch_flops(method) if history else None,
         epoch_seconds=statistics.median(epoch["seconds"] for epoch in history) if history else None,
-        images_per_second=1 / statistics.median(picture_seconds) if picture_seconds else None,
+        images_per_second=None,
     )
 
 
 @torch.no_grad()
 def _batch_flops(method: Method) -> int:
-    """Of the forward pass in training: every view, head and slow copy. A multiply and an add count as two."""
+    """Count the operations in a training batch's forward pass, with every view, head and momentum encoder.
+
+    A multiply and an add count as two.
+    """
     size, pictures = method.backbone.image_size, METHOD_SPECS[method.settings.method].min_batch_size
     device = next(method.parameters()).device
     views = torch.zeros(method.views, pictures, 3, size, size, device=device)

@@ -1,4 +1,4 @@
-"""The references and the queries of an evaluation, with every query that the encoder may have met left out."""
+"""The references and the queries of an evaluation, without any query that may have leaked into training."""
 
 import hashlib
 from collections import Counter
@@ -19,7 +19,9 @@ _REASONS = {
 
 
 class QuerySummary(TypedDict):
-    exam: str  # a checksum of the references and the queries
+    """How many queries an evaluation used, and how many it left out."""
+
+    exam: str  # a checksum of the references and the queries; the key is part of the stored format
     part: str
     used: int
     left_out: dict[str, int]  # by reason
@@ -27,12 +29,18 @@ class QuerySummary(TypedDict):
 
 @dataclass(frozen=True)
 class EvaluationSplit:
+    """The pictures that an evaluation searches, and those that it searches for."""
+
     references: list[Picture]
     queries: list[Picture]
     summary: QuerySummary
 
 
 def make_evaluation_split(dataset: Dataset, *, part: str, seen: Container[str]) -> EvaluationSplit:
+    """Return the labelled `train` pictures as references, and the usable pictures of `part` as queries.
+
+    `seen` holds the SHA-256 of the files that were trained on. Raises `TrainingError` if nothing can be evaluated.
+    """
     references, held_out = dataset.part("train", labelled=True), dataset.part(part)
     skus = {picture.sku for picture in references}
     duplicate_ids = {picture.duplicate_id for picture in dataset.part("train")}
@@ -68,5 +76,6 @@ def make_evaluation_split(dataset: Dataset, *, part: str, seen: Container[str]) 
 
 
 def describe(queries: QuerySummary) -> str:
+    """Return the summary in words."""
     left_out = "; ".join(f"{count:,} {_REASONS[reason]}" for reason, count in queries["left_out"].items())
     return f"Queries from {queries['part']}: {queries['used']:,}. Left out: {left_out or 'none'}."

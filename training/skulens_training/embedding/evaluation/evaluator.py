@@ -1,6 +1,7 @@
-"""After training: the encoder and its starting point through the protocols, into a result and a report's evidence."""
+"""The evaluation of a run: the trained and the untrained encoder go through the protocols."""
 
 from dataclasses import asdict, dataclass, field
+from statistics import median
 
 from torch import Tensor
 
@@ -24,7 +25,7 @@ from skulens_training.report.evidence import Evidence, Pair, joint_tsne, make_ex
 
 @dataclass
 class Evaluator:
-    """Evaluates a starting point once, however many runs share it."""
+    """The evaluator of runs. It evaluates an untrained encoder once, however many runs start from it."""
 
     cluster: Cluster
     _untrained: dict[tuple[object, ...], dict[str, Metrics]] = field(default_factory=dict)
@@ -32,8 +33,9 @@ class Evaluator:
     def evaluate(
         self, plan: Plan, history: list[Epoch], trained_on: Crops, folder: RunFolder, progress: Progress
     ) -> tuple[Result, Evidence | None]:
+        """Return a run's result, and the evidence for its report, which is None if the plan has no queries."""
         settings, method, split = plan.settings, plan.method, plan.split
-        # As it was saved: the one in memory may have batch norms that wait for the other processes.
+        # Load the saved weights: the network in memory may have batch norms that wait for the other processes.
         encoder = folder.encoder() if history else _starting_encoder(settings)
         result = Result(
             settings=asdict(settings),
@@ -44,7 +46,7 @@ class Evaluator:
             metrics={},
             untrained={},
             confusions=[],
-            cost=measure_cost(method, encoder, history, []),
+            cost=measure_cost(method, encoder, history),
             warnings=[*plan.warnings, *(f"Skipped once unreadable: {why}" for why in trained_on.lost.values())],
         )
         if split is None:
@@ -70,13 +72,13 @@ class Evaluator:
             pairs.append(Pair(query=query, reference=reference, count=count))
             result["confusions"].append(Confusion(skus=[query["sku"], reference["sku"]], count=count))
         result["metrics"] = outcome.metrics
-        result["cost"] = measure_cost(method, encoder, history, outcome.references.seconds + outcome.queries.seconds)
+        result["cost"]["images_per_second"] = 1 / median(outcome.references.seconds + outcome.queries.seconds)
         return result, Evidence(pairs=pairs, points=joint_tsne(self._embeddings_to_plot(plan, encoder, outcome, last)))
 
     def _embeddings_to_plot(
         self, plan: Plan, encoder: EmbeddingNetwork, outcome: Outcome, progress: Progress
     ) -> dict[str, Tensor]:
-        """Embeddings of both datasets, or of the one dataset's references and queries."""
+        """Return the embeddings of both datasets, or of the one dataset's references and queries."""
         if len(plan.datasets) == 1:
             return {"references": outcome.references.embeddings, "queries": outcome.queries.embeddings}
         source, target = plan.datasets

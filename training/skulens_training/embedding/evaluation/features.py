@@ -20,7 +20,7 @@ _BATCH_SIZES = {"cpu": 32, "cuda": 256}
 
 
 class EmbeddingNetwork(nn.Module):
-    """What is evaluated and exported."""
+    """The torch encoder that is evaluated and exported: a backbone, and optionally a projection."""
 
     def __init__(self, backbone: Backbone, projection: nn.Module | None = None) -> None:
         super().__init__()
@@ -28,6 +28,7 @@ class EmbeddingNetwork(nn.Module):
         self.projection = nn.Identity() if projection is None else projection
 
     def forward(self, pixels: Tensor) -> Tensor:
+        """Return the embeddings of normalised pixels. They are not yet unit vectors."""
         embeddings: Tensor = self.projection(self.backbone(pixels))
         return embeddings
 
@@ -41,14 +42,17 @@ class EvaluationData(NamedTuple):
 
 
 class Features(NamedTuple):
+    """What an encoder computed for a set of pictures."""
+
     pooled: Tensor  # the backbone's
     embeddings: Tensor  # the encoder's, as unit vectors
-    seconds: list[float]  # the network's for one picture, in each batch
+    seconds: list[float]  # for each batch, the network's time for one picture
     packshot: Flags  # whether each looks like a packshot
 
 
 @torch.no_grad()
 def extract(encoder: EmbeddingNetwork, crops: Crops, device: torch.device, progress: Progress) -> Features:
+    """Return the features of all of `crops`. Raises `TrainingError` if a picture is lost or an embedding is NaN."""
     backbone, size = encoder.backbone, _BATCH_SIZES[device.type]
     encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
     batch_indices = np.split(np.arange(len(crops.pictures)), range(size, len(crops.pictures), size))

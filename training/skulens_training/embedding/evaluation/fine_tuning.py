@@ -19,7 +19,10 @@ from skulens_training.engine.seeds import seeded
 
 
 def fine_tune(backbone: Backbone, data: EvaluationData, run: Settings, checkpoint: Path, progress: Progress) -> Indices:
-    """Each query's best SKUs. The recipe is `cross-entropy`'s default whatever the `run` used, so that runs compare."""
+    """Fine-tune on the references, and return each query's best SKUs.
+
+    It trains with the defaults of `cross-entropy`, whatever method the `run` used, so that runs can be compared.
+    """
     pictures = data.references.pictures
     settings = Settings(
         **METHOD_SPECS["cross-entropy"].defaults,

@@ -17,7 +17,10 @@ _WEIGHT_DECAY = 1.0
 
 
 def probe(references: Tensor, labels: Indices, queries: Tensor, epochs: int, seed: int, progress: Progress) -> Indices:
-    """Each query's best SKUs. Features are standardised on the references, so that one rate suits every encoder."""
+    """Fit a linear classifier to the references' features, and return each query's best SKUs.
+
+    Features are standardised on the references, so that one learning rate suits every encoder.
+    """
     mean, std = references.mean(0), references.std(0)
     std = std + 0.1 * std.mean() + 1e-12  # a feature that hardly varies among the references must not be blown up
     references, targets = (references - mean) / std, torch.from_numpy(labels).to(references.device)
@@ -39,5 +42,6 @@ def probe(references: Tensor, labels: Indices, queries: Tensor, epochs: int, see
 
 @torch.no_grad()
 def classify(classifier: nn.Module, features: Tensor) -> Indices:
+    """Return the `TOP_K` best classes for each row of `features`."""
     logits: Tensor = classifier(features)
     return logits.topk(min(TOP_K, logits.shape[1])).indices.cpu().numpy()

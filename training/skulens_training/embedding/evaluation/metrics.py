@@ -1,4 +1,4 @@
-"""From ranked SKUs to figures."""
+"""The metrics of ranked SKUs."""
 
 from collections import Counter
 from typing import TypedDict
@@ -11,7 +11,7 @@ TOP_K = 5
 
 
 class Metrics(TypedDict):
-    """Each from 0 to 1."""
+    """The metrics of one protocol, each from 0 to 1."""
 
     top1: float
     top5: float
@@ -19,12 +19,17 @@ class Metrics(TypedDict):
 
 
 class Confusion(TypedDict):
+    """A pair of SKUs that retrieval confuses."""
+
     skus: list[str]
     count: int  # queries of either that were taken for the other
 
 
 def compute_metrics(ranked: Indices, truth: Indices) -> Metrics:
-    """`ranked` is (queries, up to `RANKS`), best first. The F1 is averaged over the SKUs that have a query."""
+    """Return the metrics of `ranked`, which is (queries, up to `TOP_K`) with the best SKU first.
+
+    The F1 is averaged over the SKUs that have a query.
+    """
     from sklearn.metrics import f1_score
 
     correct = ranked == truth[:, None]
@@ -33,7 +38,7 @@ def compute_metrics(ranked: Indices, truth: Indices) -> Metrics:
 
 
 def most_confused(predicted: Indices, truth: Indices, limit: int) -> list[tuple[int, int]]:
-    """For each of the most confused pairs of SKUs, a query that shows it and how often it happened."""
+    """Return, for each of the most confused pairs of SKUs, a query that shows it and how often it happened."""
     pairs = {
         query: frozenset((truth[query], predicted[query])) for query in np.flatnonzero(predicted != truth).tolist()
     }

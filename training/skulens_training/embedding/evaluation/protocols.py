@@ -1,4 +1,4 @@
-"""One encoder through the protocols that the settings name."""
+"""The evaluation of one encoder by the protocols that the settings name."""
 
 from pathlib import Path
 from typing import NamedTuple

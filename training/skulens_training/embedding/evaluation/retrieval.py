@@ -13,14 +13,14 @@ from skulens_training.embedding.evaluation.metrics import TOP_K
 
 
 def as_references(pictures: Sequence[Picture], labels: Indices, vectors: Floats, packshot: Flags) -> References:
-    """As if they had been registered with their groups, and no kind."""
+    """Return the pictures as the matcher's references, as if registered with their groups and no stated kind."""
     groups: dict[str | int, int] = {}
     numbers = np.array([groups.setdefault(picture.group or i, i) for i, picture in enumerate(pictures)])
     return References(vectors=vectors, skus=labels, packshot=packshot, stated=np.zeros_like(packshot), groups=numbers)
 
 
 def retrieve(references: References, queries: Floats) -> tuple[Indices, Indices]:
-    """Each query's best SKUs by their nearest reference in the encoder's own space, and that reference."""
+    """Return each query's best SKUs by nearest neighbour in the encoder's own space, and its nearest reference."""
     ranked = rank(Ranker(), references, np.arange(len(references)), queries, TOP_K).skus
     rows_of_best = (np.flatnonzero(references.skus == sku) for sku in ranked[:, 0])
     nearest = [
@@ -30,6 +30,6 @@ def retrieve(references: References, queries: Floats) -> tuple[Indices, Indices]
 
 
 def look_up(references: References, queries: Floats) -> Indices:
-    """Each query's best SKUs, as a service would answer once it had calibrated on the references."""
+    """Return each query's best SKUs, as the service would answer once it had calibrated on the references."""
     ranker = fit_ranker(references, unlabelled=queries[:0]).ranker
     return rank(ranker, references, np.arange(len(references)), queries, TOP_K).skus

@@ -1,4 +1,4 @@
-"""What a method is: heads, a loss, and what happens after a step. Devices and checkpoints are the loop's."""
+"""The base class of the training methods."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar
@@ -13,7 +13,9 @@ from skulens_training.engine.task import Outputs as Outputs
 
 
 class Method(nn.Module, ABC):
-    splits_batch_norm: ClassVar[bool] = False  # or else its statistics are shared across GPUs
+    """A backbone with heads, a loss, and what follows a step. Devices and checkpoints are left to the engine."""
+
+    splits_batch_norm: ClassVar[bool] = False  # if not, several GPUs share their batch statistics
 
     def __init__(self, backbone: Backbone, settings: Settings, num_skus: int) -> None:
         super().__init__()
@@ -27,31 +29,32 @@ class Method(nn.Module, ABC):
 
     @property
     def views(self) -> int:
+        """The number of augmented views of each picture in a batch."""
         return self.settings.views or 2
 
     def forward(self, views: Tensor) -> Outputs:
-        """From (views, pictures, 3, size, size) to tensors whose first axis is the pictures. May run in 16 bits.
+        """Map (views, pictures, 3, size, size) to tensors whose first axis is the pictures.
 
-        The first output, (pictures, views, width), is watched for a collapse.
+        This may run in 16 bits. The first output, of shape (pictures, views, width), is watched for a collapse.
         """
         return [group_by_picture(self.head(self.backbone(views.flatten(0, 1))), views)]
 
     def targets(self, pictures: Tensor, skus: Tensor) -> Tensor:
-        """What `loss` gets as `labels`, from a batch's places among the training pictures, and its SKUs."""
+        """Return the `labels` for `loss`, given a batch's indices among the training pictures and its SKUs."""
         return skus
 
     @abstractmethod
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
-        """`outputs` are in float32, and hold the pictures of every process."""
+        """Return the batch's loss. `outputs` are in float32, and hold the pictures of every process."""
 
     def after_step(self, outputs: Outputs) -> None:
-        """Called once the optimiser has stepped, with no gradients."""
+        """Update any state, such as a momentum encoder, after the optimiser's step. Gradients are off."""
 
     def projection(self) -> nn.Module:
-        """From backbone features to the part of the head's output that may serve for retrieval."""
+        """Return the module that maps backbone features to the part of the head's output that suits retrieval."""
         return self.head
 
 
 def group_by_picture(rows: Tensor, views: Tensor) -> Tensor:
-    """From one row for each of `views` to (pictures, views, width)."""
+    """Reshape one row for each of `views` to (pictures, views, width)."""
     return torch.unflatten(rows, 0, views.shape[:2]).transpose(0, 1)

@@ -13,7 +13,7 @@ _MIN_SQUARE = 1e-6  # a distance has no gradient at zero, and below this its squ
 
 
 def cs_scl_loss(common: Tensor, style: Tensor, labels: Tensor, temperature: float, alpha: float, beta: float) -> Tensor:
-    """Each field is (views, its width), with a label for each view."""
+    """Return the CS-SCL loss. Each field is (views, its width), and there is a label for each view."""
     style = F.normalize(style, dim=1)
     distances = (2 - 2 * style @ style.T).clamp(min=_MIN_SQUARE).sqrt()
     pairs = -log_probabilities(common, temperature) + alpha * log_probabilities(style, temperature) - beta * distances
@@ -21,7 +21,10 @@ def cs_scl_loss(common: Tensor, style: Tensor, labels: Tensor, temperature: floa
 
 
 class CsScl(Method):
+    """CS-SCL. With `overlap`, the style field also takes in the last entries of the common field."""
+
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        """Slice the projections into their two fields, and return the CS-SCL loss."""
         settings, projections = self.settings, outputs[0].flatten(0, 1)
         common = projections[:, : settings.common_size]
         style = projections[:, settings.common_size - (settings.overlap or 0) :]
@@ -29,10 +32,13 @@ class CsScl(Method):
         return cs_scl_loss(common, style, labels, settings.temperature, alpha=settings.alpha, beta=settings.beta)
 
     def projection(self) -> nn.Module:
+        """Return the head with only its common field, as the style field is of no use in retrieval."""
         return nn.Sequential(self.head, _CommonField(self.settings.common_size))
 
 
 class _CommonField(nn.Module):
+    """The first `size` entries of a projection."""
+
     def __init__(self, size: int) -> None:
         super().__init__()
         self.size = size

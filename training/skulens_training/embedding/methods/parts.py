@@ -1,4 +1,4 @@
-"""What several methods are built from."""
+"""The layers and loss terms that several methods share."""
 
 import copy
 from itertools import pairwise
@@ -10,6 +10,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 
 def mlp(*widths: int, batch_norm: bool = False) -> nn.Sequential:
+    """Return a multilayer perceptron with these widths, from input to output."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths[:-1]):
         layers += [nn.Linear(inputs, outputs), *([nn.BatchNorm1d(outputs)] if batch_norm else []), nn.ReLU()]
@@ -17,7 +18,7 @@ def mlp(*widths: int, batch_norm: bool = False) -> nn.Sequential:
 
 
 def momentum_encoder(*modules: nn.Module) -> nn.Sequential:
-    """A copy that no gradient trains."""
+    """Return a copy of `modules`, in sequence, that no gradient trains."""
     return copy.deepcopy(nn.Sequential(*modules)).requires_grad_(False)
 
 
@@ -28,9 +29,9 @@ def momentum_update(average: nn.Module, *modules: nn.Module, momentum: float) ->
 
 
 def log_probabilities(vectors: Tensor, temperature: float) -> Tensor:
-    """From (n, width) to (n, n): at [i, j], the log-softmax of cosine(i, j) / temperature over every j but i.
+    """Return, at [i, j], the log-softmax of cosine(i, j) / temperature over every j but i.
 
-    The diagonal is 0.
+    `vectors` is (n, width). The result is (n, n), with 0 on the diagonal.
     """
     vectors = F.normalize(vectors, dim=1)
     itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
@@ -38,7 +39,10 @@ def log_probabilities(vectors: Tensor, temperature: float) -> Tensor:
 
 
 def mean_over_positives(values: Tensor, labels: Tensor) -> Tensor:
-    """The mean over i, of the mean of values[i, p] over the others p with i's label. An i with none is left out."""
+    """Return the mean over i of the mean of values[i, p], where p runs over the others with i's label.
+
+    An i with no such p is left out.
+    """
     positive = (labels[:, None] == labels).fill_diagonal_(False)
     counts = positive.sum(1)
     return ((values * positive).sum(1) / counts.clamp(min=1)).sum() / (counts > 0).sum().clamp(min=1)

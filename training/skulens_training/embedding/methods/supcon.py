@@ -7,11 +7,17 @@ from skulens_training.embedding.methods.parts import log_probabilities, mean_ove
 
 
 def supcon_loss(projections: Tensor, labels: Tensor, *, temperature: float) -> Tensor:
-    """`projections` is (views, width), with a label for each. The mean over positives stands outside the log."""
+    """Return the SupCon loss, with the mean over positives outside the log.
+
+    `projections` is (views, width), and there is a label for each view.
+    """
     return -mean_over_positives(log_probabilities(projections, temperature), labels)
 
 
 class SupCon(Method):
+    """SupCon, with the default projection head."""
+
     def loss(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        """Return the SupCon loss over all views."""
         labels = labels.repeat_interleave(self.views)
         return supcon_loss(outputs[0].flatten(0, 1), labels, temperature=self.settings.temperature)

@@ -1,1 +1,1 @@
-"""Training with no settings: candidates under a time budget, scored as the service would serve them."""
+"""Model selection for `improve`: candidates are trained under a time budget, and scored as they would be served."""

@@ -1,4 +1,4 @@
-"""The recipes that are tried, and the training of one for about a given time."""
+"""The recipes that model selection tries, and the training of one within a time budget."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +30,8 @@ _TIMED_STEPS = 3
 
 @dataclass(frozen=True)
 class Recipe:
+    """The settings of one candidate, and what it needs."""
+
     name: str
     settings: Mapping[str, Any]
     distils: bool = False
@@ -46,11 +48,13 @@ RECIPES = [
 
 
 class _TimingDone(Exception):
-    pass
+    """Raised from the progress callback, to stop the loop once enough steps have been timed."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeTrainer:
+    """The trainer of recipes on one dataset. `teacher_references` gives the teacher's embeddings of pictures."""
+
     dataset: Dataset
     cluster: Cluster
     teacher_references: Callable[[Sequence[Picture]], References]
@@ -77,7 +81,7 @@ class RecipeTrainer:
         return Plan(method=method, datasets=[self.dataset], pictures=pictures, seen={p.sha256 for p in pictures})
 
     def _epoch_seconds(self, plan: Plan) -> float:
-        """From a few steps of a copy that is thrown away. The first ones, which warm up, do not count."""
+        """Estimate an epoch's duration from a few steps of a throwaway plan. The first warm up, and do not count."""
         times: list[float] = []
 
         def record_time(_stage: str, _fraction: float) -> None:

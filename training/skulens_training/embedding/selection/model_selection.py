@@ -1,4 +1,4 @@
-"""The whole of `improve`: hold pictures and SKUs out, score what there is, try the recipes, and finish the best."""
+"""The steps of `improve`: hold out pictures and SKUs, score the existing models, try the recipes, finish the best."""
 
 import random
 import time
@@ -23,21 +23,21 @@ from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.progress import Progress, prefixed, split_progress
 from skulens_training.export.quantisation import quantise
 
-QUANTISED = "quantised"  # an entry's name
+QUANTISED = "quantised"  # the name of the quantised candidate
 
-_VAL_SHARE = 0.2  # of the pictures
-_UNSEEN_SKU_SHARE = 0.15  # of the SKUs
-_MIN_QUERIES = 50  # that a trained model must not have seen, to be scored
-_EMBEDDING_SHARE = 0.4  # of the time that is left, at most, for each existing model
-_QUANTISING_SHARE = 0.5  # the same, at most
-_CALIBRATION_PICTURES = 64  # pictures, for a quantised model's ranges
-_FINAL_RUN_WEIGHT = 2  # times as long as a trial
-_RUN_OVERHEAD = 30  # seconds to time, export and load it
+_VAL_SHARE = 0.2  # of the pictures, held out as queries
+_UNSEEN_SKU_SHARE = 0.15  # of the SKUs, which no trial trains on
+_MIN_QUERIES = 50  # a trained model is scored only if it has not seen this many
+_EMBEDDING_SHARE = 0.4  # the largest share of the remaining time for each existing model
+_QUANTISING_SHARE = 0.5  # the largest share of the remaining time for quantising
+_CALIBRATION_PICTURES = 64  # on which a quantised model's ranges are measured
+_FINAL_RUN_WEIGHT = 2  # a final run gets this many times as long as a trial
+_RUN_OVERHEAD = 30  # seconds to time, export and load a run
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExistingModel:
-    """A model that is there already."""
+    """A registered model to compare with."""
 
     bundle: Bundle
     known: Vectors  # embeddings that need not be made again
@@ -46,6 +46,8 @@ class ExistingModel:
 
 @dataclass
 class Candidate:
+    """A scored model: an existing one, a quantised one, or one trained from a recipe."""
+
     scores: Scores
     recipe: Recipe | None = None
     epochs: int = 0  # in its trial
@@ -55,19 +57,22 @@ class Candidate:
 
 @dataclass
 class ModelSelection:
-    """Its runs are folders in `out`. Repeated, it goes on with them."""
+    """One search for a better model. Its runs are folders in `out`, and a repeated search resumes them."""
 
     data: Path
     out: Path
     cluster: Cluster
     deadline: float  # by `time.monotonic`
-    load: Callable[[Bundle], Encoder] = Encoder  # as the service would
-    quantised: Bundle | None = None  # if it has an entry
+    load: Callable[[Bundle], Encoder] = Encoder  # loads a bundle as the service would
+    quantised: Bundle | None = None  # set if it is a candidate
     candidates: dict[str, Candidate] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def run(self, existing: Mapping[str, ExistingModel], *, teacher: str, progress: Progress) -> None:
-        """Scores `existing` in their order, for as long as there is time. The first is the one to quantise."""
+        """Fill in `candidates` and `warnings`.
+
+        The `existing` models are scored in their order, for as long as there is time. The first is the one to quantise.
+        """
         opening, scoring, quantising, trying, finishing = split_progress(progress, 0.1, 0.5, 0.4, 2, _FINAL_RUN_WEIGHT)
         self._hold_out(existing, opening)
         embedded = {}
@@ -85,11 +90,11 @@ class ModelSelection:
 
     @property
     def unseen(self) -> Flags:
-        """For each query, whether no trial trained on its SKU."""
+        """A flag for each query, set if no trial trained on its SKU."""
         return np.array([query.sku in self._unseen_skus for query in self.scorer.split.queries])
 
     def _hold_out(self, existing: Mapping[str, ExistingModel], progress: Progress) -> None:
-        """A dataset's own `test` is left alone."""
+        """Choose the queries, and the SKUs that no trial trains on. A dataset's own `test` part is left alone."""
         self._dataset = dataset = open_dataset(self.data, Settings(test_share=0, val_share=_VAL_SHARE), progress)
         self._pictures = dataset.part("train", labelled=True) + dataset.part("val", labelled=True)
         split = make_evaluation_split(dataset, part="val", seen=())
@@ -101,7 +106,7 @@ class ModelSelection:
         self.scorer = Scorer(split, self._pictures)
 
     def _score_existing(self, name: str, model: ExistingModel, progress: Progress) -> Vectors:
-        """Its embeddings; or none, if they would take too long."""
+        """Score `model` if it has not seen the queries, and return its embeddings, or none if they take too long."""
         encoder = self.load(model.bundle)
         speed = measure_speed(encoder, self._pictures[0])
         seconds = sum(picture.sha256 not in model.known for picture in self._pictures) / speed
@@ -117,6 +122,7 @@ class ModelSelection:
         return vectors
 
     def _quantise(self, name: str, bundle: Bundle, exact: Vectors, progress: Progress) -> None:
+        """Add a quantised copy of `bundle` as a candidate, or warn why not. `exact` are the original's embeddings."""
         if name not in self.candidates or QUANTISED in bundle.origin:
             return
         original, split = self.candidates[name].scores, self.scorer.split

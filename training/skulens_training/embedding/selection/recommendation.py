@@ -1,4 +1,4 @@
-"""Which of the scored models to recommend."""
+"""The rules that decide which of the scored models to recommend."""
 
 from collections.abc import Mapping
 
@@ -6,16 +6,20 @@ import numpy as np
 
 from skulens_training.embedding.selection.scoring import Scores
 
-MAX_TOP1_GAP = 0.04  # of top-1, behind the most accurate
+MAX_TOP1_GAP = 0.04  # a good model is at most this far behind the most accurate
 
-_MIN_SPEEDUP = 1.5  # times; less is not worth a switch
+_MIN_SPEEDUP = 1.5  # a smaller gain is not worth a switch
 _MIN_QUANTISED_SPEEDUP = 1.2
-_MIN_QUANTISED_COSINE = 0.95  # to the original, on average
-_MAX_QUANTISED_LOSS = 0.01  # of top-1
+_MIN_QUANTISED_COSINE = 0.95  # the mean cosine to the original's embeddings
+_MAX_QUANTISED_LOSS = 0.01  # in top-1
 
 
 def recommend(scores: Mapping[str, Scores], active: str) -> tuple[str, str]:
-    """The most accurate, and the fastest good one. Each is the active model, unless another clearly beats it."""
+    """Return the names of the most accurate model, and of the fastest good one.
+
+    The first is the active model, unless another clearly beats it. The second is the first, unless a good model is
+    clearly faster.
+    """
     if active not in scores:
         return active, active
     best = max(scores, key=lambda name: scores[name].metrics["top1"])
@@ -30,7 +34,11 @@ def recommend(scores: Mapping[str, Scores], active: str) -> tuple[str, str]:
 
 
 def reason_to_reject_quantised(original: Scores, agreement: float, speed: float, scores: Scores | None) -> str | None:
-    """Some networks come out ruined, and some processors are slower with integers. `marks` come last, if at all."""
+    """Return why a quantised model should not be offered, or None if it should.
+
+    Quantisation ruins some networks, and some processors are slower with integers. `scores` are slow to get, so pass
+    None for them first, to make only the cheap checks.
+    """
     if not agreement >= _MIN_QUANTISED_COSINE:
         return f"its embeddings move too far (cosine {agreement:.2f})"
     if speed < _MIN_QUANTISED_SPEEDUP * original.crops_per_second:
@@ -41,6 +49,6 @@ def reason_to_reject_quantised(original: Scores, agreement: float, speed: float,
 
 
 def _clearly_better(one: Scores, other: Scores, *, margin: float = 0) -> bool:
-    """By that share and one standard error more, on the queries where they differ."""
+    """Return whether `one` leads in top-1 by `margin` and one standard error, judged where the two differ."""
     gains, losses = int(np.sum(one.correct & ~other.correct)), int(np.sum(other.correct & ~one.correct))
     return bool(gains - losses > margin * len(one.correct) + np.sqrt(gains + losses))

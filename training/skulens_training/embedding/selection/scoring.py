@@ -1,4 +1,4 @@
-"""A model on the held-out pictures: its bundle in the service's runtime, with a matcher fitted to the rest."""
+"""The scoring of a model on held-out pictures, in the service's runtime and with a matcher fitted to the rest."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,22 +24,28 @@ _TIMED_BATCH_SIZE = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
+    """A model's accuracy on the queries, and its speed."""
+
     metrics: Metrics
     correct: Flags  # for each query
     crops_per_second: float
 
 
 class Scorer:
+    """The scorer of any model's embeddings on one evaluation split."""
+
     def __init__(self, split: EvaluationSplit, pictures: Sequence[Picture]) -> None:
         self.split = split
         self._packshot = {picture.sha256: looks_like_packshot(read(picture, 224)) for picture in pictures}
 
     def references(self, pictures: Sequence[Picture], vectors: Vectors) -> References:
+        """Return `pictures` with their `vectors`, as the matcher's references."""
         keys = [picture.sha256 for picture in pictures]
         packshot = np.array([self._packshot[key] for key in keys])
         return as_references(pictures, encode_labels(pictures), np.stack([vectors[key] for key in keys]), packshot)
 
     def score(self, vectors: Vectors, crops_per_second: float) -> Scores:
+        """Return the scores of a model whose embeddings are `vectors`, by the lookup protocol."""
         references, queries = self.split.references, self.split.queries
         truth = encode_labels([*references, *queries])[len(references) :]
         ranked = look_up(self.references(references, vectors), np.stack([vectors[query.sha256] for query in queries]))
@@ -49,6 +55,7 @@ class Scorer:
 
 
 def embed(encoder: Encoder, pictures: Sequence[Picture], known: Vectors, progress: Progress) -> Vectors:
+    """Return the `known` embeddings, together with new ones for the `pictures` that they lack."""
     missing = [picture for picture in pictures if picture.sha256 not in known]
 
     def crops() -> Iterator[Crop]:
@@ -61,8 +68,9 @@ def embed(encoder: Encoder, pictures: Sequence[Picture], known: Vectors, progres
 
 
 def measure_speed(encoder: Encoder, picture: Picture) -> float:
-    """Crops a second, at its best over a short while: the machine may have other work."""
-    crops, seconds = [read(picture, encoder.bundle.input_size)] * _TIMED_BATCH_SIZE, list[float]()
+    """Return the encoder's crops a second. The best of a few tries counts, as the machine may have other work."""
+    crops = [read(picture, encoder.bundle.input_size)] * _TIMED_BATCH_SIZE
+    seconds: list[float] = []
     while len(seconds) < 2 or (sum(seconds) < _TIMED_SECONDS and len(seconds) < 20):
         start = time.perf_counter()
         encoder.embed(crops)
@@ -71,4 +79,5 @@ def measure_speed(encoder: Encoder, picture: Picture) -> float:
 
 
 def read(picture: Picture, size: int) -> Crop:
+    """Decode `picture` as the service would."""
     return read_crop(picture.path.read_bytes(), size)
