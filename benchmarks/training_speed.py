@@ -36,6 +36,7 @@ Epoch = Callable[[], object]
 
 
 def draw(folder: Path, count: int) -> None:
+    """Write `count` drawn packages into `folder`."""
     for i in range(count):
         picture = packages.on_shelf(packages.draw(packages.RANGE[i % len(packages.RANGE)]), i)
         picture.thumbnail((256, 256))
@@ -43,6 +44,7 @@ def draw(folder: Path, count: int) -> None:
 
 
 def theirs(folder: Path, shape: argparse.Namespace, device: torch.device, workers: int) -> Epoch:
+    """Return a function that trains one epoch with lightly."""
     from lightly.data import LightlyDataset
     from lightly.loss import NTXentLoss
     from lightly.models.modules import SimCLRProjectionHead
@@ -66,6 +68,7 @@ def theirs(folder: Path, shape: argparse.Namespace, device: torch.device, worker
 
 
 def ours(folder: Path, shape: argparse.Namespace, cluster: Cluster, precision: str) -> Epoch:
+    """Return a function that trains one epoch with skulens."""
     given = {"encoder": shape.encoder, "image_size": shape.image_size, "batch_size": shape.batch_size}
     given |= {"method": "simclr", "weights": "random", "augmentation": "study-a", "epochs": 1, "precision": precision}
     pictures = list_folder(folder, labels=False, group_by=None).pictures
@@ -80,6 +83,7 @@ def ours(folder: Path, shape: argparse.Namespace, cluster: Cluster, precision: s
 
 
 def median_seconds(epochs: dict[str, Epoch], device: torch.device) -> dict[str, float]:
+    """Run the epochs in turns, and return each one's median time after the warm-up."""
     times: dict[str, list[float]] = {name: [] for name in epochs}
     for _ in range(1 + ROUNDS):
         for name, epoch in epochs.items():

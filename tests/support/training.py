@@ -27,7 +27,7 @@ def save(image, path, **options):
 
 
 def write(folder, skus="abcd", views=range(6)):
-    """A SKU of "" leaves loose pictures."""
+    """Write a picture for each SKU and view, and return `folder`. A SKU of "" leaves loose pictures."""
     for sku in skus:
         for view in views:
             save(picture(sku, view), folder / sku / f"{view}.png")
@@ -35,12 +35,14 @@ def write(folder, skus="abcd", views=range(6)):
 
 
 def write_split(folder, skus="abcd"):
+    """Write a dataset with six pictures of each SKU in `train` and four in `test`."""
     write(folder / "train", skus, range(6))
     write(folder / "test", skus, range(6, 10))
     return folder
 
 
 def method(name, skus=3, **given):
+    """Return the named method on the tiny backbone, in training mode."""
     settings = resolve(TINY | {"method": name} | given, CPU)
     with seeded(0):
         backbone = starting_backbone(settings)
@@ -53,6 +55,7 @@ def weights_of(run):
 
 @contextmanager
 def refused(code, match):
+    """Expect a `TrainingError` with this code and message."""
     with pytest.raises(TrainingError, match=match) as caught:
         yield
     assert caught.value.code == code

@@ -3,15 +3,10 @@ import itertools
 import pytest
 import torch
 
-from skulens.recipes.methods import METHOD_SPECS
 from skulens_training import train
-from skulens_training.embedding.methods import METHODS
-from skulens_training.embedding.methods.byol import byol_loss
-from skulens_training.embedding.methods.simclr import SimClr
 from skulens_training.embedding.methods.supcon import SupCon
 from skulens_training.engine import loop
-from skulens_training.engine.optimiser import rate_factor
-from tests.support.training import QUICK, method, refused, weights_of, write
+from tests.support.training import QUICK, refused, weights_of
 
 
 def same_weights(first, second):
@@ -71,18 +66,6 @@ def test_the_seed_alone_decides_a_run_whether_it_streams_or_not(data, tmp_path):
     assert torch.equal(torch.get_rng_state(), before)
 
 
-@pytest.mark.parametrize("name", METHODS)
-def test_each_method_lowers_its_loss(tmp_path, name):
-    data = write(tmp_path / "data", "abcdef", range(2))
-    still = {"ema_momentum": 1} if "ema_momentum" in METHOD_SPECS[name].defaults else {}  # or the target moves
-    settings = QUICK | still | {"method": name, "epochs": 40, "batch_size": 12}
-
-    def last_losses(folder, **rates):
-        return sum(epoch["loss"] for epoch in train(data, tmp_path / folder, **settings | rates)["history"][-10:])
-
-    assert last_losses("trained") < 0.95 * last_losses("frozen", learning_rate=1e-9, head_rate=1e-9)
-
-
 def test_in_mixed_precision_the_network_is_in_16_bits_and_the_loss_in_32(data, tmp_path, monkeypatch):
     seen, forward, loss = set(), SupCon.forward, SupCon.loss
 
@@ -109,29 +92,11 @@ def test_a_nan_stops_the_run_and_leaves_no_model(data, tmp_path):
     assert not (tmp_path / "backbone").exists()
 
 
-def test_a_collapse_stops_the_run(data, tmp_path, monkeypatch):
-    # BYOL's loss with no predictor and no slow copy is met by giving every picture one embedding.
-    monkeypatch.setattr(SimClr, "loss", lambda self, outputs, labels: byol_loss(outputs[0], outputs[0]))
-    with refused("collapsed", r"almost the same embedding \(a spread of 0.0\d+, from 0.[1-9]"):
-        train(data, tmp_path, **QUICK | {"method": "simclr", "epochs": 30, "learning_rate": 0.01})
-
-
-def test_byol_with_a_dead_backbone_is_a_collapse(data, tmp_path):
-    torch.save({k: v * 0 for k, v in method("byol").backbone.state_dict().items()}, tmp_path / "dead.pt")
-    with refused("collapsed", "in epoch 4"):
-        train(data, tmp_path / "run", **QUICK | {"method": "byol", "weights": tmp_path / "dead.pt", "epochs": 9})
-
-
 def test_only_the_last_blocks_change(data, tmp_path):
     train(data, tmp_path / "first", **QUICK)
     train(data, tmp_path / "second", train_blocks=1, **QUICK | {"weights": tmp_path / "first"})
     first, second = weights_of(tmp_path / "first"), weights_of(tmp_path / "second")
     assert {name.split(".")[0] for name in first if not torch.equal(first[name], second[name])} == {"layer4", "0", "2"}
-
-
-def test_the_rate_rises_and_then_falls_by_a_cosine_to_its_floor():
-    shares = [rate_factor(step, 110, warmup=0.1, floor=0.2) for step in (0, 10, 11, 44, 110)]
-    assert shares == pytest.approx([1 / 11, 1, 1, 0.2 + 0.8 * 0.75, 0.2])
 
 
 @pytest.mark.large

@@ -31,7 +31,7 @@ def test_each_sku_gives_its_share_and_at_least_one_of_three(sizes, share, seed):
     shares,
     seeds,
 )
-def test_no_group_or_scene_is_parted_and_no_sku_is_emptied(rows, share, seed):
+def test_no_group_or_set_of_duplicates_is_parted_and_no_sku_is_emptied(rows, share, seed):
     pictures = hold_out(pictures_of(rows), "val", share=share, seed=seed)
     train, val = ([picture for picture in pictures if picture.part == part] for part in ("train", "val"))
     assert not {p.duplicate_id for p in train} & {p.duplicate_id for p in val}

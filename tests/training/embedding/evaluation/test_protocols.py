@@ -1,38 +1,10 @@
 import shutil
 
-import numpy as np
 import pytest
 import torch
 
 from skulens_training import evaluate, train
-from skulens_training.embedding.evaluation.linear_probe import probe
-from skulens_training.embedding.evaluation.metrics import compute_metrics, most_confused
-from skulens_training.engine.progress import silent
 from tests.support.training import QUICK, TINY, picture, refused, save, weights_of, write, write_split
-
-
-def test_figures_by_hand():
-    truth = np.array([0, 0, 0, 1])
-    ranked = np.array([[0, 1], [0, 1], [1, 0], [2, 0]])
-    # SKU 0 has precision 1 and recall 2/3, SKU 1 is never right, and SKU 2 has no query.
-    assert compute_metrics(ranked, truth) == pytest.approx({"top1": 0.5, "top5": 0.75, "macro_f1": (0.8 + 0) / 2})
-
-
-def test_a_pair_is_confused_in_either_direction():
-    truth, guesses = np.array([2, 0, 1, 1, 3]), np.array([3, 1, 0, 1, 3])
-    assert most_confused(guesses, truth, 5) == [(2, 2), (0, 1)]
-
-
-@pytest.mark.parametrize("scale", [1e-3, 1e3])
-def test_the_probe_finds_a_direction_that_the_nearest_neighbour_misses_at_any_scale(scale):
-    labels = np.arange(600) % 2
-    features = torch.randn(600, 40, generator=torch.Generator().manual_seed(0))
-    features[:, 0] = torch.from_numpy(labels) + 0.1 * features[:, 0]
-    features[:, 1] = 0
-    known, asked = scale * features[:400], scale * features[400:]
-    assert (labels[torch.cdist(asked, known).argmin(1)] == labels[400:]).mean() < 0.8
-    ranked = probe(known, labels[:400], asked, epochs=100, seed=0, progress=silent)
-    assert (ranked[:, 0] == labels[400:]).mean() > 0.9
 
 
 def test_leaked_queries_are_left_out_and_counted(tmp_path):

@@ -10,7 +10,7 @@ from tests.support.training import method
 
 VIEWS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 LABELS = torch.arange(8) % 3
-SLOW_COPIES = [("moco", "key_encoder"), ("byol", "target")]
+MOMENTUM_ENCODERS = [("moco", "key_encoder"), ("byol", "target")]
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -23,17 +23,17 @@ def test_every_trainable_weight_gets_a_gradient_and_outputs_go_by_picture(name):
     torch.testing.assert_close(m.eval()(VIEWS)[0][5, 0], m.head(m.backbone(VIEWS[0, 5:6]))[0])
 
 
-@pytest.mark.parametrize(("name", "slow"), SLOW_COPIES)
-def test_no_gradient_reaches_the_slow_copy(name, slow):
+@pytest.mark.parametrize(("name", "slow"), MOMENTUM_ENCODERS)
+def test_no_gradient_reaches_the_momentum_encoder(name, slow):
     m = method(name)
     getattr(m, slow).requires_grad_(True)
     m.loss(m(VIEWS), LABELS).backward()
     assert {weight.grad for weight in getattr(m, slow).parameters()} == {None}
 
 
-@pytest.mark.parametrize(("name", "slow"), SLOW_COPIES)
+@pytest.mark.parametrize(("name", "slow"), MOMENTUM_ENCODERS)
 @torch.no_grad()
-def test_the_slow_copy_starts_equal_and_follows_by_its_momentum(name, slow):
+def test_the_momentum_encoder_starts_equal_and_follows_by_its_momentum(name, slow):
     m = method(name, ema_momentum=0.9)
     online, before = [*m.backbone.parameters(), *m.head.parameters()], copy.deepcopy(getattr(m, slow))
     torch.testing.assert_close(online, list(before.parameters()))

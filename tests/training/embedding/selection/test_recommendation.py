@@ -6,7 +6,7 @@ from skulens_training.embedding.selection.scoring import Scores
 
 
 def scores(correct, speed, start=0):
-    """Right on `right` of 200 queries, from `start` on."""
+    """Return scores that are right on `correct` of 200 queries, from `start` on."""
     flags = np.roll(np.arange(200) < correct, start)
     return Scores(metrics={"top1": correct / 200}, correct=flags, crops_per_second=speed)
 
@@ -32,7 +32,7 @@ def test_nothing_is_advised_over_a_model_that_could_not_be_scored():
 
 
 @pytest.mark.parametrize(
-    ("agreement", "speed", "right", "cause"),
+    ("agreement", "speed", "correct", "cause"),
     [
         (0.14, 9, 170, "move too far"),
         (np.nan, 9, 170, "move too far"),
