@@ -10,6 +10,9 @@ ENV SKULENS_DATA_DIR=/data SKULENS_CACHE_DIR=/cache/skulens HF_HOME=/cache/huggi
 # A new volume takes the owner of the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home skulens && install -d -o skulens -g skulens /data /files /cache
 RUN python -m venv /opt/skulens
+# Every `pip install` below takes the tested versions.
+COPY constraints.txt /opt/skulens/constraints.txt
+ENV PIP_CONSTRAINT=/opt/skulens/constraints.txt
 EXPOSE 8000
 CMD ["skulens", "serve", "--host", "0.0.0.0"]
 
@@ -20,7 +23,8 @@ RUN pip wheel --no-deps --wheel-dir /wheel .
 
 FROM base AS without-cuda
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --index-url "$TORCH_INDEX" torch torchvision
+# That index may lack the pinned versions of torch's dependencies, so they come with skulens, from the usual one.
+RUN pip install --no-deps --index-url "$TORCH_INDEX" torch torchvision
 COPY --from=wheel /wheel /wheel
 RUN pip install "$(echo /wheel/*.whl)[postgres,s3]"
 

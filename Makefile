@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --disable-pip-version-check
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+BIOME := npx --yes @biomejs/biome@2.6.12
 
-.PHONY: run up test lint
+.PHONY: run up test test-programs quick lint lint-js constraints
 
 run: .venv/installed  ## Serve on loopback. For example: make run ARGS="--port 8001"
 	@exec $(BIN)/skulens serve $(ARGS)
@@ -16,23 +19,41 @@ up: .env  ## Serve in Docker, on PostgreSQL, Redis and Celery. With GPUs: make u
 	done > $@
 
 test: .venv/installed-dev  ## For example: make test ARGS="tests/app -x"
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
-lint: .venv/installed-dev
+test-programs:  ## Install the servers and the browser that many tests need
+	@.ci/install-programs
+
+quick: .venv/installed-dev  ## For the edit loop: ruff, and the tests that need no encoder, server or training
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(PYTEST) --quiet -m quick $(ARGS)
+
+lint: .venv/installed-dev lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-js:
+	@command -v npx >/dev/null || { echo "Linting JavaScript needs Node.js, for its npx."; exit 1; }
+	$(BIOME) lint --error-on-warnings --no-errors-on-unmatched
+
+# This keeps the installed versions that pyproject.toml allows. To move them all to the newest:
+#   make constraints ARGS="--upgrade --upgrade-strategy eager"
+constraints: | $(BIN)/pip  ## Pin what .venv holds. Use the oldest supported Python, and run the tests afterwards
+	$(INSTALL) --editable '.[dev]' $(ARGS)
+	$(BIN)/python .ci/write_constraints.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "skulens needs Python 3.11 or later. Name one: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable .
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --constraint constraints.txt --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable '.[dev]'
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@touch $@ .venv/installed

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import inspect
 import os
 import threading
 import uuid
@@ -22,24 +23,62 @@ from skulens_worker.steps.bundles import export_built_in  # noqa: E402
 from tests.support.api import ADMIN_KEY, InProcess, bearer  # noqa: E402
 from tests.support.jobs import Worker  # noqa: E402
 from tests.support.ownership import unowned_files  # noqa: E402
-from tests.support.servers import postgres_server, s3_server  # noqa: E402
+from tests.support.servers import INSTALL_COMMAND, postgres_server, s3_server  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
 exit_quickly()
 
+# A test is quick unless it has one of these marks or fixtures, or its module imports one of these.
+_SLOW_MARKS = {"slow", "large", "default_encoder"}
+_SLOW_FIXTURES = {"bundle", "new_database", "new_bucket"}
+_SLOW_IMPORTS = (
+    "torch",
+    "skulens_training",
+    "tests.support.servers",
+    "tests.support.service",
+    "tests.support.training",
+)
+
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="also run the tests marked large")
+    parser.addoption("--full", action="store_true", help="also run the tests marked large or default_encoder")
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects by the marks
 def pytest_collection_modifyitems(config, items):
     gc.freeze()  # or each full collection walks all of torch, which takes a tenth of the tests' time
+    skip = pytest.mark.skip(reason="slow, or downloads the larger encoders; run `make test ARGS=--full`")
     for item in items:
-        if item.get_closest_marker("large") and not config.getoption("--full"):
-            item.add_marker(
-                pytest.mark.skip(reason="slow, or downloads the larger encoders; run `make test ARGS=--full`")
-            )
+        if _is_quick(item):
+            item.add_marker(pytest.mark.quick)
+        left_to_ci = item.get_closest_marker("default_encoder") and not os.environ.get("CI")
+        if (item.get_closest_marker("large") or left_to_ci) and not config.getoption("--full"):
+            item.add_marker(skip)
+
+
+def _is_quick(item):
+    if _SLOW_MARKS & {mark.name for mark in item.iter_markers()} or _SLOW_FIXTURES & set(item.fixturenames):
+        return False
+    if hasattr(item, "callspec") and item.callspec.params.get("settings") == "postgresql":
+        return False
+    return not _imports_something_slow(item.module)
+
+
+@functools.cache
+def _imports_something_slow(module):
+    sources = filter(None, map(inspect.getmodule, vars(module).values()))
+    return any(source.__name__.startswith(_SLOW_IMPORTS) for source in sources)
+
+
+def pytest_unconfigure(config):
+    """End by saying how to install any programs that tests were skipped for."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):  # an xdist worker has seen only its own tests
+        return
+    if count := sum(INSTALL_COMMAND in str(report.longrepr) for report in reporter.stats.get("skipped", [])):
+        advice = f"Tests skipped for want of a server or a browser: {count}. To install those, run: {INSTALL_COMMAND}"
+        reporter.write_line(advice, yellow=True, bold=True)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -18,14 +18,20 @@ import redis
 from tests.support.service import free_port, wait_for
 
 S3_KEYS = {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": "only-for-the-tests"}
+INSTALL_COMMAND = "make test-programs"
+
+# Where that command puts the programs that do not come from the system's packages.
+_INSTALLED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "skulens-ci", "bin")
 
 
-def program(name):
-    """Without it, a test is skipped; but in CI it fails."""
+def program(*names):
+    """Return the path of the first of these programs that is installed. With none, skip the test, or in CI fail it."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    if found := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, debian)])):
-        return found
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH; see docs/architecture.md")
+    path = os.pathsep.join(map(str, [os.environ["PATH"], *debian, _INSTALLED]))
+    for name in names:
+        if found := shutil.which(name, path=path):
+            return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {names[0]}; run `{INSTALL_COMMAND}`")
 
 
 class Server:
