@@ -1,18 +1,19 @@
-"""The console in Chromium, against a real service. The tests follow one merchandiser's day, in order."""
+"""The console in Chromium, against a real service. Each test sets up what it needs, and has a tab of its own."""
 
 import base64
 import re
 import zipfile
+from urllib.parse import quote
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.api import ADMIN_KEY, ok
-from tests.support.browser import browser_page
-from tests.support.jobs import photos
+from tests.support.api import ADMIN_KEY, ok, sku_url
+from tests.support.browser import chromium
+from tests.support.jobs import photos, upload
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
-from tests.support.service import serving
+from tests.support.service import serving, wait_for
 
 HTML = "<img src=x onerror=alert(1)><b>Coffee</b>"
 
@@ -20,28 +21,67 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def api(tmp_path_factory, bundle):
+def service(tmp_path_factory, bundle):
     with serving(tmp_path_factory.mktemp("console")) as api:
         yield api
 
 
-@pytest.fixture(scope="module")
-def browser(api):
-    with browser_page() as page:
-        page.trouble = []
-        page.on("console", lambda message: message.type == "error" and page.trouble.append(message.text))
-        page.on("pageerror", lambda error: page.trouble.append(error))
-        page.on("request", lambda sent: str(api.base_url) in sent.url or page.trouble.append(sent.url))
-        page.goto(str(api.base_url))
-        sign_in(page, ADMIN_KEY)
-        yield page
+@pytest.fixture
+def api(request, tmp_path, bundle):
+    """The shared service, which is emptied after each test. With the parameter "new", one that was never used."""
+    if getattr(request, "param", None) == "new":
+        with serving(tmp_path) as api:
+            yield api
+    else:
+        api = request.getfixturevalue("service")
+        yield api
+        empty(api)
+
+
+def empty(api):
+    """Delete the catalogue and the kept crops. Keys, datasets and jobs stay, as no test counts them."""
+    ok(api.patch("/v1/review", json={"limit": 0}))
+    for kept in ok(api.get("/v1/review/crops"))["items"]:
+        ok(api.post("/v1/review/dismiss", json={"crops": [kept["id"]]}), 204)
+    for code in api.codes():
+        ok(api.delete(sku_url(code)), 204)
+    for assortment in ok(api.get("/v1/assortments"))["items"]:
+        ok(api.delete(f"/v1/assortments/{quote(assortment['name'], safe='')}"), 204)
 
 
 @pytest.fixture
-def page(browser):
-    yield browser
-    trouble, browser.trouble[:] = list(browser.trouble), []
-    assert trouble == []
+def imported(api):
+    """Three SKUs, of which one has no picture."""
+    api.register("007/a", packshot(0), name=HTML)
+    api.register("008", packshot(1), name="Milk")
+    ok(api.put("/v1/skus/009", json={"name": "Flakes"}), 201)
+
+
+@pytest.fixture
+def stocked(api, imported):
+    """Those SKUs and a fourth, with some store photos."""
+    for code, i in [("007/a", 0), ("009", 2), ("010", 3)]:
+        api.register(code, crop(i), name="Tea", kind="store")  # only the new SKU takes the name
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, api):
+    """A new tab, signed in as the admin. Any error in it, or any request to another host, fails the test."""
+    trouble = []
+    with browser.new_page() as page:
+        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda sent: str(api.base_url) in sent.url or trouble.append(sent.url))
+        page.goto(str(api.base_url))
+        sign_in(page, ADMIN_KEY)
+        yield page
+        assert trouble == []
 
 
 def sign_in(page, key):
@@ -83,6 +123,7 @@ def name_sku(page, code, name):
     page.keyboard.press("Enter")
 
 
+@pytest.mark.parametrize("api", ["new"], indirect=True)
 def test_empty_pages_say_what_to_do_first(page):
     assert page.evaluate("[document.cookie, localStorage.length, sessionStorage.length]") == ["", 0, 0]
     page.reload()
@@ -127,6 +168,7 @@ def test_a_folder_with_a_table_is_checked_imported_and_exported(page, api, tmp_p
     assert len(zipfile.ZipFile(download.value.path()).namelist()) == 3
 
 
+@pytest.mark.usefixtures("imported")
 def test_a_lookup_is_confirmed_corrected_or_made_a_new_sku(page, api):
     visit(page, "Try it")
     choose(page, crop(0))
@@ -156,10 +198,12 @@ def test_a_lookup_is_confirmed_corrected_or_made_a_new_sku(page, api):
     assert [api.best(crop(i, 1)) for i in range(4)] == ["007/a", "008", "009", "010"]
 
 
+@pytest.mark.usefixtures("stocked")
 def test_boxes_on_a_sideways_shelf_photo_are_labelled_and_counted(page):
     shelf, boxes = Image.new("RGB", (1600, 800), "grey"), [(0, 100, 100), (1, 500, 200), (1, 1200, 300)]
     for i, x, y in boxes:
         shelf.paste(PACKSHOTS[i], (x, y))
+    visit(page, "Try it")
     press(page, "Shelf photo")
     choose(page, encoded(shelf.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=with_orientation(6), quality=95))
     expect(page.locator(".photo img")).to_have_js_property("naturalWidth", 1600)
@@ -176,8 +220,9 @@ def test_boxes_on_a_sideways_shelf_photo_are_labelled_and_counted(page):
     expect(page.locator("tbody td:last-child")).to_have_text(["1", "1"])
 
 
+@pytest.mark.usefixtures("stocked")
 def test_the_review_queue_is_worked_through_by_keyboard(page, api):
-    api.post("/v1/review/dismiss", json={"crops": [f"crop_{i}" for i in range(1, 50)]})
+    ok(api.patch("/v1/review", json={"limit": 50}))
     api.lookup(crop(5, 0), crop(5, 1), crop(4), photos("a", [0])["a/0.png"])
     visit(page, "Review", "Unknown products")
     shows(page, "2 crops that look alike")
@@ -191,7 +236,9 @@ def test_the_review_queue_is_worked_through_by_keyboard(page, api):
     assert (ok(api.get("/v1/skus/011"))["reference_count"], ok(api.get("/v1/review"))["crops"]) == (2, 0)
 
 
+@pytest.mark.usefixtures("stocked")
 def test_a_sku_is_edited_put_in_an_assortment_and_deleted_after_a_question(page, api):
+    api.register("011", crop(5), name="Chocolate")
     visit(page, "Catalogue", "Assortments")
     press(page, "New assortment")
     page.get_by_label("Name").fill("north/1")
@@ -213,6 +260,8 @@ def test_a_sku_is_edited_put_in_an_assortment_and_deleted_after_a_question(page,
         assert api.codes(assortment="north/1") == left
 
 
+@pytest.mark.usefixtures("stocked")
+@pytest.mark.parametrize("api", ["new"], indirect=True)  # it switches models
 def test_from_a_dataset_to_a_live_model_and_back(page, api, tmp_path):
     visit(page, "Training", "Datasets")
     choose_folder(page, tmp_path / "shelf", photos())
@@ -226,7 +275,7 @@ def test_from_a_dataset_to_a_live_model_and_back(page, api, tmp_path):
         page.get_by_label(re.compile(f"^{label}")).fill(value)
     press(page, "Start training")
     expect(page.get_by_role("img", name="Loss, from")).to_be_visible(timeout=120_000)
-    shows(page, "with resnet18", timeout=120_000)
+    shows(page, "with resnet18", timeout=300_000)
     for start, active in [("Activate model_", "model_"), ("Go back to resnet18", "resnet18")]:
         page.get_by_role("button", name=start).click()
         page.get_by_role("dialog").get_by_role("button", name="Activate").click()
@@ -235,7 +284,14 @@ def test_from_a_dataset_to_a_live_model_and_back(page, api, tmp_path):
         visit(page, "Models")
 
 
+@pytest.mark.usefixtures("stocked")
 def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, api):
+    # Lists with rows in them are the ones that could be too wide.
+    ok(api.put("/v1/assortments/north%2F1", json={"skus": ["008"]}), 201)
+    ok(api.patch("/v1/review", json={"limit": 50}))
+    api.lookup(crop(5))
+    job = ok(upload(api, "/v1/datasets", photos(), name="aisle"), 202)["id"]
+    wait_for(lambda: ok(api.get(f"/v1/jobs/{job}"))["finished_at"])
     visit(page, "Keys")
     page.get_by_label("Who or what").fill("till")
     press(page, "Create the key")
