@@ -1,4 +1,4 @@
-"""From image files to embeddings, as the service computes them. No database, no HTTP, no torch."""
+"""Image decoding, cropping and embedding, as the service does them. It uses no database, HTTP or torch."""
 
 from skulens.vision.bundle import Bundle, BundleError
 from skulens.vision.crops import read_crop

@@ -1,4 +1,4 @@
-"""Any colour mode and bit depth to the 8-bit sRGB that a person sees."""
+"""Conversion of any colour mode and bit depth to 8-bit sRGB, as an image viewer would show it."""
 
 import io
 from contextlib import suppress
@@ -25,7 +25,7 @@ def to_srgb(image: Image.Image) -> Image.Image:
     elif image.mode not in ("L", "CMYK"):
         image = _in_mode(image, "RGB")
     if profile:
-        # A profile that is damaged, or is for another colour space, is passed over, as viewers do.
+        # A profile that is damaged, or is for another colour space, is ignored, as viewers do.
         with suppress(ImageCms.PyCMSError):
             in_place = image.mode == "RGB"
             converted = ImageCms.profileToProfile(image, io.BytesIO(profile), _SRGB, outputMode="RGB", inPlace=in_place)
@@ -37,12 +37,12 @@ def to_srgb(image: Image.Image) -> Image.Image:
 
 
 def _in_mode(image: Image.Image, mode: str) -> Image.Image:
-    """`convert` without its copy when there is nothing to convert: a phone photo takes 200 MB."""
+    """Convert to `mode` only if needed, because `convert` always copies and a phone photo takes 200 MB."""
     return image if image.mode == mode else image.convert(mode)
 
 
 def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Scale deep greyscale down, where Pillow's `convert` would clip nearly all of it to white."""
+    """Scale 16-bit or 32-bit greyscale to 8 bits. Pillow's `convert` would clip nearly all of it to white."""
     values = np.asarray(image)
     tiff_tags = getattr(image, "tag_v2", {})
     if image.mode.startswith("I;16"):

@@ -1,4 +1,4 @@
-"""From a file, or boxes on it, to the square crops that an encoder takes."""
+"""Functions that cut an image, or boxes in it, into square crops for an encoder or into image files."""
 
 import io
 import math
@@ -14,46 +14,59 @@ from skulens.vision.decoder import ImageError, decoded
 Crop = NDArray[np.uint8]  # (size, size, 3), sRGB
 Box = Sequence[float]  # x, y, width, height, in pixels of the upright picture
 
-REFERENCE_SIDE = 1_024  # at most, of a box that is kept as a reference
+REFERENCE_SIDE = 1_024  # a box that is kept as a reference is scaled down to fit this many pixels a side
 
 
 def read_crop(image: bytes | IO[bytes], size: int) -> Crop:
-    """Decode an image file and resize all of it to `size` x `size`. Raises `ImageError`."""
+    """Decode an image file and resize all of it to `size` x `size`.
+
+    Raises `ImageError` if the file cannot be used.
+    """
     with decoded(io.BytesIO(image) if isinstance(image, bytes) else image, at_least=2 * size) as picture:
         return _resize(picture, size)
 
 
 def read_boxes(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Crop | ImageError]:
-    """Decode a photo once and cut out each box. A box that cannot be cut gives its error in its place."""
-    # At full scale: a scale chosen from the boxes would make one box's pixels depend on the others.
+    """Decode a photo once and return a crop for each box, or an `ImageError` for a box that cannot be cut."""
+    # Decode at full scale, because a scale chosen from the boxes would make one box's pixels depend on the others.
     with decoded(image) as picture:
         cuts = (_cut(picture, box) for box in boxes)
         return [cut if isinstance(cut, ImageError) else _resize(cut, size) for cut in cuts]
 
 
 def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, longest: int, lossless: bool) -> list[bytes]:
-    """Each box as a file of its own, in its own proportions and with no metadata. None is the whole picture."""
+    """Decode a photo once and return what `save_box` makes of each box. A box of None means the whole picture."""
     with decoded(image, at_least=None if any(boxes) else longest) as picture:
         return [save_box(picture, box or (0, 0, *picture.size), longest=longest, lossless=lossless) for box in boxes]
 
 
 def save_box(picture: Image.Image, box: Box, *, longest: int, lossless: bool) -> bytes:
-    if isinstance(cut := _cut(picture, box), ImageError):
+    """Return a box as the bytes of a PNG or JPEG file, in its own proportions and with no metadata.
+
+    It is scaled down until no side exceeds `longest`. Raises `ImageError` if the box cannot be cut.
+    """
+    cut = _cut(picture, box)
+    if isinstance(cut, ImageError):
         raise cut
     cut.thumbnail((longest, longest))
     cut.info = {}
-    cut.save(file := io.BytesIO(), "PNG" if lossless else "JPEG", quality=92, subsampling=0)
+    file = io.BytesIO()
+    cut.save(file, "PNG" if lossless else "JPEG", quality=92, subsampling=0)
     return file.getvalue()
 
 
 def looks_like_packshot(crop: Crop) -> bool:
-    """A studio leaves an edge that is white, transparent or of one flat colour, as a shelf seldom does."""
+    """Return whether a crop seems to come from a studio.
+
+    A studio leaves an edge that is white, transparent or of one flat colour, as a shelf seldom does.
+    """
     edge = np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]])
     flat = np.abs(edge - np.median(edge, axis=0)).max(axis=1) <= 3
     return bool((edge.min(axis=1) >= 240).mean() >= 0.25 or flat.mean() >= 0.6)
 
 
 def _cut(picture: Image.Image, box: Box) -> Image.Image | ImageError:
+    """Return the part of the box that lies in the picture, or the error that says why there is none."""
     x, y, width, height = box
     if width < 1 or height < 1:
         return ImageError(

@@ -1,4 +1,4 @@
-"""The one image decoder: a file in, an upright sRGB picture out, or an error that names the cause."""
+"""The image decoder, which turns a file into an upright sRGB picture or raises an error that names the cause."""
 
 import io
 import threading
@@ -30,9 +30,9 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 # A process holds one large picture in memory at a time, however many threads decode.
 _LARGE_PIXELS = 4_000_000
-_large_picture = threading.Lock()
+_large_picture_lock = threading.Lock()
 
-_TURNS = {
+_TRANSPOSE_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -45,7 +45,7 @@ _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 
 
 class ImageError(ValueError):
-    """An image or a box cannot be used. `code` is stable; the message names the cause and the way out."""
+    """The error for an unusable image or box. `code` is stable; the message names the cause and the remedy."""
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)
@@ -57,34 +57,36 @@ class ImageError(ValueError):
 
 @contextmanager
 def decoded(file: IO[bytes], *, at_least: int | None = None) -> Iterator[Image.Image]:
-    """Decode the first frame of `file`, by its content. The picture is only valid inside the block.
+    """Decode the first frame of `file`, and yield it upright and in sRGB. It is only valid inside the block.
 
-    With `at_least`, a JPEG may be decoded at a reduced scale that leaves both sides that long, which is far quicker.
+    The format is detected from the content. With `at_least`, a JPEG may be decoded at a reduced scale that leaves both
+    sides that long, which is far quicker. Raises `ImageError` if the file cannot be used.
     """
     image = _open(file)
     if at_least:
         image.draft(None, (at_least, at_least))
-    with _large_picture if image.width * image.height > _LARGE_PIXELS else nullcontext():
+    with _large_picture_lock if image.width * image.height > _LARGE_PIXELS else nullcontext():
         try:
             image.load()
         except MemoryError:
             raise
         except Exception as error:  # each decoder has exceptions of its own
             raise _damaged(str(image.format)) from error
-        turn = _turn(image)
+        transpose = _upright_transpose(image)
         image = to_srgb(image)
-        if turn is not None:
-            image = image.transpose(turn)
+        if transpose is not None:
+            image = image.transpose(transpose)
         yield image
 
 
 def media_type(file: IO[bytes]) -> str:
-    """The media type of a usable image, by its content."""
+    """Return the media type that an image's header shows, or raise `ImageError`."""
     image_format = str(_open(file).format)
     return "image/jpeg" if image_format == "MPO" else f"image/{image_format.lower()}"
 
 
 def check_bytes(size: int) -> None:
+    """Raise `ImageError` if a file of `size` bytes is empty or too large."""
     if size == 0:
         raise ImageError("empty_image", "The file is empty.")
     if size > MAX_BYTES:
@@ -108,15 +110,19 @@ def _open(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def _turn(image: Image.Image) -> Image.Transpose | None:
-    """What makes a loaded picture upright. `ImageOps.exif_transpose` also rewrites the EXIF, and fails on odd tags."""
+def _upright_transpose(image: Image.Image) -> Image.Transpose | None:
+    """Return the transposition that makes a loaded picture upright, or None if it needs none.
+
+    `ImageOps.exif_transpose` will not do, because it also rewrites the EXIF data and fails on odd tags.
+    """
     try:
-        return _TURNS.get(image.getexif().get(Tag.Orientation, 1))
+        return _TRANSPOSE_BY_ORIENTATION.get(image.getexif().get(Tag.Orientation, 1))
     except (SyntaxError, ValueError, OSError):  # damaged metadata does not spoil good pixels
         return None
 
 
 def _unreadable(file: IO[bytes]) -> ImageError:
+    """Return the error for a file that Pillow cannot open. Its first bytes tell damaged from unsupported."""
     file.seek(0)
     head = file.read(32)
     if "HEIF" not in _FORMATS and head[4:8] == b"ftyp" and any(brand in head for brand in _HEIC_BRANDS):
@@ -125,8 +131,7 @@ def _unreadable(file: IO[bytes]) -> ImageError:
         accepts = Image.OPEN[name][1]
         if accepts and accepts(head[:16]) is True:
             return _damaged(name)
-    names = ", ".join(_FORMATS)
-    return ImageError("unsupported_image", f"The file is not an image in a supported format ({names}).")
+    return ImageError("unsupported_image", f"The file is not an image in a supported format ({', '.join(_FORMATS)}).")
 
 
 def _damaged(image_format: str) -> ImageError:

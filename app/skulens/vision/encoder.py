@@ -1,12 +1,10 @@
-"""Crops to embeddings."""
+"""The encoder, which turns crops into embeddings and batches the crops of concurrent callers together."""
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +14,12 @@ from skulens.vision.crops import Crop
 from skulens.vision.runtime import Arithmetic, Tensor, load_graph
 
 
-class _Part(NamedTuple):
-    pixels: Tensor
-    embedded: Future[Tensor]
-
-
 class Encoder:
-    """Runs a bundle. Threads may share one: their batches take turns, so a long call does not hold up a short one.
+    """A loaded bundle that embeds crops.
 
-    Calls that are waiting when their turn comes share a batch. None waits for company.
+    Threads may share one. Their batches take turns, so a long call does not hold up a short one. Calls that are
+    waiting at the same time share a batch, but no call waits for a batch to fill. `on_batch` is called after each
+    batch with its number of crops and its seconds.
     """
 
     def __init__(self, bundle: Bundle, *, threads: int | None = None, arithmetic: str = Arithmetic.FLOAT32) -> None:
@@ -33,49 +28,55 @@ class Encoder:
         self.bundle = bundle
         self.on_batch: Callable[[int, float], None] = lambda crops, seconds: None
         self._graph = load_graph(bundle.folder / GRAPH, threads=threads or 0, arithmetic=Arithmetic(arithmetic))
-        self._turns = ThreadPoolExecutor(1, thread_name_prefix="encoder")
-        self._waiting = deque[_Part]()
+        self._executor = ThreadPoolExecutor(1, thread_name_prefix="encoder")
+        self._waiting = dict[Future[Tensor], Tensor]()  # each caller's future and pixels, oldest first
         self._lock = threading.Lock()
 
     @property
     def arithmetic(self) -> str | None:
-        """None on a GPU."""
+        """The arithmetic that the CPU computes in, or None on a GPU."""
         return self._graph.arithmetic
 
     def embed(self, crops: Iterable[Crop]) -> NDArray[np.float32]:
-        """Embed crops from `read_crop` as unit vectors, shape (crops, dimension). `crops` is consumed by the batch."""
+        """Embed crops from `read_crop` as unit vectors, of shape (crops, dimension).
+
+        `crops` is consumed one batch at a time, so it may be a long generator.
+        """
         embeddings = [np.empty((0, self.bundle.dimension), np.float32)]
         remaining = iter(crops)
         while batch := list(islice(remaining, self._graph.batch_size)):
-            part = _Part(graph_input(self.bundle, batch), Future())
+            pixels = graph_input(self.bundle, batch)
+            future = Future[Tensor]()
             with self._lock:
-                self._waiting.append(part)
-            self._turns.submit(self._take_turn)
-            embeddings.append(part.embedded.result())
+                self._waiting[future] = pixels
+            self._executor.submit(self._run_batch)
+            embeddings.append(future.result())
         vectors = np.concatenate(embeddings)
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return vectors
 
-    def _take_turn(self) -> None:
-        """The part that has waited longest, and any others that fit beside it. An earlier turn may have left none."""
-        parts, room = [], self._graph.batch_size
+    def _run_batch(self) -> None:
+        """Embed the crops of the caller that has waited longest, and of any others that fit in the same batch.
+
+        An earlier batch may have taken them all, and then nothing is done.
+        """
+        batch = dict[Future[Tensor], Tensor]()
+        room = self._graph.batch_size
         with self._lock:
-            for _ in range(len(self._waiting)):
-                if len((part := self._waiting.popleft()).pixels) <= room:
-                    parts.append(part)
-                    room -= len(part.pixels)
-                else:
-                    self._waiting.append(part)
-        if not parts:
+            for future, pixels in list(self._waiting.items()):
+                if len(pixels) <= room:
+                    batch[future] = self._waiting.pop(future)
+                    room -= len(pixels)
+        if not batch:
             return
         start = time.perf_counter()
         try:
-            vectors = self._graph.run(np.concatenate([part.pixels for part in parts]))
+            vectors = self._graph.run(np.concatenate(list(batch.values())))
             self.on_batch(len(vectors), time.perf_counter() - start)
         except Exception as error:  # each caller raises it
-            for part in parts:
-                part.embedded.set_exception(error)
+            for future in batch:
+                future.set_exception(error)
         else:
-            for part in parts:
-                part.embedded.set_result(vectors[: len(part.pixels)])
-                vectors = vectors[len(part.pixels) :]
+            for future, pixels in batch.items():
+                future.set_result(vectors[: len(pixels)])
+                vectors = vectors[len(pixels) :]

@@ -7,6 +7,8 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
 
 
 class Package(NamedTuple):
+    """The design of one made-up package. `motif` names the pattern on its front."""
+
     brand: str
     product: str
     size: tuple[int, int]
@@ -16,6 +18,7 @@ class Package(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The brand and the product, as a catalogue would list them."""
         return f"{self.brand} {self.product}"
 
 
@@ -30,29 +33,27 @@ RANGE = [
 
 
 def draw(package: Package) -> Image.Image:
-    """A packshot."""
+    """Draw the package's packshot."""
     width, height = package.size
     image = Image.new("RGB", package.size, package.colour)
     pen = ImageDraw.Draw(image)
     _draw_motif(pen, package)
     pen.rectangle((0, 0, width, height * 0.28), package.colour)
     pen.rectangle((0, height * 0.8, width, height), package.accent)
-    brand, product = ImageFont.load_default(min(width // 5, 52)), ImageFont.load_default(28)
-    pen.text((width / 2, height * 0.14), package.brand.upper(), package.accent, brand, "mm", stroke_width=1)
-    pen.text((width / 2, height * 0.9), package.product, package.colour, product, "mm", stroke_width=0.5)
+    brand_font, product_font = ImageFont.load_default(min(width // 5, 52)), ImageFont.load_default(28)
+    pen.text((width / 2, height * 0.14), package.brand.upper(), package.accent, brand_font, "mm", stroke_width=1)
+    pen.text((width / 2, height * 0.9), package.product, package.colour, product_font, "mm", stroke_width=0.5)
     return image
 
 
 def on_shelf(packshot: Image.Image, seed: int) -> Image.Image:
-    """A crop of the package: askew, framed a little differently, and dimmer."""
+    """Return the packshot as a shelf camera would see it: askew, framed a little differently, and dimmer."""
     rng = random.Random(seed)
     width, height = packshot.size
     outwards = [(0, 0, -1, -1), (0, height, -1, 1), (width, height, 1, 1), (width, 0, 1, -1)]
-    corners = [
-        value
-        for x, y, right, down in outwards
-        for value in (x + right * width * rng.uniform(-0.05, 0.02), y + down * height * rng.uniform(-0.05, 0.02))
-    ]
+    corners = []
+    for x, y, right, down in outwards:
+        corners += [x + right * width * rng.uniform(-0.05, 0.02), y + down * height * rng.uniform(-0.05, 0.02)]
     view = packshot.transform(
         packshot.size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC, fillcolor="#6b6257"
     )
@@ -60,10 +61,11 @@ def on_shelf(packshot: Image.Image, seed: int) -> Image.Image:
 
 
 def shelves() -> Image.Image:
-    """A photo of two shelves, with ten facings."""
-    pen = ImageDraw.Draw(photo := Image.new("RGB", (1_560, 1_080), "#5d5850"))
+    """Draw a photo of two shelves, with ten facings."""
+    photo = Image.new("RGB", (1_560, 1_080), "#5d5850")
+    pen = ImageDraw.Draw(photo)
     for base, row in ((490, [0, 0, 1, 1, 5, 5]), (1_010, [2, 2, 3, 4])):
-        facings = [on_shelf(draw(RANGE[which]), base + place) for place, which in enumerate(row)]
+        facings = [on_shelf(draw(RANGE[index]), base + place) for place, index in enumerate(row)]
         left = gap = (photo.width - sum(facing.width for facing in facings)) // (len(row) + 1)
         for facing in facings:
             photo.paste(facing, (left, base - facing.height))
@@ -73,7 +75,7 @@ def shelves() -> Image.Image:
 
 
 def not_a_product() -> Image.Image:
-    """An empty piece of shelf."""
+    """Draw an empty piece of shelf."""
     image = Image.linear_gradient("L").resize((300, 220)).point(lambda grey: 70 + grey // 3).convert("RGB")
     ImageDraw.Draw(image).rectangle((0, 180, 300, 220), "#d9d4c7")
     return image.filter(ImageFilter.GaussianBlur(2))
@@ -81,7 +83,8 @@ def not_a_product() -> Image.Image:
 
 def _draw_motif(pen: ImageDraw.ImageDraw, package: Package) -> None:
     width, height = package.size
-    centre, ink = (width / 2, height * 0.54), package.accent
+    centre = width / 2, height * 0.54
+    ink = package.accent
     grid = [(x, y) for x in range(0, width + 40, 40) for y in range(0, height, 40)]
     match package.motif:
         case "rings":

@@ -11,6 +11,8 @@ WEIGHTS = "model.safetensors"
 
 @dataclass(frozen=True, kw_only=True)
 class Published:
+    """A pinned file of pretrained weights, and the preprocessing that they expect."""
+
     repository: str  # on the Hugging Face hub
     revision: str
     sha256: str  # of the file `WEIGHTS`

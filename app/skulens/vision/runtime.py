@@ -1,28 +1,29 @@
-"""The inference runtime: ONNX Runtime on a GPU, where both are there, and else OpenVINO. Nothing else knows which."""
+"""The inference runtime: ONNX Runtime if it finds a GPU, and otherwise OpenVINO. No other module knows which."""
 
 import enum
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+log = logging.getLogger(__name__)
+
 CUDA = "CUDAExecutionProvider"
-
-
 Tensor = NDArray[np.float32]
 
 
 class Arithmetic(enum.StrEnum):
-    """How a CPU computes a graph. Which is fastest, and how far it moves the embeddings, depends on both."""
+    """The number format in which a CPU computes a graph. Its speed and error depend on the CPU and the graph."""
 
     FLOAT32 = "float32"
     BFLOAT16 = "bfloat16"
-    INT8_WEIGHTS = "int8-weights"  # of matrix products, whose inputs are rounded as they come; it needs no pictures
+    INT8_WEIGHTS = "int8-weights"  # dynamic quantisation of matrix products, which needs no calibration pictures
 
 
 class Graph(NamedTuple):
@@ -34,22 +35,27 @@ class Graph(NamedTuple):
 
 
 def load_graph(path: Path, *, threads: int, arithmetic: Arithmetic = Arithmetic.FLOAT32) -> Graph:
+    """Compile an ONNX file for the GPU if there is one, and otherwise for the CPU.
+
+    `threads` and `arithmetic` apply only to the CPU. With 0 threads, the runtime chooses how many to use.
+    """
     return (_on_gpu(path) if find_spec("onnxruntime") else None) or _on_cpu(path, threads, arithmetic)
 
 
 def processor() -> str:
-    """The CPU and the runtime, in words that differ where speeds may."""
+    """Describe the CPU and the runtime's version, so that machines whose speeds may differ read differently."""
     openvino = _openvino()
     about = [openvino.Core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     return f"{about} {openvino.get_version()}"
 
 
 def has_bfloat16() -> bool:
+    """Return whether this CPU has instructions for bfloat16."""
     return "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def inner_tensors(path: Path, names: Sequence[str], batches: Iterable[Tensor]) -> Iterator[list[Tensor]]:
-    """For each batch, what the graph computes under those names."""
+    """Run the graph in float32 on each batch, and yield its intermediate tensors of those names."""
     model = _openvino().Core().read_model(path)
     model.add_outputs(list(names))
     request = _compile(model, 0, Arithmetic.FLOAT32)
@@ -59,6 +65,7 @@ def inner_tensors(path: Path, names: Sequence[str], batches: Iterable[Tensor]) -
 
 
 def _on_gpu(path: Path) -> Graph | None:
+    """Load the graph in ONNX Runtime, or return None if that cannot use a GPU."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -74,17 +81,19 @@ def _on_gpu(path: Path) -> Graph | None:
 
 
 def _on_cpu(path: Path, threads: int, arithmetic: Arithmetic) -> Graph:
+    """Load the graph in OpenVINO."""
     model = _openvino().Core().read_model(path)
     if arithmetic == Arithmetic.INT8_WEIGHTS:
-        _round_weights(model)
-    elif arithmetic == Arithmetic.BFLOAT16:  # or the weights would stay in memory in float32 as well
-        import_module("openvino._offline_transformations").compress_model_transformation(model)
+        _quantise_weights(model)
+    elif arithmetic == Arithmetic.BFLOAT16:
+        model = _with_float16_weights(model)
     request = _compile(model, threads, arithmetic)
     # A larger batch is no faster here. It takes more memory, and keeps the next caller waiting longer.
     return Graph(lambda pixels: np.asarray(request.infer([pixels])[0]), batch_size=4, arithmetic=arithmetic)
 
 
 def _compile(model: Any, threads: int, arithmetic: Arithmetic) -> Any:
+    """Compile an OpenVINO model for the CPU, and return an inference request for it."""
     options = {
         "INFERENCE_NUM_THREADS": threads,
         "INFERENCE_PRECISION_HINT": "bf16" if arithmetic == Arithmetic.BFLOAT16 else "f32",
@@ -93,8 +102,27 @@ def _compile(model: Any, threads: int, arithmetic: Arithmetic) -> Any:
     return _openvino().Core().compile_model(model, "CPU", options).create_infer_request()
 
 
-def _round_weights(model: Any) -> None:
-    """Into the pattern for which OpenVINO has 8-bit products. NNCF makes the same, but it imports torch."""
+def _with_float16_weights(model: Any) -> Any:
+    """Return a copy of the model with float16 weights, or the model itself if no temporary file can be written.
+
+    OpenVINO keeps the original weights in memory beside its bfloat16 copies, and this halves the originals. Saving the
+    model is its public way to do so: a conversion that is added by hand gets folded back into float32.
+    """
+    try:
+        with TemporaryDirectory(prefix="skulens-") as folder:
+            path = Path(folder) / "model.xml"
+            _openvino().save_model(model, path, compress_to_fp16=True)
+            return _openvino().Core().read_model(path, config={"ENABLE_MMAP": False})  # or the file would stay in use
+    except (OSError, RuntimeError) as error:
+        log.warning("The model will take more memory, as the temporary folder cannot hold a copy of it: %s", error)
+        return model
+
+
+def _quantise_weights(model: Any) -> None:
+    """Quantise the weights of matrix products to 8 bits a number, in place, with a scale for each output channel.
+
+    The result is the pattern for which OpenVINO has 8-bit kernels.
+    """
     ops = _openvino().opset13
     for node in model.get_ordered_ops():
         if node.get_type_name() != "MatMul":
@@ -102,18 +130,17 @@ def _round_weights(model: Any) -> None:
         source = node.input_value(1).get_node()
         if source.get_type_name() != "Constant" or source.data.ndim != 2 or source.data.dtype != np.float32:
             continue
-        weights, axis = source.data, int(node.get_transpose_b())
-        low, high = (extreme(axis, keepdims=True, initial=0) for extreme in (weights.min, weights.max))
-        step = np.maximum((high - low) / 255, np.float32(1e-20))
-        zero = np.round(-low / step)
-        levels, zeros = (
-            ops.convert(ops.constant(each.astype(np.uint8)), np.float32)
-            for each in ((np.round(weights / step) + zero).clip(0, 255), zero)
-        )
-        node.input(1).replace_source_output(ops.multiply(ops.subtract(levels, zeros), ops.constant(step)).output(0))
+        axis = int(node.get_transpose_b())
+        low, high = source.data.min(axis, keepdims=True, initial=0), source.data.max(axis, keepdims=True, initial=0)
+        scale = np.maximum((high - low) / 255, np.float32(1e-20))
+        zero_point = np.round(-low / scale)
+        levels = (np.round(source.data / scale) + zero_point).clip(0, 255)
+        operands = [ops.convert(ops.constant(array.astype(np.uint8)), np.float32) for array in (levels, zero_point)]
+        node.input(1).replace_source_output(ops.multiply(ops.subtract(*operands), ops.constant(scale)).output(0))
 
 
 def _openvino() -> Any:
+    """Import OpenVINO on first use, with no telemetry."""
     # Importing OpenVINO imports its converter, which sends telemetry. We do not need it, and OpenVINO does without.
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     import openvino.opset13

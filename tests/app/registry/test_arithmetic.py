@@ -27,7 +27,7 @@ def test_the_choice_is_made_once_and_keeps_the_embeddings(bundle, tmp_path, monk
     settings, crops = Settings(cache_dir=tmp_path, arithmetic="auto"), [read_crop(crop(i), 224) for i in range(6)]
     first = load_encoder(bundle, settings)
     assert np.vecdot(first.embed(crops), Encoder(bundle).embed(crops)).min() > 0.995
-    monkeypatch.delattr("skulens.registry.arithmetic._try_each")
+    monkeypatch.delattr("skulens.registry.arithmetic._run_trials")
     assert load_encoder(bundle, settings).arithmetic == first.arithmetic
 
 
@@ -45,3 +45,17 @@ def test_bfloat16_moves_an_embedding_a_little(bundle):
     assert (
         0.995 < np.vecdot(Encoder(bundle, arithmetic="bfloat16").embed(crops), Encoder(bundle).embed(crops)).min() < 1
     )
+
+
+@pytest.mark.skipif(not has_bfloat16(), reason="needs a processor with bfloat16")
+def test_bfloat16_leaves_no_temporary_file_and_does_without_one(tmp_path, monkeypatch, caplog):
+    bundle, crops = bundle_in(tmp_path, linear_bundle()), [read_crop(crop(i), 8) for i in range(6)]
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    usual = Encoder(bundle, arithmetic="bfloat16").embed(crops)
+    assert not list(temporary.iterdir())
+    assert "more memory" not in caplog.text
+    temporary.rmdir()
+    assert np.vecdot(Encoder(bundle, arithmetic="bfloat16").embed(crops), usual).min() > 0.999
+    assert "more memory" in caplog.text

@@ -1,12 +1,13 @@
-"""A bundle whose products and convolutions take 8-bit integers, with ranges measured on the pictures that it will see.
+"""Post-training quantisation of a bundle's matrix products and convolutions to 8-bit integers.
 
-A transformer has a few channels far larger than the rest, and one range for all would round the others away. So each
-channel is centred and scaled first, and the weights are scaled back (SmoothQuant: Xiao et al., 2023). How far is chosen
-layer by layer, by the error in its output. A layer that stays too wrong is left as it is.
+The range of each layer's input is calibrated on pictures like those that the model will see. A transformer has a few
+channels far larger than the rest, and one range for all would round the others away. So each channel is centred and
+scaled first, and the weights are scaled back (SmoothQuant: Xiao et al., 2023). The strength of that smoothing, alpha,
+is chosen layer by layer, by the error in the layer's output. A layer whose error stays too large is left in float32.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,32 +20,32 @@ from skulens.vision.bundle import GRAPH, Bundle, file_sha256, graph_input, write
 from skulens.vision.crops import Crop
 from skulens.vision.runtime import Tensor, inner_tensors
 
-_LEVELS = 63  # of a weight, each way. With 8 bits, sums overflow on processors without VNNI
-_STRENGTHS = (0.3, 0.5, 0.7, 0.85)
-_MOST_ERROR = 0.05  # of a layer's output
-_ROWS = 12  # of each picture, on which errors are measured
+_MAX_WEIGHT_LEVEL = 63  # weights use 7 bits, because with 8 the sums overflow on processors without VNNI
+_ALPHAS = (0.3, 0.5, 0.7, 0.85)
+_MAX_ERROR = 0.05  # relative to the layer's output
+_SAMPLES_PER_CROP = 12  # rows of a layer's input, on which its error is measured
 
 
-@dataclass
-class _Seen:
-    """The input of a layer, with its channels last."""
+class _Statistics(NamedTuple):
+    """What calibration saw of a layer's input."""
 
-    lows: list[Tensor] = field(default_factory=list)
-    highs: list[Tensor] = field(default_factory=list)
-    rows: list[Tensor] = field(default_factory=list)
+    extremes: list[Tensor]  # each crop's minimum and maximum, of shape (channels,)
+    samples: list[Tensor]  # some of each crop's rows, of shape (rows, channels)
 
 
-class _Rounding(NamedTuple):
-    """The layer takes `(input - shift) / scale`, rounded to 256 levels of `step`, with 0 at the level `zero`."""
+class _Grid(NamedTuple):
+    """The 256 levels that an input is rounded to. They are `step` apart, and the level `zero_point` stands for 0."""
 
-    shift: Tensor
-    scale: Tensor
     step: float
-    zero: int
+    zero_point: int
 
 
 def quantise(bundle: Bundle, crops: Sequence[Crop], folder: Path, progress: Callable[[float], None]) -> Bundle | None:
-    """Into `folder`. None if there is no layer to quantise. Whether it is still good, and faster, is not checked."""
+    """Write a quantised copy of `bundle` into `folder`, calibrated on `crops`, and return it.
+
+    Returns None if there is no layer to quantise. `progress` is called with the share that is done. The caller must
+    check that the copy is still accurate, and faster.
+    """
     model = onnx.load(bundle.folder / GRAPH)
     weights = {each.name: each for each in model.graph.initializer if each.data_type == onnx.TensorProto.FLOAT}
     layers = {
@@ -55,119 +56,127 @@ def quantise(bundle: Bundle, crops: Sequence[Crop], folder: Path, progress: Call
     }
     if not layers:
         return None
-    seen = _observe(bundle, list(layers.values()), crops, lambda done: progress(done / 2))
-    writer = _Writer()
+    statistics = _calibrate(bundle, list(layers.values()), crops, lambda done: progress(done / 2))
+    builder = _GraphBuilder()
     for i, node in enumerate(model.graph.node):
         progress(0.5 + i / len(model.graph.node) / 2)
-        if i not in layers:
-            writer.nodes.append(node)
-        elif node.op_type == "Conv":
-            writer.convolution(node, numpy_helper.to_array(weights[node.input[1]]), seen[node.input[0]])
+        if i in layers:
+            add_layer = builder.add_conv if node.op_type == "Conv" else builder.add_matmul
+            add_layer(node, numpy_helper.to_array(weights[node.input[1]]), statistics[node.input[0]])
         else:
-            writer.product(node, numpy_helper.to_array(weights[node.input[1]]), seen[node.input[0]])
-    if not writer.constants:
+            builder.nodes.append(node)
+    if not builder.constants:
         return None
-    used = {name for node in writer.nodes for name in node.input}
+    used = {name for node in builder.nodes for name in node.input}
     replaced = {node.input[1] for node in layers.values()} - used
-    constants = [each for each in model.graph.initializer if each.name not in replaced] + writer.constants
-    graph = helper.make_graph(writer.nodes, model.graph.name, model.graph.input, model.graph.output, constants)
+    constants = [each for each in model.graph.initializer if each.name not in replaced] + builder.constants
+    graph = helper.make_graph(builder.nodes, model.graph.name, model.graph.input, model.graph.output, constants)
     folder.mkdir(parents=True, exist_ok=True)
     onnx.save(helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version), folder / GRAPH)
     origin = {**bundle.origin, "quantised": "int8"}
-    write_manifest(quantised := replace(bundle, folder=folder, origin=origin, sha256=file_sha256(folder / GRAPH)))
+    quantised = replace(bundle, folder=folder, origin=origin, sha256=file_sha256(folder / GRAPH))
+    write_manifest(quantised)
     return quantised
 
 
-def _observe(
+def _calibrate(
     bundle: Bundle, layers: Sequence[onnx.NodeProto], crops: Sequence[Crop], progress: Callable[[float], None]
-) -> dict[str, _Seen]:
-    def batches() -> Iterator[Tensor]:
-        for i, crop in enumerate(crops):
-            progress(i / len(crops))
-            yield graph_input(bundle, [crop])
-
-    axes = {node.input[0]: 1 if node.op_type == "Conv" else -1 for node in layers}
-    seen, rng = {name: _Seen() for name in axes}, np.random.default_rng(0)
-    for tensors in inner_tensors(bundle.folder / GRAPH, list(axes), batches()):
-        for (name, axis), tensor in zip(axes.items(), tensors, strict=True):
+) -> dict[str, _Statistics]:
+    """Run the crops through the bundle, and return the statistics of each layer's input, by the input's name."""
+    channel_axes = {node.input[0]: 1 if node.op_type == "Conv" else -1 for node in layers}
+    statistics = {name: _Statistics(extremes=[], samples=[]) for name in channel_axes}
+    rng = np.random.default_rng(0)
+    batches = (graph_input(bundle, [crop]) for crop in crops)
+    for i, tensors in enumerate(inner_tensors(bundle.folder / GRAPH, list(channel_axes), batches)):
+        progress(i / len(crops))
+        for (name, axis), tensor in zip(channel_axes.items(), tensors, strict=True):
             rows = np.moveaxis(tensor, axis, -1).reshape(-1, tensor.shape[axis])
-            seen[name].lows.append(rows.min(axis=0))
-            seen[name].highs.append(rows.max(axis=0))
-            seen[name].rows.append(rows[rng.integers(len(rows), size=_ROWS)])
-    return seen
+            statistics[name].extremes.extend([rows.min(axis=0), rows.max(axis=0)])
+            statistics[name].samples.append(rows[rng.integers(len(rows), size=_SAMPLES_PER_CROP)])
+    return statistics
 
 
-def _best_rounding(weights: Tensor, seen: _Seen) -> _Rounding | None:
-    low, high, rows = np.min(seen.lows, axis=0), np.max(seen.highs, axis=0), np.concatenate(seen.rows)
-    shift, exact = np.median(rows, axis=0), rows @ weights
-    reach, heaviest = np.maximum(high - low, 1e-5), np.maximum(np.abs(weights).max(axis=1), 1e-5)
+def _best_smoothing(weights: Tensor, statistics: _Statistics) -> tuple[Tensor, Tensor, _Grid] | None:
+    """Return the shift, scale and grid of the alpha with the least error, or None if that error is too large.
 
-    def rounding(strength: float) -> _Rounding:
-        scale = reach**strength / heaviest ** (1 - strength)
-        return _Rounding(shift, scale, *_range(((low - shift) / scale).min(), ((high - shift) / scale).max()))
+    The layer will take `(input - shift) / scale`, rounded to the grid. `weights` has shape (inputs, outputs), and the
+    shift and the scale have shape (inputs,).
+    """
+    low, high = np.min(statistics.extremes, axis=0), np.max(statistics.extremes, axis=0)
+    samples = np.concatenate(statistics.samples)
+    shift = np.median(samples, axis=0)
+    exact = samples @ weights
+    input_range, max_weight = np.maximum(high - low, 1e-5), np.maximum(np.abs(weights).max(axis=1), 1e-5)
+    candidates = []
+    for alpha in _ALPHAS:
+        scale = input_range**alpha / max_weight ** (1 - alpha)
+        grid = _grid_for(((low - shift) / scale).min(), ((high - shift) / scale).max())
+        levels, steps = _weight_levels(weights * scale[:, None], axis=1)
+        inputs = np.round((samples - shift) / scale / grid.step) * grid.step
+        residual = inputs @ (levels * steps) + shift @ weights - exact
+        candidates.append((float(np.linalg.norm(residual) / max(float(np.linalg.norm(exact)), 1e-12)), scale, grid))
+    error, scale, grid = min(candidates, key=lambda candidate: candidate[0])
+    return (shift, scale, grid) if error <= _MAX_ERROR else None
 
-    def error(of: _Rounding) -> float:
-        levels, steps = _levels(weights * of.scale[:, None], axis=1)
-        inputs = np.round((rows - shift) / of.scale / of.step) * of.step
-        wrong = inputs @ (levels * steps) + shift @ weights - exact
-        return float(np.linalg.norm(wrong) / max(float(np.linalg.norm(exact)), 1e-12))
 
-    least, best = min(((error(each), each) for each in map(rounding, _STRENGTHS)), key=lambda pair: pair[0])
-    return best if least <= _MOST_ERROR else None
-
-
-def _range(low: float, high: float) -> tuple[float, int]:
+def _grid_for(low: float, high: float) -> _Grid:
+    """Return the grid that covers `low`, `high` and 0."""
     step = max((max(high, 0) - min(low, 0)) / 255, 1e-12)
-    return float(step), round(-min(low, 0) / step)
+    return _Grid(float(step), round(-min(low, 0) / step))
 
 
-def _levels(weights: Tensor, *, axis: int) -> tuple[NDArray[np.int8], Tensor]:
-    """With a step for each index of `axis`."""
+def _weight_levels(weights: Tensor, *, axis: int) -> tuple[NDArray[np.int8], Tensor]:
+    """Quantise weights symmetrically, and return their integer levels and a step for each index of `axis`."""
     others = tuple(i for i in range(weights.ndim) if i != axis)
-    steps = np.maximum(np.abs(weights).max(axis=others, keepdims=True) / _LEVELS, np.float32(1e-12))
+    steps = np.maximum(np.abs(weights).max(axis=others, keepdims=True) / _MAX_WEIGHT_LEVEL, np.float32(1e-12))
     return np.round(weights / steps).astype(np.int8), steps
 
 
-class _Writer:
-    """The new graph, in ONNX's own operators for quantisation, which a runtime fuses into integer kernels."""
+class _GraphBuilder:
+    """The new graph, in ONNX's QuantizeLinear and DequantizeLinear nodes, which a runtime fuses into integer kernels.
+
+    Each private method adds to the graph, and returns the name of the value that it added.
+    """
 
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
-        self._inputs: dict[str, str] = {}
+        self._conv_inputs: dict[str, str] = {}  # convolutions that share an input also share its quantised copy
 
-    def product(self, node: onnx.NodeProto, weights: Tensor, seen: _Seen) -> None:
-        if (rounding := _best_rounding(weights, seen)) is None:
+    def add_matmul(self, node: onnx.NodeProto, weights: Tensor, statistics: _Statistics) -> None:
+        """Add a smoothed and quantised copy of a MatMul node, or the node itself if the error would be too large."""
+        smoothing = _best_smoothing(weights, statistics)
+        if smoothing is None:
             self.nodes.append(node)
             return
-        shift, scale, step, zero = rounding
-        scaled = self._node("Add", self._node("Mul", node.input[0], 1 / scale), -shift / scale)
-        product = self._node(
-            "MatMul", self._rounded(scaled, step, zero), self._weights(weights * scale[:, None], axis=1)
-        )
-        self.nodes.append(helper.make_node("Add", [product, self._name(shift @ weights)], node.output))
+        shift, scale, grid = smoothing
+        smoothed = self._node("Add", self._node("Mul", node.input[0], 1 / scale), -shift / scale)
+        product = self._node("MatMul", self._input(smoothed, grid), self._weights(weights * scale[:, None], axis=1))
+        self.nodes.append(helper.make_node("Add", [product, self._constant(shift @ weights)], node.output))
 
-    def convolution(self, node: onnx.NodeProto, weights: Tensor, seen: _Seen) -> None:
-        if (source := node.input[0]) not in self._inputs:
-            self._inputs[source] = self._rounded(source, *_range(float(np.min(seen.lows)), float(np.max(seen.highs))))
-        inputs = [self._inputs[source], self._weights(weights, axis=0), *node.input[2:]]
-        self.nodes.append(rounded := helper.make_node("Conv", inputs, node.output))
-        rounded.attribute.extend(node.attribute)
+    def add_conv(self, node: onnx.NodeProto, weights: Tensor, statistics: _Statistics) -> None:
+        """Add a quantised copy of a Conv node, with one range for all of its input's channels."""
+        source = node.input[0]
+        if source not in self._conv_inputs:
+            grid = _grid_for(float(np.min(statistics.extremes)), float(np.max(statistics.extremes)))
+            self._conv_inputs[source] = self._input(source, grid)
+        inputs = [self._conv_inputs[source], self._weights(weights, axis=0), *node.input[2:]]
+        self.nodes.append(onnx.NodeProto(op_type="Conv", input=inputs, output=node.output, attribute=node.attribute))
 
-    def _rounded(self, source: str, step: float, zero: int) -> str:
-        grid = np.array(step, np.float32), np.array(zero, np.uint8)
-        return self._node("DequantizeLinear", self._node("QuantizeLinear", source, *grid), *grid)
+    def _input(self, source: str, grid: _Grid) -> str:
+        parameters = np.array(grid.step, np.float32), np.array(grid.zero_point, np.uint8)
+        return self._node("DequantizeLinear", self._node("QuantizeLinear", source, *parameters), *parameters)
 
     def _weights(self, weights: Tensor, *, axis: int) -> str:
-        levels, steps = _levels(weights, axis=axis)
+        levels, steps = _weight_levels(weights, axis=axis)
         return self._node("DequantizeLinear", levels, steps.ravel(), np.zeros(steps.size, np.int8), axis=axis)
 
-    def _node(self, kind: str, *inputs: str | NDArray[np.number], **attributes: Any) -> str:
-        names, output = [self._name(each) for each in inputs], f"int8_node_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
+    def _node(self, op_type: str, *inputs: str | NDArray[np.number], **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"int8_node_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op_type, names, [output], **attributes))
         return output
 
-    def _name(self, value: str | NDArray[np.number]) -> str:
-        if not isinstance(value, str):
-            self.constants.append(numpy_helper.from_array(value, value := f"int8_constant_{len(self.constants)}"))
-        return value
+    def _constant(self, value: NDArray[np.number]) -> str:
+        self.constants.append(numpy_helper.from_array(value, f"int8_constant_{len(self.constants)}"))
+        return self.constants[-1].name
