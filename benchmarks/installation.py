@@ -27,7 +27,9 @@ def jpeg(image: Image.Image) -> bytes:
 
 
 def views(seeds: range) -> list[bytes]:
-    return [jpeg(packages.on_shelf(packages.draw(packages.RANGE[seed % len(packages.RANGE)]), seed)) for seed in seeds]
+    return [
+        jpeg(packages.on_shelf(packages.draw(packages.PACKAGES[seed % len(packages.PACKAGES)]), seed)) for seed in seeds
+    ]
 
 
 @contextmanager

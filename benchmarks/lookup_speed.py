@@ -76,7 +76,7 @@ def throughput(targets: Targets, name: str, client: httpx.Client, theirs: Lookup
 
 
 def latency(targets: Targets, client: httpx.Client, theirs: Lookup) -> None:
-    crop, photo = views(range(1)), [jpeg(packages.draw(packages.RANGE[0]).resize((8000, 6000)))]
+    crop, photo = views(range(1)), [jpeg(packages.draw(packages.PACKAGES[0]).resize((8000, 6000)))]
     boxes = json.dumps([[400 * x, 400 * y, 400, 400] for x in range(20) for y in range(5)])
     slow, alone = in_turns(lambda: theirs(crop), lambda: post(client, "/v1/lookup", crop), rounds=3 * ROUNDS)
     targets.note("One crop, PyTorch / HTTP", slow / alone, f"{slow * 1e3:.0f} ms, {alone * 1e3:.0f} ms", least=1.2)

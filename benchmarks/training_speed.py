@@ -38,7 +38,7 @@ Epoch = Callable[[], object]
 def draw(folder: Path, count: int) -> None:
     """Write `count` drawn packages into `folder`."""
     for i in range(count):
-        picture = packages.on_shelf(packages.draw(packages.RANGE[i % len(packages.RANGE)]), i)
+        picture = packages.on_shelf(packages.draw(packages.PACKAGES[i % len(packages.PACKAGES)]), i)
         picture.thumbnail((256, 256))
         picture.save(folder / f"{i}.jpg", quality=90)
 

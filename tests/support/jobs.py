@@ -69,7 +69,7 @@ def bundle_in(folder, files):
 
 def stored(settings):
     """The names of all files in the store."""
-    return sorted(each.name for each in open_store(settings).everything())
+    return sorted(each.name for each in open_store(settings).list_files())
 
 
 class Worker:

@@ -23,7 +23,7 @@ def unowned_files(settings):
     files = open_store(settings)
     with closing(Database(settings.database)) as db, db.read() as session:
         inventory = Inventory(session, files)
-        unused = [each.name for each in files.everything() if each.name not in inventory]
+        unused = [each.name for each in files.list_files() if each.name not in inventory]
         tables = [name for name in inspect(session.connection()).get_table_names() if unused]
         rows = (row for table in tables for row in session.execute(text(f'SELECT * FROM "{table}"')))
         cells = {cell for row in rows for cell in row if isinstance(cell, str)}

@@ -6,7 +6,7 @@ from PIL import Image
 
 from skulens.vision import packages
 
-PACKSHOTS = [packages.draw(package) for package in packages.RANGE]
+PACKSHOTS = [packages.draw(package) for package in packages.PACKAGES]
 
 
 def encoded(image, format="PNG", **options):

@@ -20,7 +20,7 @@ from skulens.storage import FileStore, content_hash, picture_name
 from skulens.vision import Encoder, ImageError, read_crop
 from skulens.vision.crops import Crop, looks_like_packshot, save_boxes
 from skulens.vision.decoder import media_type
-from skulens.web.uploads import Upload, refusal_of
+from skulens.web.uploads import Upload, image_problem
 
 
 class Embedding(NamedTuple):
@@ -107,7 +107,7 @@ def read_picture(db: Database, files: FileStore, *, reference_id: str) -> tuple[
 def read_thumbnail(db: Database, files: FileStore, *, reference_id: str, size: int) -> bytes:
     content, _ = read_picture(db, files, reference_id=reference_id)
     try:
-        return save_boxes(io.BytesIO(content), [None], longest=size, lossless=False)[0]
+        return save_boxes(io.BytesIO(content), [None], max_side=size, lossless=False)[0]
     except ImageError as error:
         raise Invalid(error.code, f"The stored file of {reference_id} cannot be read. {error}") from error
 
@@ -156,8 +156,8 @@ def _check(session: Session, code: str, name: str | None, hashes: Collection[str
 
 def check_room(session: Session, sku: SkuRow, hashes: Collection[str]) -> None:
     held = session.scalars(select(ReferenceRow.sha256).where(ReferenceRow.sku_id == sku.id))
-    if len({*held, *hashes}) > limits.REFERENCES_OF_A_SKU:
-        detail = f"A SKU holds at most {limits.REFERENCES_OF_A_SKU:,} references. Delete some of {sku.code!r} first."
+    if len({*held, *hashes}) > limits.REFERENCES_PER_SKU:
+        detail = f"A SKU holds at most {limits.REFERENCES_PER_SKU:,} references. Delete some of {sku.code!r} first."
         raise Conflict("too_many_references", detail)
 
 
@@ -182,7 +182,7 @@ def _embed(model: str, encoder: Encoder, images: Mapping[str, Upload]) -> dict[s
         try:
             crops[sha256] = read_crop(image.file, encoder.bundle.input_size)
         except ImageError as error:
-            raise refusal_of(image, error) from error
+            raise image_problem(image, error) from error
     return embeddings_of(model, encoder, crops)
 
 

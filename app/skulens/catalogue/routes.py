@@ -23,16 +23,16 @@ from skulens.core.paging import Page
 from skulens.core.text import Code
 from skulens.vision import Encoder
 from skulens.web.callers import Role
-from skulens.web.downloads import answers_with
+from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, PageQuery, Threads, part
+from skulens.web.state import Db, Files, PageQuery, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
 
 readers = guarded_router(Role.LOOKUP, tag="catalogue")
 writers = guarded_router(Role.OPERATOR, tag="catalogue")
 uploaders = guarded_router(Role.OPERATOR, tag="catalogue", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
-EncoderOf = Annotated[Callable[[str], Encoder], part("encoder_of")]
+EncoderOf = Annotated[Callable[[str], Encoder], app_state("encoder_of")]
 
 
 @uploaders.post("/references", status_code=201)
@@ -55,14 +55,14 @@ async def add_references(
     return AddedReferences(references=added)
 
 
-@readers.get("/references/{id}/image", response_class=Response, responses=answers_with("image/*"))
+@readers.get("/references/{id}/image", response_class=Response, responses=file_responses("image/*"))
 def get_reference_image(id: str, db: Db, files: Files) -> Response:
     """The file as it was uploaded."""
     content, media_type = references.read_picture(db, files, reference_id=id)
     return Response(content, media_type=media_type, headers={"X-Content-Type-Options": "nosniff"})
 
 
-@readers.get("/references/{id}/thumbnail", response_class=Response, responses=answers_with("image/jpeg"))
+@readers.get("/references/{id}/thumbnail", response_class=Response, responses=file_responses("image/jpeg"))
 def get_reference_thumbnail(
     id: str, db: Db, files: Files, size: Annotated[int, Query(ge=16, le=1024)] = 320
 ) -> Response:

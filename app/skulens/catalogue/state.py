@@ -80,7 +80,7 @@ def open_catalogue(db: Database, *, wanted: str | None, default: str) -> str:
 
     That becomes `wanted` only while nothing is embedded, and no encoder has been activated.
     """
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         if session.get(CatalogueRow, _ONLY_ROW, with_for_update=True) is None:
             session.add(CatalogueRow(id=_ONLY_ROW, version=0))
             session.add(ActiveModelRow(task=Task.EMBEDDING, model=default, switches=0))

@@ -70,7 +70,7 @@ def _draw(folder: Path) -> tuple[dict[str, tuple[str, Path]], dict[Path, str]]:
     """Draw the demo's pictures into `folder`. Return each SKU's name and packshot, and what each crop shows."""
     packshots, crops = {}, {}
     (folder / "crops").mkdir(parents=True, exist_ok=True)
-    for seed, package in enumerate(packages.RANGE):
+    for seed, package in enumerate(packages.PACKAGES):
         product = package.product.lower().replace(" ", "-")
         picture = folder / "catalogue" / f"demo-{product}" / "front.png"
         crop = folder / "crops" / f"{product}.jpg"

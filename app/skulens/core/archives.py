@@ -49,26 +49,26 @@ class Archive:
 
 
 @contextmanager
-def open_archive(file: Path, *, most_bytes: int) -> Iterator[Archive]:
-    """Open a ZIP, after checking its paths and that it unpacks to at most `most_bytes`.
+def open_archive(file: Path, *, max_bytes: int) -> Iterator[Archive]:
+    """Open a ZIP, after checking its paths and that it unpacks to at most `max_bytes`.
 
     Raises `Invalid` if it is broken or unsafe, and `TooLarge` if it is over a limit.
     """
     with _translate_errors():
         packed = _open(file)
     with packed:
-        _check_size(packed.infolist(), file.stat().st_size, most_bytes)
+        _check_size(packed.infolist(), file.stat().st_size, max_bytes)
         yield Archive(packed)
 
 
-def unpack(file: Path, folder: Path, *, most_bytes: int, progress: Callable[[float], None]) -> None:
+def unpack(file: Path, folder: Path, *, max_bytes: int, progress: Callable[[float], None]) -> None:
     """Unpack a ZIP into the new `folder`, as plain files.
 
     Hidden files are left out, and so is any folder that wraps all the rest.
     """
-    with open_archive(file, most_bytes=most_bytes) as archive:
+    with open_archive(file, max_bytes=max_bytes) as archive:
         folder.mkdir(parents=True)
-        wrapper = wrapper_of(archive.entries)
+        wrapper = common_folder(archive.entries)
         for i, path in enumerate(archive.entries):
             progress(i / len(archive.entries))
             target = folder / path.removeprefix(wrapper)
@@ -87,7 +87,7 @@ def is_intact_zip(file: Path) -> bool:
     return False
 
 
-def wrapper_of(paths: Iterable[str]) -> str:
+def common_folder(paths: Iterable[str]) -> str:
     """Return the folder that all of `paths` lie in, with a slash at the end, or an empty string."""
     return "".join(os.path.commonprefix(list(paths)).rpartition("/")[:2])  # noqa: RUF071
 

@@ -79,13 +79,13 @@ class Database:
             return connection.execute(query, parameters).first()
 
     @contextmanager
-    def write(self, *, alone: bool = False) -> Iterator[Session]:
+    def write(self, *, exclusive: bool = False) -> Iterator[Session]:
         """Open a transaction that commits when the block ends, and rolls back if it raises.
 
-        Transactions with `alone` run one at a time. That is for checks that no row can lock, such as a free name.
+        Transactions with `exclusive` run one at a time. That is for checks that no row can lock, such as a free name.
         """
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
-            if alone:
+            if exclusive:
                 _lock_exclusively(session.connection())
             yield session
 
@@ -128,7 +128,7 @@ def require_current(db: Database) -> None:
 
 
 def _lock_exclusively(connection: sa.Connection) -> None:
-    """Take the lock that `alone` transactions and migrations share, until this transaction ends."""
+    """Take the lock that `exclusive` transactions and migrations share, until this transaction ends."""
     if connection.dialect.name != "sqlite":  # in SQLite, every writer holds the only lock already
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('skulens'))")
 

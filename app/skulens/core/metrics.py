@@ -27,13 +27,13 @@ class Metrics:
         self._encoding = Counter("skulens_encoder_seconds", "Time that the encoder was at work.", registry=registry)
         self._seconds_per_crop = deque[float](maxlen=9)
 
-    def note_batch(self, crops: int, seconds: float) -> None:
+    def record_batch(self, crops: int, seconds: float) -> None:
         """Record a batch that the encoder has run."""
         self._batches.observe(crops)
         self._encoding.inc(seconds)
         self._seconds_per_crop.append(seconds / crops)
 
-    def seconds_a_crop(self) -> float:
+    def seconds_per_crop(self) -> float:
         """Return the median encoding time per crop in this process's last few batches, or 0 before the first."""
         return statistics.median(self._seconds_per_crop.copy() or [0.0])
 

@@ -37,7 +37,7 @@ def exit_quickly() -> None:
     atexit.register(gc.freeze)
 
 
-def give_back_memory() -> None:
+def trim_heap() -> None:
     """Return freed heap memory to the system.
 
     Compiling a model leaves a freed copy of its weights on the heap, which glibc would keep.

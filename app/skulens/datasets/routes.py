@@ -12,7 +12,7 @@ from skulens.jobs.submission import Order, submit_with_file
 from skulens.storage import content_hash
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, PageQuery, Who
+from skulens.web.state import CurrentCaller, Db, Files, PageQuery
 from skulens.web.uploads import MULTIPART
 
 uploaders = guarded_router(ADD_DATASET.role, tag="datasets", max_bytes=limits.DATASET_BYTES)
@@ -21,7 +21,7 @@ router = guarded_router(Role.ADMIN, tag="datasets")
 
 @uploaders.post("/datasets", status_code=202)
 def add_dataset(
-    form: Annotated[DatasetForm, MULTIPART], db: Db, files: Files, caller: Who, key: IdempotencyKey = None
+    form: Annotated[DatasetForm, MULTIPART], db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None
 ) -> Job:
     """The job's result is the audit."""
     require_zip(form.file.file)

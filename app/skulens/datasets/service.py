@@ -42,7 +42,7 @@ def delete_dataset(db: Database, files: FileStore, *, name: str) -> None:
     if name == CATALOGUE:
         raise Conflict("dataset_built_in", "The dataset catalogue is the current references, and cannot be deleted.")
     files.check()  # or its ZIP would stay, with no row to name it
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         row = _require(session, name)
         refuse_if_used(session, dataset=name)
         session.delete(row)

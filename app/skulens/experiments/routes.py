@@ -20,7 +20,7 @@ from skulens.jobs.schemas import Job
 from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, Who
+from skulens.web.state import CurrentCaller, Db, Files
 from skulens.web.uploads import MULTIPART
 
 router = guarded_router(Role.ADMIN, tag="jobs", max_bytes=limits.MODEL_BYTES)
@@ -33,7 +33,7 @@ def submission_router(all_kinds: Sequence[JobKind]) -> APIRouter:
     body: Any = Annotated[reduce(or_, map(_with_kind_field, kinds.values())), Field(discriminator="kind")]
 
     @submitters.post("/jobs", status_code=202)
-    def submit_job(body: body, db: Db, files: Files, caller: Who, key: IdempotencyKey = None) -> Job:
+    def submit_job(body: body, db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
         """Trains, evaluates, sweeps, improves or calibrates. A setting that is left out has the trainer's default."""
         order = Order(kinds[body.kind], body, caller, key)
         if not caller.role.includes(order.kind.role):

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shutil
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from skulens.core import limits
 from skulens.core.text import tidy
@@ -105,9 +106,16 @@ class Document:
         warnings.filterwarnings("ignore", module="openpyxl")  # it warns of styles that it could not save again
         file, max_bytes = io.BytesIO(self.content), limits.WORKBOOK_XML_BYTES
         with _workbook_errors():
-            if sum(part.file_size for part in ZipFile(file).infolist() if part.filename.endswith(".xml")) > max_bytes:
+            if (
+                sum(part.file_size for part in ZipFile(file).infolist() if part.filename.endswith((".xml", ".rels")))
+                > max_bytes
+            ):
                 raise ReadError(f"The workbook unpacks to over {max_bytes // 2**30} GiB, the limit. Split it.")
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            load = partial(openpyxl.load_workbook, read_only=True, data_only=True, keep_links=False)
+            try:
+                book = load(file)
+            except ValueError:  # some programs declare a size that is no range, such as `A1:`
+                book = load(_without_declared_sizes(file))
         return [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
 
     def _sheet_rows(self, sheet: Any) -> Iterator[Row]:
@@ -167,6 +175,17 @@ def _find_table(location: Location, rows: Iterator[Row], score: HeaderScorer) ->
         return Table(location, None, iter(head))
     best = scores.index(max(scores))
     return Table(location, head[best], chain(head[best + 1 :], rows))
+
+
+def _without_declared_sizes(workbook: io.BytesIO) -> io.BytesIO:
+    """Return a copy of a workbook's XML parts, in which no sheet declares its size."""
+    copy = io.BytesIO()
+    with ZipFile(workbook) as source, ZipFile(copy, "w", ZIP_DEFLATED) as target:
+        for name in (name for name in source.namelist() if name.endswith((".xml", ".rels"))):
+            with source.open(name) as part, target.open(name, "w", force_zip64=True) as out:
+                out.write(re.sub(rb"<(\w+:)?dimension [^>]*/>", b"", part.read(2**16)))
+                shutil.copyfileobj(part, out)
+    return copy
 
 
 @contextmanager

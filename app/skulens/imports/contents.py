@@ -99,7 +99,7 @@ def open_contents(path: Path, name: str) -> Iterator[Contents]:
         yield Contents({key: file.stat().st_size for key, file in files.items()}, lambda key: files[key].read_bytes())
         return
     if is_zipfile(path):
-        with open_archive(path, most_bytes=limits.DATASET_UNPACKED_BYTES) as archive:
+        with open_archive(path, max_bytes=limits.DATASET_UNPACKED_BYTES) as archive:
             if _WORKBOOK_PARTS.isdisjoint(archive.entries):
                 yield Contents({key: entry.file_size for key, entry in archive.entries.items()}, archive.read)
                 return

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from skulens.catalogue import barcodes
-from skulens.core.archives import wrapper_of
+from skulens.core.archives import common_folder
 from skulens.core.text import tidy
 from skulens.imports.codes import SkuIndex
 from skulens.imports.contents import named_as_picture
@@ -35,7 +35,7 @@ class LayoutReader:
 
     def __init__(self, paths: Sequence[str], known: SkuIndex, layout: Layout, *, has_table: bool) -> None:
         self._known = known
-        self._wrapper = wrapper_of(paths)
+        self._wrapper = common_folder(paths)
         self._stems = set(map(_stem, paths))
         self._flat = all("/" not in path.removeprefix(self._wrapper) for path in paths)
         self._flat_layout = self._guess_flat_layout() if self._flat else None

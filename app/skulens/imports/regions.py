@@ -15,7 +15,7 @@ def cut_regions(photo: bytes, regions: Sequence[Region]) -> Iterator[bytes | Ima
     with decoded(io.BytesIO(photo)) as picture:
         for region in regions:
             try:
-                yield save_box(picture, _in_pixels(region, *picture.size), longest=REFERENCE_SIDE, lossless=True)
+                yield save_box(picture, _in_pixels(region, *picture.size), max_side=REFERENCE_SIDE, lossless=True)
             except ImageError as error:
                 yield ImageError(error.code, str(error))
 

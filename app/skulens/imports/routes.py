@@ -10,7 +10,7 @@ from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import Job
 from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, Who
+from skulens.web.state import CurrentCaller, Db, Files
 from skulens.web.uploads import MULTIPART
 
 importers = guarded_router(IMPORT.role, tag="imports", max_bytes=limits.DATASET_BYTES)
@@ -19,13 +19,13 @@ exporters = guarded_router(EXPORT_CATALOGUE.role, tag="imports")
 
 @importers.post("/imports", status_code=202)
 def start_import(
-    form: Annotated[ImportForm, MULTIPART], db: Db, files: Files, caller: Who, key: IdempotencyKey = None
+    form: Annotated[ImportForm, MULTIPART], db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None
 ) -> Job:
     """Adds and updates SKUs, references and assortments, and deletes nothing. It is safe to repeat."""
     return submit_with_file(db, files, Order(IMPORT, Import.from_form(form), caller, key), form.file.file)
 
 
 @exporters.post("/exports", status_code=202)
-def start_export(db: Db, caller: Who, key: IdempotencyKey = None) -> Job:
+def start_export(db: Db, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
     """Packs the catalogue as a ZIP that imports back. Fetch it from `/v1/jobs/{id}/export`."""
     return submit(db, Order(EXPORT_CATALOGUE, JobRequest(), caller, key))

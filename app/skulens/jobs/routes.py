@@ -8,9 +8,9 @@ from skulens.jobs import service
 from skulens.jobs.schemas import Job, JobSummary, Output
 from skulens.jobs.service import JobQuery
 from skulens.web.callers import Role
-from skulens.web.downloads import ZIP, answers_with, download
+from skulens.web.downloads import ZIP, download, file_responses
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, Who
+from skulens.web.state import CurrentCaller, Db, Files
 
 router = guarded_router(Role.OPERATOR, tag="jobs")
 
@@ -24,7 +24,7 @@ IdempotencyKey = Annotated[
 ]
 
 
-def _own(id: str, db: Db, caller: Who) -> str:
+def _own(id: str, db: Db, caller: CurrentCaller) -> str:
     service.require_own(db, caller, job_id=id)
     return id
 
@@ -33,7 +33,7 @@ OwnJob = Annotated[str, Depends(_own)]
 
 
 @router.get("/jobs")
-def list_jobs(query: Annotated[JobQuery, Query()], db: Db, caller: Who) -> Page[JobSummary]:
+def list_jobs(query: Annotated[JobQuery, Query()], db: Db, caller: CurrentCaller) -> Page[JobSummary]:
     """Newest first. An operator sees only the key's own."""
     return service.list_jobs(db, caller, query=query)
 
@@ -58,7 +58,7 @@ def _add_download(output: Output, filename: str, media_type: str, description: s
     about: dict[str, Any] = {
         "name": f"get_job_{output}",
         "description": description,
-        "responses": answers_with(media_type),
+        "responses": file_responses(media_type),
     }
     router.add_api_route(f"/jobs/{{id}}/{output}", get_output, response_class=Response, **about)
 

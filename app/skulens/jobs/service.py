@@ -93,7 +93,7 @@ def cancel_job(db: Database, *, job_id: str) -> Job:
 
 
 def retry_job(db: Database, *, job_id: str) -> Job:
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         row = _find(session, job_id, lock=True)
         if row.state not in (State.FAILED, State.CANCELLED):
             raise Conflict("job_not_retryable", f"Only a failed or cancelled job can be retried; this is {row.state}.")

@@ -33,7 +33,7 @@ class Order(NamedTuple):
 
 def submit(db: Database, order: Order) -> Job:
     """A repeated order gives the job that it made the first time."""
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         return show_job(_repeated(session, order) or _add(session, order, None))
 
 
@@ -44,7 +44,7 @@ def submit_with_file(db: Database, files: FileStore, order: Order, file: IO[byte
         order.request.admit(session)
     files.put(upload := f"uploads/{uuid.uuid4().hex}", file)
     try:
-        with db.write(alone=True) as session:
+        with db.write(exclusive=True) as session:
             job = show_job(row := _repeated(session, order) or _add(session, order, upload))
     except Problem:
         files.delete(upload)

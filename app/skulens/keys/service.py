@@ -81,7 +81,7 @@ def revoke_key(db: Database, *, key_id: str) -> None:
 
 def set_startup_key(db: Database, *, secret: str) -> None:
     """Make `secret` the start-up admin key, in place of the one before."""
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         if session.scalar(select(KeyRow.id).where(KeyRow.sha256 == hashed(secret), ~KeyRow.startup)):
             raise SetupError("SKULENS_ADMIN_KEY holds a key that was made through the API. Give it one of its own.")
         row = session.scalar(select(KeyRow).where(KeyRow.startup))

@@ -18,7 +18,7 @@ def open_session(db: Database, caller: Caller) -> str:
     with db.write() as session:
         key = session.get_one(KeyRow, caller.key).sha256
         own = select(SessionRow.sha256).where(SessionRow.key_sha256 == key).order_by(SessionRow.created_at.desc())
-        surplus = own.offset(limits.SESSIONS_OF_A_KEY - 1)
+        surplus = own.offset(limits.SESSIONS_PER_KEY - 1)
         session.execute(delete(SessionRow).where(~_unexpired() | SessionRow.sha256.in_(surplus)))
         session.add(SessionRow(sha256=hashed(token), key_sha256=key))
     return token

@@ -7,18 +7,18 @@ from skulens.lookup.service import Lookups
 from skulens.recognition.live import Live
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
-from skulens.web.state import Counters, Threads, part
+from skulens.web.state import Counters, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
 
 router = guarded_router(Role.LOOKUP, tag="lookup", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
-Current = Annotated[Live, part("live")]
+Current = Annotated[Live, app_state("live")]
 
 
 @router.post("/lookup")
 async def look_up(
     form: Annotated[LookupForm, MULTIPART],
-    lookups: Annotated[Lookups, part("lookups")],
+    lookups: Annotated[Lookups, app_state("lookups")],
     threads: Threads,
     metrics: Counters,
 ) -> Answer:

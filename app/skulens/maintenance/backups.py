@@ -68,7 +68,7 @@ def back_up(settings: Settings, folder: Path, progress: Progress) -> Contents:
 
             copies.create()
             hashes, faults = _update_files(files, folder, draft, named, progress)
-            held = {each.name: each.size for each in copies.everything()}
+            held = {each.name: each.size for each in copies.list_files()}
             about |= {"database": file_sha256(draft / DATABASE), "files": {name: held[name] for name in hashes}}
             about["sha256"] = {name: sha256 for name, sha256 in hashes.items() if not hash_in(name)}
             _publish(folder, draft, about)
@@ -108,7 +108,7 @@ def restore(settings: Settings, folder: Path, progress: Progress) -> Contents:
             listed = [name for name in about["files"] if name in named and ".." not in name]
             _each(put, listed, progress)
             progress("Writing the database", 1)
-            with db.write(alone=True) as target:
+            with db.write(exclusive=True) as target:
                 _replace_rows(source, target)
             lost = sorted({*listed, *named.needed} - restored)
             faults = [f"{named.describe(name)} is missing or damaged in the backup, and was left out." for name in lost]
@@ -123,8 +123,8 @@ def _update_files(
     recorded = dict[str, str]()
     with suppress(SetupError):
         recorded = _manifest(folder)["sha256"]
-    stored = {each.name: each for each in files.everything() if each.name in named}
-    held = {each.name: each for each in copies.everything() if each.name in named}
+    stored = {each.name: each for each in files.list_files() if each.name in named}
+    held = {each.name: each for each in copies.list_files() if each.name in named}
 
     def update_copy(name: str) -> None:
         if sha256 := _hash_if_sound(folder / FILES / name, name, named, recorded.get(name)):

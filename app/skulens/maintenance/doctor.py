@@ -22,7 +22,7 @@ from skulens.recognition.query import Context
 from skulens.recognition.replica import Replica, read_versions
 from skulens.registry.active import ModelSwitched
 from skulens.storage import FileStore, open_store
-from skulens.storage.store import Stored, hash_in
+from skulens.storage.store import StoredFile, hash_in
 
 _SETTLED = timedelta(days=1)  # a younger file may still get its row. Pictures are safe without this: see `_clear`
 _TRIED_SKUS = 200
@@ -33,7 +33,7 @@ _AT_A_TIME = 100
 class Diagnosis:
     faults: list[str]
     files: int  # that are named, and there
-    unnamed: list[Stored]
+    unnamed: list[StoredFile]
     cleared: bool
     foreign: int  # files that skulens did not write. They are never touched
 
@@ -44,7 +44,7 @@ def examine(settings: Settings, *, clear: bool, deep: bool, progress: Callable[[
     with closing(Database(settings.database)) as db:
         require_current(db)
         progress("Listing the files", 0)
-        stored = {each.name: each for each in files.everything()}
+        stored = {each.name: each for each in files.list_files()}
         progress("Checking the database", 0)
         with db.read() as session:
             named, faults, used = Inventory(session, files), list(_of_database(session)), bool(last_change(session))
@@ -115,7 +115,7 @@ def _is_unchanged(db: Database, sku: int, since: int) -> bool:
         return session.get_one(ChangeRow, sku).version <= since
 
 
-def _clear(db: Database, files: FileStore, unnamed: Sequence[Stored]) -> Iterator[Stored]:
+def _clear(db: Database, files: FileStore, unnamed: Sequence[StoredFile]) -> Iterator[StoredFile]:
     """With edits held off. One that has stored a picture, but not yet its row, sees the count and stores it again."""
     for start in range(0, len(unnamed), _AT_A_TIME):
         some = unnamed[start : start + _AT_A_TIME]

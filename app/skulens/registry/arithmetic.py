@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock
 
-from skulens.core.processes import give_back_memory
+from skulens.core.processes import trim_heap
 from skulens.core.settings import Settings
 from skulens.vision import Bundle, Encoder, packages
 from skulens.vision.crops import Crop
@@ -35,7 +35,7 @@ def load_encoder(bundle: Bundle, settings: Settings, *, threads: int | None = No
     """Load a bundle in the arithmetic that the settings name, or for `auto` in the best one for this machine."""
     arithmetic = _cached_choice(bundle, settings, threads) if settings.arithmetic == "auto" else settings.arithmetic
     encoder = Encoder(bundle, threads=threads, arithmetic=arithmetic)
-    give_back_memory()
+    trim_heap()
     return encoder
 
 
@@ -77,7 +77,9 @@ def _cached_choice(bundle: Bundle, settings: Settings, threads: int | None) -> A
 
 def _run_trials(bundle: Bundle, threads: int | None) -> dict[Arithmetic, Trial]:
     """Measure each arithmetic that runs here on drawn packages, float32 first. On a GPU, measure only that."""
-    views = (packages.on_shelf(packages.draw(packages.RANGE[i % len(packages.RANGE)]), i) for i in range(2 * _BATCH))
+    views = (
+        packages.on_shelf(packages.draw(packages.PACKAGES[i % len(packages.PACKAGES)]), i) for i in range(2 * _BATCH)
+    )
     crops = [np.asarray(view.resize((bundle.input_size,) * 2)) for view in views]
     trials = dict[Arithmetic, Trial]()
     exact = None

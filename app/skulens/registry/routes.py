@@ -15,9 +15,9 @@ from skulens.registry.loader import ModelLoader
 from skulens.registry.schemas import Model, ModelForm, ModelId, ModelQuery
 from skulens.storage import content_hash
 from skulens.web.callers import Role
-from skulens.web.downloads import ZIP, answers_with, download
+from skulens.web.downloads import ZIP, download, file_responses
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, Files, Who, part
+from skulens.web.state import CurrentCaller, Db, Files, app_state
 from skulens.web.uploads import MULTIPART
 
 router = guarded_router(Role.ADMIN, tag="models")
@@ -34,7 +34,7 @@ def list_models(query: Annotated[ModelQuery, Query()], db: Db) -> Page[Model]:
 
 @uploaders.post("/models", status_code=202)
 def add_model(
-    form: Annotated[ModelForm, MULTIPART], db: Db, files: Files, caller: Who, key: IdempotencyKey = None
+    form: Annotated[ModelForm, MULTIPART], db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None
 ) -> Job:
     """Checks and registers a model that was trained elsewhere. The job's result has its id."""
     require_zip(form.file.file)
@@ -47,25 +47,25 @@ def get_model(id: ModelId, db: Db) -> Model:
     return service.get_model(db, model_id=id)
 
 
-@router.get("/models/{id}/bundle", response_class=Response, responses=answers_with(ZIP))
-def get_model_bundle(id: ModelId, models: Annotated[ModelLoader, part("models")]) -> Response:
+@router.get("/models/{id}/bundle", response_class=Response, responses=file_responses(ZIP))
+def get_model_bundle(id: ModelId, models: Annotated[ModelLoader, app_state("models")]) -> Response:
     """A ZIP that another installation takes."""
     return download(*models.stream(id), filename=f"{id}.zip", media_type=ZIP)
 
 
 @activators.post("/models/{id}/activate", status_code=202)
-def activate_model(id: ModelId, db: Db, caller: Who, key: IdempotencyKey = None) -> Job:
+def activate_model(id: ModelId, db: Db, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
     """Embeds the catalogue with this model while lookups go on, and then switches to it."""
     return submit(db, Order(ACTIVATE, Activate(model=id), caller, key))
 
 
 @exporters.post("/models/{id}/index", status_code=202)
-def export_index(id: ModelId, db: Db, caller: Who, key: IdempotencyKey = None) -> Job:
+def export_index(id: ModelId, db: Db, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
     """Writes the catalogue as a FAISS index of this model's embeddings. Fetch it from `/v1/jobs/{id}/index`."""
     return submit(db, Order(EXPORT_INDEX, ExportIndex(model=id), caller, key))
 
 
 @router.delete("/models/{id}", status_code=204)
-def delete_model(id: ModelId, db: Db, files: Files, settings: Annotated[Settings, part("settings")]) -> None:
+def delete_model(id: ModelId, db: Db, files: Files, settings: Annotated[Settings, app_state("settings")]) -> None:
     """Deletes an inactive model, with its embeddings."""
     service.delete_model(db, files, settings, model_id=id)

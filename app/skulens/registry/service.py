@@ -28,7 +28,7 @@ COMPARED_BY = ("lookup", "retrieval")
 
 
 def register_built_ins(db: Database) -> None:
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         for name, encoder in BUILT_IN.items():
             if find_model(session, name) is None:
                 origin = {"encoder": name, "repository": encoder.repository, "revision": encoder.revision}
@@ -48,7 +48,7 @@ def get_model(db: Database, *, model_id: str) -> Model:
 
 def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id: str) -> None:
     files.check()  # or its archive would stay, with no row to name it
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         row = require_model(session, model_id)
         if row.file is None:
             raise Conflict("model_built_in", f"{model_id} is built in, and cannot be deleted.")
@@ -104,7 +104,7 @@ def add_scores(session: Session, model_id: str, scores: Iterable[Score]) -> None
     for score in scores:
         session.execute(delete(ScoreRow).where(own, ScoreRow.exam == score.exam, ScoreRow.protocol == score.protocol))
         session.add(ScoreRow(model=model_id, **dict(score)))
-    kept = select(ScoreRow.id).where(own).order_by(ScoreRow.id.desc()).limit(limits.SCORES_OF_A_MODEL)
+    kept = select(ScoreRow.id).where(own).order_by(ScoreRow.id.desc()).limit(limits.SCORES_PER_MODEL)
     session.execute(delete(ScoreRow).where(own, ScoreRow.id.not_in(kept)))
 
 

@@ -19,7 +19,7 @@ from skulens.review.tables import CropRow
 from skulens.storage import FileStore, content_hash
 from skulens.vision import Encoder, ImageError
 from skulens.vision.crops import REFERENCE_SIDE, save_boxes
-from skulens.web.uploads import Upload, refusal_of
+from skulens.web.uploads import Upload, image_problem
 
 
 class _Crop(NamedTuple):
@@ -38,9 +38,9 @@ class Feedback:
         photo, parsed = content_hash(image.file), parse_box(box) if box else None
         if parsed:
             try:
-                (content,) = save_boxes(image.file, [parsed], longest=REFERENCE_SIDE, lossless=True)
+                (content,) = save_boxes(image.file, [parsed], max_side=REFERENCE_SIDE, lossless=True)
             except ImageError as error:
-                raise refusal_of(image, error) from error
+                raise image_problem(image, error) from error
             image = Upload(image.filename, io.BytesIO(content))
         return self._learn([_Crop(image, group_of(photo), key_of(photo, parsed))], code, name)
 

@@ -105,7 +105,7 @@ def _rows(model: str, crops: Sequence[Unsure], photos: Mapping[Upload, str]) -> 
     rows = []
     for image, of_image in groupby(crops, lambda crop: crop.image):
         own, photo = list(of_image), photos[image]
-        pictures = save_boxes(image.file, [crop.result.box for crop in own], longest=_LONGEST, lossless=False)
+        pictures = save_boxes(image.file, [crop.result.box for crop in own], max_side=_LONGEST, lossless=False)
         rows += [
             CropRow(
                 sha256=key_of(photo, result.box),
@@ -122,7 +122,7 @@ def _rows(model: str, crops: Sequence[Unsure], photos: Mapping[Upload, str]) -> 
 
 
 def _store(db: Database, rows: list[CropRow]) -> dict[str, int]:
-    with db.write(alone=True) as session:
+    with db.write(exclusive=True) as session:
         session.execute(delete(CropRow).where(~unexpired(session)))
         numbers = _numbers(session, [row.sha256 for row in rows])
         new = list({row.sha256: row for row in rows if row.sha256 not in numbers}.values())[: _room(session)]

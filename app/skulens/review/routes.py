@@ -10,16 +10,16 @@ from skulens.review import queue, retention
 from skulens.review.feedback import Feedback
 from skulens.review.schemas import Crops, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
 from skulens.web.callers import Role
-from skulens.web.downloads import answers_with
+from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, PageQuery, Threads, part
+from skulens.web.state import Db, PageQuery, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
 
 router = guarded_router(Role.OPERATOR, tag="review")
 workers = guarded_router(Role.OPERATOR, tag="review", pictures=True)
 uploaders = guarded_router(Role.OPERATOR, tag="review", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
-Learner = Annotated[Feedback, part("feedback")]
+Learner = Annotated[Feedback, app_state("feedback")]
 
 
 @uploaders.post("/feedback", status_code=201)
@@ -50,7 +50,7 @@ def list_review_crops(paging: PageQuery, db: Db, live: Current) -> Page[KeptCrop
     return queue.list_crops(db, live, paging=paging)
 
 
-@router.get("/review/crops/{id}/image", response_class=Response, responses=answers_with("image/jpeg"))
+@router.get("/review/crops/{id}/image", response_class=Response, responses=file_responses("image/jpeg"))
 def get_review_image(id: str, db: Db) -> Response:
     (crop,) = queue.read_crops(db, [id])
     return Response(crop.image, media_type="image/jpeg", headers={"X-Content-Type-Options": "nosniff"})

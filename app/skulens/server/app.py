@@ -43,8 +43,8 @@ from skulens.server import probes
 from skulens.server.subjects import JOB_KINDS
 from skulens.storage import open_store
 from skulens.web.admission import Admission
-from skulens.web.errors import answer_with_problems
-from skulens.web.rates import Rate
+from skulens.web.errors import add_exception_handlers
+from skulens.web.rates import RateLimiter
 
 log = logging.getLogger(__name__)
 
@@ -84,18 +84,18 @@ def create_app(settings: Settings) -> FastAPI:
     state.settings = settings
     state.files = open_store(settings)
     state.metrics = Metrics()
-    state.models = ModelLoader(db, state.files, settings, state.metrics.note_batch)
+    state.models = ModelLoader(db, state.files, settings, state.metrics.record_batch)
     state.encoder_of = state.models.encoder
     state.live = Live(db, state.models)
     state.lookups = Lookups(db, state.live, partial(keep_unsure, db))
     state.feedback = Feedback(db, state.files, state.encoder_of)
-    state.admission = Admission(queue_seconds=settings.queue_seconds, seconds_a_crop=state.metrics.seconds_a_crop)
-    state.request_rate = Rate("requests")
+    state.admission = Admission(queue_seconds=settings.queue_seconds, seconds_per_crop=state.metrics.seconds_per_crop)
+    state.request_rate = RateLimiter("requests")
     routers = [each for module in _ROUTES for each in vars(module).values() if isinstance(each, APIRouter)]
     for router in [*routers, experiments.submission_router(JOB_KINDS)]:
         app.include_router(router)
     app.mount("/console/static", console.Assets())
-    answer_with_problems(app)
+    add_exception_handlers(app)
     app.add_middleware(probes.CountRequests, metrics=state.metrics)
     return app
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from skulens.storage.store import CHUNK, DamagedFile, FileStore, StorageError, Stored, hash_in
+from skulens.storage.store import CHUNK, DamagedFile, FileStore, StorageError, StoredFile, hash_in
 
 
 class FolderStore(FileStore):
@@ -49,7 +49,7 @@ class FolderStore(FileStore):
         with _translate_errors():
             return (self._folder / name).is_file()
 
-    def everything(self) -> Iterator[Stored]:
+    def list_files(self) -> Iterator[StoredFile]:
         self.check()
         with _translate_errors():
             for folder, _, names in os.walk(self._folder):
@@ -57,7 +57,7 @@ class FolderStore(FileStore):
                     with suppress(FileNotFoundError):
                         stat = path.stat()
                         name = path.relative_to(self._folder).as_posix()
-                        yield Stored(name, stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC))
+                        yield StoredFile(name, stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC))
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
         def chunks() -> Iterator[bytes]:

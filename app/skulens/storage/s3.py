@@ -8,7 +8,7 @@ from typing import IO
 
 from obstore import exceptions, store
 
-from skulens.storage.store import CHUNK, FileStore, StorageError, Stored
+from skulens.storage.store import CHUNK, FileStore, StorageError, StoredFile
 
 _PART = 8 * CHUNK  # S3 takes 10,000 parts, so a file may have 78 GiB
 
@@ -45,10 +45,10 @@ class S3Store(FileStore):
             return bool(self._bucket.head(name))
         return False
 
-    def everything(self) -> Iterator[Stored]:
+    def list_files(self) -> Iterator[StoredFile]:
         with _translate_errors():
             for page in self._bucket.list(chunk_size=1_000):
-                yield from (Stored(each["path"], each["size"], each["last_modified"]) for each in page)
+                yield from (StoredFile(each["path"], each["size"], each["last_modified"]) for each in page)
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
         with _translate_errors():

@@ -21,7 +21,7 @@ class DamagedFile(FileNotFoundError):
     """A file whose content does not match the hash in its name, and so is as good as lost."""
 
 
-class Stored(NamedTuple):
+class StoredFile(NamedTuple):
     """One entry in the listing of a store."""
 
     name: str
@@ -70,7 +70,7 @@ class FileStore(ABC):
         """Return whether a file is there."""
 
     @abstractmethod
-    def everything(self) -> Iterator[Stored]:
+    def list_files(self) -> Iterator[StoredFile]:
         """List every file in the store."""
 
     @abstractmethod

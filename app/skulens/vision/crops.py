@@ -22,7 +22,7 @@ def read_crop(image: bytes | IO[bytes], size: int) -> Crop:
 
     Raises `ImageError` if the file cannot be used.
     """
-    with decoded(io.BytesIO(image) if isinstance(image, bytes) else image, at_least=2 * size) as picture:
+    with decoded(io.BytesIO(image) if isinstance(image, bytes) else image, min_side=2 * size) as picture:
         return _resize(picture, size)
 
 
@@ -34,21 +34,21 @@ def read_boxes(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Crop |
         return [cut if isinstance(cut, ImageError) else _resize(cut, size) for cut in cuts]
 
 
-def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, longest: int, lossless: bool) -> list[bytes]:
+def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, max_side: int, lossless: bool) -> list[bytes]:
     """Decode a photo once and return what `save_box` makes of each box. A box of None means the whole picture."""
-    with decoded(image, at_least=None if any(boxes) else longest) as picture:
-        return [save_box(picture, box or (0, 0, *picture.size), longest=longest, lossless=lossless) for box in boxes]
+    with decoded(image, min_side=None if any(boxes) else max_side) as picture:
+        return [save_box(picture, box or (0, 0, *picture.size), max_side=max_side, lossless=lossless) for box in boxes]
 
 
-def save_box(picture: Image.Image, box: Box, *, longest: int, lossless: bool) -> bytes:
+def save_box(picture: Image.Image, box: Box, *, max_side: int, lossless: bool) -> bytes:
     """Return a box as the bytes of a PNG or JPEG file, in its own proportions and with no metadata.
 
-    It is scaled down until no side exceeds `longest`. Raises `ImageError` if the box cannot be cut.
+    It is scaled down until no side exceeds `max_side`. Raises `ImageError` if the box cannot be cut.
     """
     cut = _cut(picture, box)
     if isinstance(cut, ImageError):
         raise cut
-    cut.thumbnail((longest, longest))
+    cut.thumbnail((max_side, max_side))
     cut.info = {}
     file = io.BytesIO()
     cut.save(file, "PNG" if lossless else "JPEG", quality=92, subsampling=0)

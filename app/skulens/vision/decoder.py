@@ -56,15 +56,15 @@ class ImageError(ValueError):
 
 
 @contextmanager
-def decoded(file: IO[bytes], *, at_least: int | None = None) -> Iterator[Image.Image]:
+def decoded(file: IO[bytes], *, min_side: int | None = None) -> Iterator[Image.Image]:
     """Decode the first frame of `file`, and yield it upright and in sRGB. It is only valid inside the block.
 
-    The format is detected from the content. With `at_least`, a JPEG may be decoded at a reduced scale that leaves both
+    The format is detected from the content. With `min_side`, a JPEG may be decoded at a reduced scale that leaves both
     sides that long, which is far quicker. Raises `ImageError` if the file cannot be used.
     """
     image = _open(file)
-    if at_least:
-        image.draft(None, (at_least, at_least))
+    if min_side:
+        image.draft(None, (min_side, min_side))
     with _large_picture_lock if image.width * image.height > _LARGE_PIXELS else nullcontext():
         try:
             image.load()

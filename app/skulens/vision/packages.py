@@ -22,7 +22,7 @@ class Package(NamedTuple):
         return f"{self.brand} {self.product}"
 
 
-RANGE = [
+PACKAGES = [
     Package("Korvia", "Coffee", (220, 340), "#4a2511", "#f2c14e", "rings"),
     Package("Dalmo", "Milk", (190, 380), "#1b6ec2", "#ffffff", "waves"),
     Package("Sunnup", "Flakes", (280, 360), "#f9c80e", "#d7263d", "rays"),
@@ -65,7 +65,7 @@ def shelves() -> Image.Image:
     photo = Image.new("RGB", (1_560, 1_080), "#5d5850")
     pen = ImageDraw.Draw(photo)
     for base, row in ((490, [0, 0, 1, 1, 5, 5]), (1_010, [2, 2, 3, 4])):
-        facings = [on_shelf(draw(RANGE[index]), base + place) for place, index in enumerate(row)]
+        facings = [on_shelf(draw(PACKAGES[index]), base + place) for place, index in enumerate(row)]
         left = gap = (photo.width - sum(facing.width for facing in facings)) // (len(row) + 1)
         for facing in facings:
             photo.paste(facing, (left, base - facing.height))

@@ -54,7 +54,7 @@ def has_bfloat16() -> bool:
     return "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-def inner_tensors(path: Path, names: Sequence[str], batches: Iterable[Tensor]) -> Iterator[list[Tensor]]:
+def intermediate_tensors(path: Path, names: Sequence[str], batches: Iterable[Tensor]) -> Iterator[list[Tensor]]:
     """Run the graph in float32 on each batch, and yield its intermediate tensors of those names."""
     model = _openvino().Core().read_model(path)
     model.add_outputs(list(names))

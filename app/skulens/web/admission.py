@@ -16,7 +16,7 @@ import anyio
 from skulens.core import limits
 from skulens.core.problems import TooMany, Unavailable
 from skulens.web.callers import Caller
-from skulens.web.rates import Rate
+from skulens.web.rates import RateLimiter
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -64,12 +64,12 @@ class _Lane:
 class Admission:
     """The limits on requests with pictures in one API process. Each lane queues up to `queue_seconds` of work."""
 
-    def __init__(self, *, queue_seconds: float, seconds_a_crop: Callable[[], float]) -> None:
+    def __init__(self, *, queue_seconds: float, seconds_per_crop: Callable[[], float]) -> None:
         self._queue_seconds = queue_seconds
-        self._seconds_a_crop = seconds_a_crop
+        self._seconds_per_crop = seconds_per_crop
         self._requests, self._bytes = _Quota("requests"), _Quota("uploads")
-        self._small, self._large = _Lane(limits.SMALL_AT_WORK), _Lane(limits.LARGE_AT_WORK)
-        self._rate = Rate("crops")
+        self._small, self._large = _Lane(limits.SMALL_CONCURRENT), _Lane(limits.LARGE_CONCURRENT)
+        self._rate = RateLimiter("crops")
 
     @contextmanager
     def admitted(self, caller: Caller, size: int) -> Iterator[None]:
@@ -82,7 +82,7 @@ class Admission:
     async def run(self, caller: Caller, crops: int, gone: Callable[[], Awaitable[bool]], work: Callable[[], T]) -> T:
         """Run `work` on a thread of its lane, unless `gone` says that the client left while it waited."""
         lane = self._small if crops <= limits.SMALL_REQUEST else self._large
-        seconds_per_crop = max(self._seconds_a_crop(), 1e-6)
+        seconds_per_crop = max(self._seconds_per_crop(), 1e-6)
         lane.crops.check(caller.key, self._queue_seconds / seconds_per_crop, unit_seconds=seconds_per_crop)
         self._rate.take(caller.key, crops, caller.crops_per_minute)
         with lane.crops.holding(caller.key, crops):
@@ -92,7 +92,7 @@ class Admission:
                 return await anyio.to_thread.run_sync(work, limiter=lane.threads)
 
 
-class Turn(NamedTuple):
+class InferencePool(NamedTuple):
     """One request's access to the threads that decode and encode."""
 
     admission: Admission

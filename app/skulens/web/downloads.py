@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 ZIP = "application/zip"
 
 
-def answers_with(media_type: str) -> dict[int | str, dict[str, Any]]:
+def file_responses(media_type: str) -> dict[int | str, dict[str, Any]]:
     """Return the OpenAPI `responses` of a route that sends this media type."""
     return {200: {"content": {media_type: {}}}}
 

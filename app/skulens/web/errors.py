@@ -39,7 +39,7 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def answer_with_problems(app: FastAPI) -> None:
+def add_exception_handlers(app: FastAPI) -> None:
     """Register the exception handlers on an app."""
 
     @app.exception_handler(Problem)

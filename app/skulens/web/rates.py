@@ -7,7 +7,7 @@ from collections.abc import Callable
 from skulens.core.problems import TooMany
 
 
-class Rate:
+class RateLimiter:
     """A rate limiter that lets each key use a minute's allowance at once.
 
     One request may overdraw the allowance. The next is then refused until the debt is paid off.

@@ -8,11 +8,11 @@ from skulens.core.database import Database
 from skulens.core.metrics import Metrics
 from skulens.core.paging import Paging
 from skulens.storage import FileStore
-from skulens.web.admission import Turn
+from skulens.web.admission import InferencePool
 from skulens.web.callers import Caller
 
 
-def part(name: str) -> Any:
+def app_state(name: str) -> Any:
     """Return a dependency on `app.state.<name>`."""
 
     async def get(request: Request) -> Any:
@@ -25,13 +25,13 @@ async def _caller(request: Request) -> Any:
     return request.state.caller
 
 
-async def _turn(request: Request) -> Turn:
-    return Turn(request.app.state.admission, request.state.caller, request.is_disconnected)
+async def _turn(request: Request) -> InferencePool:
+    return InferencePool(request.app.state.admission, request.state.caller, request.is_disconnected)
 
 
-Who = Annotated[Caller, Depends(_caller)]
-Db = Annotated[Database, part("database")]
-Files = Annotated[FileStore, part("files")]
-Counters = Annotated[Metrics, part("metrics")]
-Threads = Annotated[Turn, Depends(_turn)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]
+Db = Annotated[Database, app_state("database")]
+Files = Annotated[FileStore, app_state("files")]
+Counters = Annotated[Metrics, app_state("metrics")]
+Threads = Annotated[InferencePool, Depends(_turn)]
 PageQuery = Annotated[Paging, Query()]

@@ -61,7 +61,7 @@ def uploads(files: list[UploadFile]) -> list[Upload]:
     return [Upload(file.filename or "", file.file) for file in files]
 
 
-def refusal_of(image: Upload, error: ImageError) -> Problem:
+def image_problem(image: Upload, error: ImageError) -> Problem:
     """Return the 413 or 422 problem that refuses an unusable picture."""
     refusal = TooLarge if error.code in TOO_LARGE else Invalid
     return refusal(error.code, f"{printable(image.filename)}: {error}", filename=image.filename)

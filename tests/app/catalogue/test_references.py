@@ -86,7 +86,7 @@ def test_a_refused_upload_stores_nothing(api, settings, last, form, status, code
 
 
 def test_the_references_of_a_sku_are_limited(api, settings, monkeypatch):
-    monkeypatch.setattr(limits, "REFERENCES_OF_A_SKU", 1)
+    monkeypatch.setattr(limits, "REFERENCES_PER_SKU", 1)
     api.register("a", packshot(0))
     api.register("a", packshot(0))
     problem(api.post("/v1/references", data={"sku": "a"}, files=files(packshot(1))), 409, "too_many_references")

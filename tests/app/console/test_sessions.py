@@ -49,7 +49,7 @@ def test_a_session_ends_with_its_key_and_with_time(api, db, monkeypatch):
         with db.write() as session:
             session.execute(update(SessionRow).values(created_at=now() - timedelta(hours=limits.SESSION_HOURS)))
 
-    monkeypatch.setattr(limits, "SESSIONS_OF_A_KEY", 2)
+    monkeypatch.setattr(limits, "SESSIONS_PER_KEY", 2)
     for key, end in [
         (new["key"], grow_old),
         (new["key"], lambda: api.delete(f"/v1/keys/{new['id']}", headers=admin)),

@@ -14,9 +14,9 @@ from tests.support.jobs import zipped
 CLEAN = {"blåbær/1.jpg": b"one", "ost/2.jpg": b"two"}
 
 
-def unpacked(tmp_path, content, most_bytes=2**20):
+def unpacked(tmp_path, content, max_bytes=2**20):
     (archive := tmp_path / "a.zip").write_bytes(content)
-    unpack(archive, folder := tmp_path / "deep/out", most_bytes=most_bytes, progress=lambda _: None)
+    unpack(archive, folder := tmp_path / "deep/out", max_bytes=max_bytes, progress=lambda _: None)
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
@@ -69,7 +69,7 @@ def test_each_limit_is_named(tmp_path, monkeypatch):
         "The ZIP unpacks to 3 MiB; the limit for one of its size is 1 MiB.",
     )
     monkeypatch.setattr(limits, "ZIP_BYTES_ALWAYS", 2 * 2**20)
-    assert "is 2 MiB" in refusal(tmp_path, zeros, most_bytes=2**30)[1]
+    assert "is 2 MiB" in refusal(tmp_path, zeros, max_bytes=2**30)[1]
     monkeypatch.setattr(limits, "ZIP_FILES", 1)
     assert "2 files" in refusal(tmp_path, zipped(CLEAN))[1]
 

@@ -55,6 +55,7 @@ AS_SAVED = {
     "workbook declared as one cell": declaring(b'<dimension ref="A1"/>'),
     "workbook declared as the whole grid": declaring(b'<dimension ref="A1:XFD1048576"/>'),
     "workbook declared as starting further in": declaring(b'<dimension ref="C2:C2"/>'),
+    "workbook whose declared size is no range": declaring(b'<dimension ref="A1:@0"/>'),
     "workbook with a cover and a title": workbook([["Notes"]], [["Week 52"], [], *ROWS]),
     "workbook of numbers": workbook(
         [ROWS[0], [7, "Blåbær,\n225 g", 36000291452, "Nora"], [8.0, "Te"]], formats={"A2": "000", "A3": "000"}

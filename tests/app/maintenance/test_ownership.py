@@ -58,7 +58,7 @@ def test_the_doctor_keeps_and_checks_what_a_subject_declares(declared, note, set
 
 
 def test_a_picture_that_any_subject_names_at_the_last_moment_is_not_cleared(declared, note, db, settings):
-    unused = [each for each in open_store(settings).everything() if each.name == PHOTO]
+    unused = [each for each in open_store(settings).list_files() if each.name == PHOTO]
     assert (len(unused), list(doctor._clear(db, open_store(settings), unused))) == (1, [])
 
 

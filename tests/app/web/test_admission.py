@@ -56,7 +56,7 @@ def test_one_key_fills_half_at_most_and_a_full_service_says_busy(api, held, monk
 def test_large_requests_neither_hold_up_nor_crowd_out_small_ones(api, held):
     first, second, third = (api.new_key("lookup")["key"] for _ in range(3))
     for _ in range(9):
-        api.app.state.metrics.note_batch(1, 4.0)  # so that two large requests are over a minute's work
+        api.app.state.metrics.record_batch(1, 4.0)  # so that two large requests are over a minute's work
     held(first, limits.SMALL_REQUEST + 1)
     held(second, limits.SMALL_REQUEST + 1)
     problem(full := look_up(api, third, limits.SMALL_REQUEST + 1), 503, "busy")

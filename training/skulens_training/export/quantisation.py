@@ -18,7 +18,7 @@ from onnx import helper, numpy_helper
 
 from skulens.vision.bundle import GRAPH, Bundle, file_sha256, graph_input, write_manifest
 from skulens.vision.crops import Crop
-from skulens.vision.runtime import Tensor, inner_tensors
+from skulens.vision.runtime import Tensor, intermediate_tensors
 
 _MAX_WEIGHT_LEVEL = 63  # weights use 7 bits, because with 8 the sums overflow on processors without VNNI
 _ALPHAS = (0.3, 0.5, 0.7, 0.85)
@@ -87,7 +87,7 @@ def _calibrate(
     statistics = {name: _Statistics(extremes=[], samples=[]) for name in channel_axes}
     rng = np.random.default_rng(0)
     batches = (graph_input(bundle, [crop]) for crop in crops)
-    for i, tensors in enumerate(inner_tensors(bundle.folder / GRAPH, list(channel_axes), batches)):
+    for i, tensors in enumerate(intermediate_tensors(bundle.folder / GRAPH, list(channel_axes), batches)):
         progress(i / len(crops))
         for (name, axis), tensor in zip(channel_axes.items(), tensors, strict=True):
             rows = np.moveaxis(tensor, axis, -1).reshape(-1, tensor.shape[axis])

@@ -18,7 +18,7 @@ _EXAMPLES = 1_000  # of each finding; `summary` has the full counts
 
 def run(context: Context, *, name: str, sha256: str) -> Outcome:
     file, folder, auditing = str(context.job.upload), Path("datasets", name), between(context.report, 0.3, 1)
-    unpack_stored(context, file, folder, between(context.report, 0, 0.3), most_bytes=limits.DATASET_UNPACKED_BYTES)
+    unpack_stored(context, file, folder, between(context.report, 0, 0.3), max_bytes=limits.DATASET_UNPACKED_BYTES)
     try:
         found = audit(folder, progress=lambda stage, fraction: auditing(fraction, stage))
     except TrainingError as error:

@@ -24,7 +24,7 @@ _LARGEST_JSON = {MANIFEST: 2**16, "result.json": 2**28}
 
 def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
     folder, unpacking = Path("the upload"), between(context.report, 0, 0.3)
-    unpack_stored(context, str(context.job.upload), folder, unpacking, most_bytes=limits.MODEL_BYTES)
+    unpack_stored(context, str(context.job.upload), folder, unpacking, max_bytes=limits.MODEL_BYTES)
     context.report(0.3, "Checking the bundle")
     try:
         bundle = _only_bundle(folder)

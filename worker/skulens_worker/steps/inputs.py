@@ -26,13 +26,13 @@ from skulens_worker.steps.bundles import bundle_of
 _AT_A_TIME = 256
 
 
-def unpack_stored(context: Context, file: str, folder: Path, report: Report, *, most_bytes: int) -> None:
+def unpack_stored(context: Context, file: str, folder: Path, report: Report, *, max_bytes: int) -> None:
     report(0.0, "Unpacking")
     try:
         context.files.lend(file, archive := Path("archive.zip"))
     except FileNotFoundError:
         raise JobFailed("upload_lost", f"The ZIP of {folder.name} has been deleted. Upload it again.") from None
-    unpack(archive, folder, most_bytes=most_bytes, progress=lambda fraction: report(fraction, "Unpacking"))
+    unpack(archive, folder, max_bytes=max_bytes, progress=lambda fraction: report(fraction, "Unpacking"))
     archive.unlink()
 
 
@@ -43,7 +43,7 @@ def dataset_folder(context: Context, name: str, report: Report) -> Path:
     if name == CATALOGUE:
         _lay_out_catalogue(context, folder, report)
     else:
-        unpack_stored(context, context.job.datasets[name], folder, report, most_bytes=limits.DATASET_UNPACKED_BYTES)
+        unpack_stored(context, context.job.datasets[name], folder, report, max_bytes=limits.DATASET_UNPACKED_BYTES)
     return folder
 
 

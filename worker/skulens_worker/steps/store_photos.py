@@ -50,7 +50,7 @@ def from_dataset(context: Context, file: str, encoder: Encoder, report: Report) 
     except FileNotFoundError:
         detail = "The ZIP of the dataset that store_photos names is lost. Upload it again, or name another."
         raise JobFailed("upload_lost", detail) from None
-    with open_archive(packed, most_bytes=limits.DATASET_UNPACKED_BYTES) as archive:
+    with open_archive(packed, max_bytes=limits.DATASET_UNPACKED_BYTES) as archive:
         return list(encoder.embed(islice(crops(archive), _SAMPLE)))
 
 
