@@ -20,7 +20,7 @@ from skulens.matching.confidence import Evidence, Heuristic, concatenate
 from skulens.matching.ranker import Ranker
 from skulens.matching.references import Flags, Ids, References
 from skulens.matching.shortlist import RIVALS
-from skulens.recognition.fit import CENTRED
+from skulens.recognition.fit import CENTRED_MATCHER
 from skulens.registry.builtin_models import BUILT_IN
 
 SMALL = 6  # the SKUs of a small catalogue
@@ -48,7 +48,7 @@ def trial(references: References, photos: References, *, small: bool, centred: b
             catalogue, queries = rest[np.isin(rest.skus, shown[:inside])], photos[asked & np.isin(photos.skus, shown)]
             ranker = fit_ranker(catalogue, unlabelled=photos.vectors[~asked]).ranker if centred else Ranker()
             for sku, found in zip(
-                queries.skus, look_up(replace(CENTRED, ranker=ranker), catalogue, queries.vectors), strict=True
+                queries.skus, look_up(replace(CENTRED_MATCHER, ranker=ranker), catalogue, queries.vectors), strict=True
             ):
                 evidence.append(found.evidence)
                 rivals = [rival.sku for rival in found.shortlist.rivals]
@@ -99,7 +99,7 @@ def main() -> None:
     best = min(grid, key=lambda rule: sum(brier_score(rule, each) for each in trials.values()))
     for title, rule in (
         ("fitted", best),
-        ("built in", CENTRED.confidence if options.centred else BUILT_IN[options.model].heuristic),
+        ("built in", CENTRED_MATCHER.confidence if options.centred else BUILT_IN[options.model].heuristic),
     ):
         print(f"{title}: {rule}; shares are % match / ambiguous / unknown")
         for name, each in trials.items():

@@ -8,7 +8,10 @@ Read it in the order in which a lookup uses it:
 4. `confidence` turns the best logits into the probability of each SKU, and of none of them.
 5. `matcher` holds the ranker and the confidence model, and decides the status.
 
-`calibration` fits those parts to a catalogue, and `skulens.recognition` joins them into a pipeline. A *packshot* is a
-studio picture, a *store photo* is a crop from a shelf, and a *stranger* is a product that is not in the catalogue.
-Arrays go in and arrays come out: nothing here knows of the database, HTTP or torch.
+`calibration` fits those parts to a catalogue, and `skulens.recognition` joins them into a pipeline. Arrays go in and
+arrays come out: nothing here knows of the database, HTTP or torch.
+
+A *reference* is a picture of a SKU in the catalogue. Its *kind* is *packshot*, a studio picture, or *store photo*, a
+crop from a shelf. An *assortment* is the SKUs that one store carries. A *stranger* is a product that is not in the
+catalogue. A *logit* is an unnormalised score, which only the confidence model turns into a probability.
 """

@@ -40,7 +40,7 @@ class Heuristic:
         return softmax(self.inverse_temperature * logits)
 
     def threshold(self, precision: float) -> float:
-        """Return the lowest confidence of a match. It is below `precision`, as most matches lie well above it."""
+        """Return the lowest confidence of a match, taking the matches' mean error as half that at the threshold."""
         return max(1 - 2 * (1 - precision), MIN_THRESHOLD)
 
 
@@ -53,10 +53,14 @@ class Calibrated:
     std: Floats
     top1_weights: Floats  # for "the first SKU is right"; the last is the intercept
     unknown_weights: Floats  # for "the crop is a stranger", given that the first SKU is wrong
-    curve: Floats  # rows of threshold, precision, known crops rightly matched, strangers matched; thresholds fall
+    curve: Floats  # in descending order, rows of threshold, precision, known crops rightly matched, strangers matched
 
     def probabilities(self, evidence: Evidence) -> Floats:
-        """Return an array of shape (crops, RIVALS + 1). Each row sums to 1, and ends with "none of them"."""
+        """Return an array of shape (crops, RIVALS + 1). Each row sums to 1, and ends with "none of them".
+
+        The first SKU gets P(top-1 is right). The others share P(top-1 is wrong) x P(no stranger | top-1 is wrong) by a
+        softmax, but none gets more than the first. "None of them" gets what is left.
+        """
         inputs, logits = self.design_matrix(evidence), self.inverse_temperature * evidence.logits
         # The softmax caps the first probability, so that SKUs with the same picture share it evenly.
         first = np.minimum(sigmoid(inputs @ self.top1_weights), softmax(logits)[:, 0])[:, None]
@@ -76,14 +80,18 @@ class Calibrated:
     def design_matrix(self, evidence: Evidence) -> Floats:
         """Return the standardised features, with a column of ones for the intercept. A missing one counts as 0."""
         standard = np.nan_to_num((features(evidence) - self.mean) / self.std)
-        standard[:, 2:] = standard[:, 2:].clip(-3, 3)  # a later SKU may be unlike any in the fit
+        standard[:, 2:] = standard[:, 2:].clip(-3, 3)  # all but the logit and its margin: a later SKU may be an outlier
         return np.pad(standard, ((0, 0), (0, 1)), constant_values=1)
 
 
 def features(evidence: Evidence) -> Floats:
-    """Return five columns: the first logit, its log margin, the mean logit behind, and the evidence's other two."""
+    """Return the five features of each crop, of shape (crops, 5).
+
+    They are the first logit, the log of its margin over the second, the mean logit of the rivals after those two, the
+    first SKU's cohesion, and the similarity of the first two SKUs.
+    """
     logits = evidence.logits
-    margin = np.log(logits[:, 0] - logits[:, 1] + 0.2)
+    margin = np.log(logits[:, 0] - logits[:, 1] + 0.2)  # the offset keeps a tie finite
     background = np.ma.masked_invalid(logits[:, 2:]).mean(axis=1).filled(np.nan)
     return np.stack([logits[:, 0], margin, background, evidence.cohesion, evidence.top2_similarity], axis=1)
 
@@ -93,6 +101,6 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def softmax(logits: Floats) -> Floats:
-    """Return the softmax of each row, in which a NaN gets a probability of 0."""
+    """Return the softmax of each row, in which a NaN gets a probability of 0. A row of NaNs gives zeros."""
     weights = np.nan_to_num(np.exp(logits - np.fmax.reduce(logits, axis=1, keepdims=True)))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True).clip(min=1))

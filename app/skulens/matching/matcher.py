@@ -17,7 +17,7 @@ MIN_SKUS = 8  # for a fit
 MIN_HELD_OUT = 50  # store photos, for a fit
 
 _MISPLACED_PRIOR = 0.1  # the share of a shelf's registered products that are taken to be outside its assortment
-_MAX_ASSORTMENT_BOOST = 3  # for a SKU inside: strangers to a small assortment are still likely to resemble it
+_MAX_ASSORTMENT_BOOST = 3  # with no cap, a small assortment would boost an unregistered look-alike into a match
 
 # The names that the stored format has for these fields. Any other field is stored under its own name.
 _STORED_AS = {
@@ -78,18 +78,22 @@ class Matcher:
         if not shortlist.candidates:
             return Verdict(Status.UNKNOWN, [])
         *of_rivals, none = self.confidence.probabilities(evidence)[0].tolist()
-        outside = {rival.sku: probability for rival, probability in zip(shortlist.rivals, of_rivals, strict=False)}
-        inside = np.array([outside.pop(candidate.sku, 0.0) for candidate in shortlist.candidates])
+        by_sku = {rival.sku: probability for rival, probability in zip(shortlist.rivals, of_rivals, strict=False)}
+        # A candidate that is not among the rivals gets 0. The rivals that are left lie outside the assortment.
+        inside = np.array([by_sku.pop(candidate.sku, 0.0) for candidate in shortlist.candidates])
         if shortlist.assortment_share < 1:
             inside *= np.clip((1 - _MISPLACED_PRIOR) / shortlist.assortment_share, 1, _MAX_ASSORTMENT_BOOST)
-            none += sum(outside.values()) * min(_MISPLACED_PRIOR / (1 - shortlist.assortment_share), 1)
+            none += sum(by_sku.values()) * min(_MISPLACED_PRIOR / (1 - shortlist.assortment_share), 1)
         confidences = (inside / (inside.sum() + none)).tolist()
         if confidences[0] >= self.confidence.threshold(precision):
             return Verdict(Status.MATCH, confidences)
         return Verdict(Status.UNKNOWN if none > inside[0] else Status.AMBIGUOUS, confidences)
 
     def to_bytes(self) -> bytes:
-        """Return an `.npz` file of plain arrays, each named by its path, such as `ranker.metric.centre`."""
+        """Return an `.npz` file of plain arrays, named by their paths, such as `ranker.metric.centre`.
+
+        `_STORED_AS` gives the stored name of a field, where it differs.
+        """
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, format=FORMAT, **_flatten(asdict(self)))
         return buffer.getvalue()

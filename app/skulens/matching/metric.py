@@ -77,7 +77,8 @@ def fit_metric(references: References, rows: Ids, *, unlabelled: Floats, whiten:
     rng = np.random.default_rng(0)
     skus = group_rows(references.skus, rows)
     photos, packshots, residuals, gaps = (list[Floats]() for _ in range(4))
-    # SKUs with one picture come last, because they show no scatter.
+    # Sample the store photos, each SKU's mean packshot, each photo's offset from its SKU's mean, and each SKU's offset
+    # from photos to packshots. SKUs with one picture come last, because they have no offsets.
     for i in sorted(rng.permutation(len(skus)), key=lambda i: len(skus[i]) == 1)[: 2 * max_samples]:
         own = rng.permutation(skus[i])
         in_store = vectors[own[~is_packshot[own]][:_MAX_PHOTOS_PER_SKU]].astype(np.float32)
@@ -87,7 +88,8 @@ def fit_metric(references: References, rows: Ids, *, unlabelled: Floats, whiten:
                 gaps.append(packshots[-1] - in_store.mean(axis=0))
         if len(in_store) and len(photos) < max_samples:
             photos.extend(in_store)
-            residuals.extend(in_store - in_store.mean(axis=0) if len(in_store) > 1 else ())
+            if len(in_store) > 1:
+                residuals.extend(in_store - in_store.mean(axis=0))
     if len(photos) + len(unlabelled) < MIN_STORE_PHOTOS:
         return Metric()
 

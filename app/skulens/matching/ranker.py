@@ -16,10 +16,10 @@ _BLOCK_SIZE = 4_096  # references
 
 @dataclass(frozen=True, kw_only=True)
 class Ranker:
-    """The fitted parts of a SKU's logit. `Ranker()` ranks by the nearest reference in the encoder's own space."""
+    """The parameters of a SKU's logit. `Ranker()` ranks by the nearest reference in the encoder's own space."""
 
     metric: Metric = field(default_factory=Metric)
-    centroid_weight: float = 0.0
+    centroid_weight: float = 0.0  # a constant wherever the metric and the biases are fitted
     few_shot_bias: float = 0.0  # for a SKU of one picture, whose centroid is a poor one; n pictures get an nth of it
     packshot_bias: float = 0.0  # for a SKU that has only packshots
 
@@ -28,8 +28,8 @@ class Ranker:
 
         A reference that is clearly nearer than the centroid shows another side of the pack, and takes its place.
         """
-        prototype = np.maximum(centroid, np.subtract(nearest, _OTHER_SIDE_MARGIN))
-        return np.asarray(np.add(negative_log_distance(nearest) + self.centroid_weight * prototype, bias))
+        centroid_cosine = np.maximum(centroid, np.subtract(nearest, _OTHER_SIDE_MARGIN))
+        return np.asarray(np.add(negative_log_distance(nearest) + self.centroid_weight * centroid_cosine, bias))
 
     def bias(self, counts: ArrayLike, only_packshots: ArrayLike) -> Floats:
         """Return what is added to the logit of SKUs with `counts` references, as those with few score too low."""

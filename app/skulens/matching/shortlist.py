@@ -13,7 +13,7 @@ class Candidate(NamedTuple):
 
     sku: int
     logit: float
-    reference: int  # the SKU's nearest one
+    reference: int  # the id of the SKU's nearest one; -1 in cross-validation
 
 
 class Profile(NamedTuple):

@@ -45,9 +45,10 @@ class CrossValidator:
             ranker = self._folds.refit(self._matcher.ranker, train)
             index, photos = _ExactIndex(self._folds, ranker, train), self._folds.references[held_out]
             # The pipeline stops before `judge`, which needs the confidence that is being fitted.
-            for queries, search in ((known, index.search), (strangers, partial(index.search, without=photos.skus))):
-                context = Context(search=search, matcher=replace(self._matcher, ranker=ranker))
-                queries += recognise_embeddings(photos.vectors, context, stop_before=judge)
+            context = Context(search=index.search, matcher=replace(self._matcher, ranker=ranker))
+            known += recognise_embeddings(photos.vectors, context, stop_before=judge)
+            context = replace(context, search=partial(index.search, without=photos.skus))
+            strangers += recognise_embeddings(photos.vectors, context, stop_before=judge)
             centroids = [index[sku].centroid for sku in photos.skus.tolist()]
             own_cosines.append((ranker.metric.transform(photos.vectors) * centroids).sum(axis=1))
         ranked = np.array([([rival.sku for rival in each.shortlist.rivals] + [-1] * RIVALS)[:RIVALS] for each in known])
@@ -57,7 +58,10 @@ class CrossValidator:
 
 
 class _ExactIndex(dict[int, Profile]):
-    """An exact search of one split's training rows. As a mapping, it gives each SKU's profile when first asked."""
+    """An exact search of one split's training rows.
+
+    It is also its shortlists' `profiles`, and computes each only when a stage asks, as all would take too long.
+    """
 
     def __init__(self, folds: Folds, ranker: Ranker, train: Ids) -> None:
         self._folds, self._ranker, self._train = folds, ranker, train

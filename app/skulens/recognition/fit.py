@@ -15,7 +15,7 @@ from skulens.recognition.cross_validation import CrossValidator, HeldOutResults
 
 MAX_HELD_OUT = 5_000
 # The confidence for the level `CENTRED` is the same for every encoder. `benchmarks/fit_rule.py` fitted it.
-CENTRED = Matcher(confidence=Heuristic(inverse_temperature=8.0, unknown_cosine=0.4), cluster_cosine=0.6)
+CENTRED_MATCHER = Matcher(confidence=Heuristic(inverse_temperature=8.0, unknown_cosine=0.4), cluster_cosine=0.6)
 
 
 class Fit(NamedTuple):
@@ -34,7 +34,7 @@ def fit_matcher(
     a catalogue that is too small to fit. The same input gives the same fit.
     """
     level, ranker, folds = fit_ranker(references, unlabelled=unlabelled, progress=lambda done: progress(done / 2))
-    matcher = replace(CENTRED if level == Level.CENTRED else Matcher.unfitted(heuristic), ranker=ranker)
+    matcher = replace(CENTRED_MATCHER if level == Level.CENTRED else Matcher.unfitted(heuristic), ranker=ranker)
     if level != Level.FITTED:
         return Fit(level, matcher, folds)
     results = CrossValidator(folds, matcher).run(folds.splits(MAX_HELD_OUT), lambda done: progress((1 + done) / 2))

@@ -11,8 +11,8 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from skulens.core.database import Table
 from skulens.storage.store import FileStore, picture_name
 
-# Yields the name of each file that is in use, or of a folder of them. With it comes what cannot do without the file,
-# such as "ref_12", or None if the file may be gone without harm.
+# Yields `(name, needed_by)` for each file in use. `needed_by` labels its row in messages, such as "ref_12", and is None
+# for an optional file. An optional `name` may also be a folder, which stands for the files directly in it.
 InUse = Callable[[Session, FileStore], Iterable[tuple[str, str | None]]]
 
 _PARTIAL = r"|\w{32}\.partial"
@@ -20,7 +20,10 @@ _PARTIAL = r"|\w{32}\.partial"
 
 @dataclass(frozen=True, kw_only=True)
 class FileKind:
-    """One kind of file in the store. Those in use are backed up, and the doctor clears the others."""
+    """One kind of file in the store. Those in use are backed up, and the doctor clears the others.
+
+    Write each file once. Unless it is a ZIP, a backup takes one that has changed for a damaged one.
+    """
 
     folder: str  # this and `name` are regular expressions
     name: str = ".+"

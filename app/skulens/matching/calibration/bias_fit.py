@@ -32,7 +32,7 @@ def fit_biases(folds: Folds, ranker: Ranker, progress: Callable[[float], None]) 
     rng, parts, splits = np.random.default_rng(0), [], list(folds.splits(_MAX_QUERIES))
     for i, (train, held_out) in enumerate(splits):
         progress(i / len(splits))
-        # A SKU that can never be the answer here would argue against every bias.
+        # A SKU with no held-out photo is only ever a wrong answer, and would pull the biases down.
         kept = _subsample(references, train[folds.has_queries[references.skus[train]]], rng)
         after, before = (np.bincount(references.skus[rows], minlength=sku_count) for rows in (kept, train))
         counts = np.where(after < before, after.clip(min=1), folds.mean_counts)
@@ -43,7 +43,8 @@ def fit_biases(folds: Folds, ranker: Ranker, progress: Callable[[float], None]) 
     unbiased, inverse_counts, no_photos, correct = map(np.concatenate, zip(*parts, strict=True))
 
     def negative_log_posterior(values: Floats) -> float:
-        probabilities = softmax(values[0] * (unbiased + values[1] * inverse_counts + values[2] * no_photos))
+        inverse_temperature, few_shot, packshot = values
+        probabilities = softmax(inverse_temperature * (unbiased + few_shot * inverse_counts + packshot * no_photos))
         penalty = np.square((values - _PRIOR_MEAN) / _PRIOR_STD).sum() / 2
         return float(penalty - np.log(probabilities[correct] + LABEL_NOISE).sum())
 

@@ -21,7 +21,7 @@ STRANGER_PRIOR = 0.2  # the share of crops that are taken to show no registered 
 
 _THRESHOLDS = np.arange(0.995, MIN_THRESHOLD - 1e-9, -0.005).round(3)
 _TOP1_PRIOR = np.array([1.0, 1.0, 0.0, 0.0, 0.0, 0.0])  # for want of data, trust a high logit with a wide margin
-_INVERSE_TEMPERATURE_PRIOR = 4.0
+_INVERSE_TEMPERATURE_PRIOR = 4.0  # its mean; its standard deviation is 2
 _SMOOTHING = 0.15  # of a threshold, in log odds, so that a few crops near it cannot move it far
 _SAFETY_MARGIN = 0.25  # standard errors
 
@@ -52,7 +52,7 @@ def fit_confidence(known: Evidence, strangers: Evidence, *, ranked: Ids, truth: 
     confidences = model.probabilities(evidence)[:, 0]
     matched = confidences >= _THRESHOLDS[:, None]
     softly_matched = sigmoid((_log_odds(confidences) - _log_odds(_THRESHOLDS)[:, None]) / _SMOOTHING)
-    precision = _precision_lower_bound(softly_matched * weights, correct, np.tile(truth, 2))
+    precision = _cautious_precision(softly_matched * weights, correct, np.tile(truth, 2))
     coverage = [(matched & subset).sum(axis=1) / len(truth) for subset in (correct, stranger)]
     return replace(model, curve=np.stack([_THRESHOLDS, precision, *coverage], axis=1))
 
@@ -61,12 +61,12 @@ def _log_odds(probabilities: Floats) -> Floats:
     return np.asarray(np.log(probabilities + 1e-9) - np.log(1 - probabilities + 1e-9))
 
 
-def _precision_lower_bound(matched: Floats, correct: Flags, skus: Ids) -> Floats:
+def _cautious_precision(matched: Floats, correct: Flags, skus: Ids) -> Floats:
     """Return a cautious precision for each row of `matched`, which weighs the crops that one threshold accepts.
 
     Mistakes come by the SKU, so the standard error is clustered by SKU.
     """
-    total = matched.sum(axis=1) + 1  # one more mistake, so that luck proves nothing
+    total = matched.sum(axis=1) + 1  # one pseudo-error, so that a few lucky matches cannot reach 100%
     precision = matched @ correct / total
     residuals = np.array([np.bincount(skus, row) for row in matched * (correct - precision[:, None])])
     return np.asarray(precision - _SAFETY_MARGIN * np.linalg.norm(residuals, axis=1) / total)
@@ -77,7 +77,7 @@ def _fit_inverse_temperature(logits: Floats, is_true_sku: Flags) -> float:
 
     def negative_log_posterior(value: Floats) -> float:
         likelihoods = softmax(value * logits)[is_true_sku] + LABEL_NOISE
-        return float((value[0] - _INVERSE_TEMPERATURE_PRIOR) ** 2 / 8 - np.log(likelihoods).sum())
+        return float((value[0] - _INVERSE_TEMPERATURE_PRIOR) ** 2 / (2 * 2**2) - np.log(likelihoods).sum())
 
     return float(minimize(negative_log_posterior, [_INVERSE_TEMPERATURE_PRIOR], bounds=[(1, 20)]).x[0])
 

@@ -23,7 +23,7 @@ class Folds:
         self.references = references
         self._fold = assign_folds(references)
         self._unlabelled = unlabelled
-        # By SKU, how many references it keeps in an average fold. Its real count would give away whose are held out.
+        # By SKU, its references in an average fold. Real counts would leak the label through the few-shot bias.
         self.mean_counts = np.maximum(np.bincount(references.skus) * (1 - 1 / FOLDS), 1)
         # By SKU, whether any of its photos is ever held out.
         self.has_queries = np.zeros(len(self.mean_counts), bool)
@@ -63,8 +63,8 @@ class Folds:
 def assign_folds(references: References) -> Ids:
     """Return a fold for each store photo, and -1 for each packshot, which is never held out.
 
-    A photo's crops stay together, and so do near copies. A picture that shares its photo with no other may still share
-    its scene, so two such pictures of a SKU stay together if each is the other's nearest neighbour.
+    References of one group, which were cut from one photo, stay together, and so do near copies. References with no
+    group may still come from one visit to a shelf, so two of a SKU stay together if each is the other's nearest.
     """
     groups, alone = np.unique(references.groups, return_inverse=True)[1], is_ungrouped(references)
     rng = np.random.default_rng(0)
@@ -73,10 +73,12 @@ def assign_folds(references: References) -> Ids:
     for own in group_rows(references.skus, np.flatnonzero(~references.packshot)):
         own = rng.permutation(own)[:_MAX_COMPARED]
         vectors = references.vectors[own].astype(np.float32)
+        # Link the references that must share a fold.
         cosines, rows = vectors @ vectors.T, np.arange(len(own))
         linked, nearest = cosines >= copy_cosine, (cosines - 2 * np.eye(len(own))).argmax(axis=1)
         if len(own) > 3:  # with fewer, a pair would be most of the SKU
             linked[rows, nearest] |= (nearest[nearest] == rows) & alone[own] & alone[own[nearest]]
+        # Each linked set takes its first member's fold, or if that has no group, the SKU's next fold in turn.
         roots = _component_roots(linked)
         round_robin = (np.unique(roots, return_inverse=True)[1] + rng.integers(FOLDS)) % FOLDS
         folds[own] = np.where(alone[own[roots]], round_robin, folds[own[roots]])

@@ -1,6 +1,7 @@
 """An approximate search for the SKUs with the highest logits, in three steps.
 
-1. Sketches shortlist centroids, and references too, as a pack's other side may be far from its centroid.
+1. A Hamming search over short binary codes, or *sketches*, picks the nearest centroids. It also picks the nearest
+   references, as a pack's other side may be far from its centroid.
 2. The cosines to those leave a few dozen SKUs.
 3. Those SKUs are scored on all of their references.
 
