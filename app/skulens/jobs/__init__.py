@@ -1,1 +1,1 @@
-"""Long work, as rows. `submitting` and `service` are for whoever asks for it, and `claims` for the worker."""
+"""Background jobs, stored as rows. `submission` and `service` are for the API, and `claims` is for the worker."""

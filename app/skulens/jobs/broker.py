@@ -1,7 +1,5 @@
-"""Celery, which carries only a job's id. The row is the truth, so a message may be lost or come twice."""
+"""The link to Celery. A message holds only a job's id and the row is the truth, so one may be lost or repeated."""
 
-import logging
-import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,18 +8,16 @@ from celery import Celery
 from kombu.exceptions import ChannelError
 
 from skulens.core.database import Database
-from skulens.jobs.claims import waiting
+from skulens.jobs.claims import waiting_jobs
 from skulens.jobs.schemas import Queue
-
-log = logging.getLogger(__name__)
 
 TASK = "skulens.run_job"
 
-_POLL_SECONDS = 0.5
 _RESEND_SECONDS = 5
 
 
 def celery_app(url: str) -> Celery:
+    """Return a Celery app for the broker at `url`, configured alike for the dispatcher and the workers."""
     app = Celery("skulens", broker=url, set_as_current=False)
     app.conf.update(
         task_ignore_result=True,
@@ -39,34 +35,23 @@ def celery_app(url: str) -> Celery:
 
 
 class Dispatcher:
-    """Sends a message for each waiting job. No request touches the broker, so none fails with it."""
+    """The sender of a message for each waiting job. No request touches the broker, so none fails with it."""
 
     def __init__(self, db: Database, url: str) -> None:
         self._db = db
         self._celery = celery_app(url)
-        self._sent: dict[Queue, dict[int, float]] = {queue: {} for queue in Queue}  # when, by job
+        self._sent: dict[Queue, dict[int, float]] = {queue: {} for queue in Queue}  # when each job was sent
 
-    def run(self, stopping: threading.Event) -> None:
-        failing = False
-        while not stopping.wait(_POLL_SECONDS):
-            try:
-                self.send_what_waits()
-            except Exception as error:  # of the database, the broker or its client; all may pass
-                if not failing:
-                    log.error("Jobs cannot be handed to the workers, and wait until they can: %s", error)
-                failing = True
-            else:
-                failing = False
-
-    def send_what_waits(self) -> None:
+    def send_waiting_jobs(self) -> None:
+        """Send a message for each waiting job that has none in its queue."""
         for queue in Queue:
-            jobs = waiting(self._db, queue)
+            jobs = waiting_jobs(self._db, queue)
             self._sent[queue] = {job: self._sent[queue][job] for job in jobs if job in self._sent[queue]}
             if jobs:
                 self._send(queue, jobs)
 
     def _send(self, queue: Queue, jobs: Sequence[int]) -> None:
-        """A job that still waits when its queue is empty has lost its message."""
+        """Send each new job. Send the others again if the queue is empty, as they have lost their messages."""
         sent, messages = self._sent[queue], 0
         with self._celery.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)

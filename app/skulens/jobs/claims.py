@@ -1,4 +1,4 @@
-"""How a worker holds a job: one claim, kept alive by a lease. A claim that was lost can change nothing."""
+"""A worker's claim on a job, which a lease keeps alive. A claim that was lost can change nothing."""
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -20,15 +20,15 @@ LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
 PAUSE = timedelta(seconds=15)  # after an outage, times the square of the attempts so far
 
-_LONGEST_LINE = 2_000
+_MAX_LINE_LENGTH = 2_000
 
 
 class ClaimLost(Exception):
-    """The job has ended, or belongs to another attempt."""
+    """The sign that a job has ended, or belongs to another attempt."""
 
 
 class JobSpec(NamedTuple):
-    """What a claimed job is to do. The fields are those of `JobRow`."""
+    """The inputs of a claimed job. The fields are those of `JobRow`."""
 
     kind: str
     queue: Queue
@@ -38,112 +38,124 @@ class JobSpec(NamedTuple):
     saved: dict[str, str]
 
 
-def waiting(db: Database, queue: Queue) -> Sequence[int]:
-    """The jobs that are queued, or whose worker has stopped renewing its lease. Oldest first."""
+def waiting_jobs(db: Database, queue: Queue) -> Sequence[int]:
+    """Return the jobs that are queued, or whose worker has stopped renewing its lease, oldest first."""
     with db.read() as session:
         return session.scalars(select(JobRow.id).where(JobRow.queue == queue, _claimable()).order_by(JobRow.id)).all()
 
 
 def claim_next(db: Database, queue: Queue) -> "Claim | None":
-    return next(filter(None, (claim_job(db, job) for job in waiting(db, queue))), None)
+    """Claim the oldest waiting job of a queue. Return None if there is none."""
+    return next(filter(None, (claim_job(db, job) for job in waiting_jobs(db, queue))), None)
 
 
 def claim_job(db: Database, job: int) -> "Claim | None":
-    """None if the job is not waiting, as when its message comes a second time."""
+    """Claim a job. Return None if it is not waiting, as when its message comes a second time."""
     with db.write() as session:
         row = session.scalar(select(JobRow).where(JobRow.id == job, _claimable()).with_for_update())
         if row and row.state == State.RUNNING:
-            _put_back(session, row, "its worker stopped answering")
+            _requeue_or_end(session, row, "its worker stopped answering")
         if row is None or row.state != State.QUEUED:
             return None
         row.state, row.claim, row.lease_ends_at = State.RUNNING, uuid.uuid4().hex, now() + LEASE
-        row.attempts, row.started_at, row.message = row.attempts + 1, row.started_at or now(), "Starting"
+        row.started_at, row.message = row.started_at or now(), "Starting"
+        row.attempts += 1
         _log(session, row, f"Attempt {row.attempts} starts.")
         return Claim(db, row.id, row.claim)
 
 
 def live_tokens(db: Database) -> set[str | None]:
+    """Return the claim tokens of all running jobs."""
     with db.read() as session:
         return set(session.scalars(select(JobRow.claim).where(JobRow.state == State.RUNNING)))
 
 
 @dataclass(frozen=True)
 class Claim:
-    """Every method raises `ClaimLost` if the job is no longer this attempt's."""
+    """One attempt's hold on a job. Every method raises `ClaimLost` if the job is no longer this attempt's."""
 
     db: Database
     job: int
     token: str
 
     def spec(self) -> JobSpec:
-        with self._held() as (_, row):
+        """Return the job's inputs."""
+        with self._locked_row() as (_, row):
             return JobSpec(row.kind, Queue(row.queue), row.parameters, row.datasets, row.upload, row.saved)
 
     def renew(self) -> bool:
-        """Extend the lease. False means that the job is to be cancelled."""
-        with self._held() as (_, row):
+        """Extend the lease. Return False if the job is to be cancelled."""
+        with self._locked_row() as (_, row):
             row.lease_ends_at = now() + LEASE
             return not row.cancel_requested
 
     def report(self, fraction: float, message: str, seconds_left: int | None = None) -> None:
-        with self._held() as (_, row):
+        """Store the job's progress."""
+        with self._locked_row() as (_, row):
             row.fraction, row.message, row.seconds_left = round(fraction, 3), printable(message), seconds_left
 
     def report_epochs(self, epochs: list[dict[str, Any]]) -> None:
-        with self._held() as (_, row):
+        """Store the figures of every epoch so far."""
+        with self._locked_row() as (_, row):
             row.epochs = epochs
 
     def log(self, text: str) -> None:
-        with self._held() as (session, row):
+        """Append text to the job's log."""
+        with self._locked_row() as (session, row):
             _log(session, row, text)
 
     def save(self, files: dict[str, str]) -> None:
-        """Name the files that a later attempt resumes from."""
-        with self._held() as (_, row):
+        """Record the stored files that a later attempt resumes from, by their local paths."""
+        with self._locked_row() as (_, row):
             row.saved = files
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """A transaction that only the holder can commit."""
-        with self._held() as (session, _):
+        """Open a transaction that commits only while this attempt holds the job."""
+        with self._locked_row() as (session, _):
             yield session
 
     def succeed(
         self, result: dict[str, Any], *, outputs: Sequence[str] = (), record: Callable[[Session], None] | None = None
     ) -> bool:
-        """What `record` writes commits with the success, so a job that is cancelled or fails has changed nothing.
+        """Mark the job as succeeded. Return False instead if it was cancelled just in time.
 
-        False if the job was cancelled just in time.
+        What `record` writes commits with the success, so a job that is cancelled or fails has changed nothing.
         """
-        with self._held() as (session, row):
+        with self._locked_row() as (session, row):
             if row.cancel_requested:
-                _put_back(session, row, "it was stopped")
+                _requeue_or_end(session, row, "it was stopped")
                 return False
             if record:
                 record(session)
-            row.result, row.outputs, row.fraction, row.upload, row.saved = result, list(outputs), 1.0, None, {}
+            row.result, row.outputs, row.fraction = result, list(outputs), 1.0
+            row.upload, row.saved = None, {}
             _end(session, row, State.SUCCEEDED, "Done")
             return True
 
     def fail(self, code: str, detail: str) -> None:
-        with self._held() as (session, row):
+        """Mark the job as failed."""
+        with self._locked_row() as (session, row):
             _fail(session, row, code, detail)
 
     def release(self) -> None:
         """Give up a job that was stopped on purpose, by a cancel or a shutdown. It costs no attempt."""
-        with self._held() as (session, row):
+        with self._locked_row() as (session, row):
             row.attempts -= 1
-            _put_back(session, row, "it was stopped")
+            _requeue_or_end(session, row, "it was stopped")
 
     def died(self, cause: str, *, outage: bool = False) -> None:
-        """After an `outage` the job pauses, or a short one would use up all its attempts."""
-        with self._held() as (session, row):
-            _put_back(session, row, printable(cause))
+        """Record that this attempt died, and queue the job again if it has attempts left.
+
+        After an `outage` the job pauses, or a short one would use up all its attempts.
+        """
+        with self._locked_row() as (session, row):
+            _requeue_or_end(session, row, printable(cause))
             if outage and row.state == State.QUEUED:
                 row.lease_ends_at = now() + PAUSE * row.attempts**2
 
     @contextmanager
-    def _held(self) -> Iterator[tuple[Session, JobRow]]:
+    def _locked_row(self) -> Iterator[tuple[Session, JobRow]]:
         with self.db.write() as session:
             row = session.get(JobRow, self.job, with_for_update=True)
             if row is None or row.claim != self.token:
@@ -155,7 +167,8 @@ def _claimable() -> ColumnElement[bool]:
     return JobRow.state.in_(UNFINISHED) & (JobRow.lease_ends_at.is_(None) | (JobRow.lease_ends_at < now()))
 
 
-def _put_back(session: Session, row: JobRow, cause: str) -> None:
+def _requeue_or_end(session: Session, row: JobRow, cause: str) -> None:
+    """Queue a running job again, unless it is to be cancelled or has no attempts left."""
     if row.cancel_requested:
         _end(session, row, State.CANCELLED, "Cancelled")
     elif row.attempts >= MAX_ATTEMPTS:
@@ -179,7 +192,8 @@ def _end(session: Session, row: JobRow, state: State, message: str) -> None:
 
 
 def _log(session: Session, row: JobRow, text: str) -> None:
-    session.add_all(LogRow(job_id=row.id, line=printable(line[:_LONGEST_LINE])) for line in text.splitlines())
+    """Append text to a job's log, and delete the lines that are over the limit."""
+    session.add_all(LogRow(job_id=row.id, line=printable(line[:_MAX_LINE_LENGTH])) for line in text.splitlines())
     own = LogRow.job_id == row.id
     too_old = select(LogRow.id).where(own).order_by(LogRow.id.desc()).offset(limits.LOG_LINES).limit(1)
     session.execute(delete(LogRow).where(own, LogRow.id <= too_old.scalar_subquery()))

@@ -24,11 +24,15 @@ def model_ids_of(number: int) -> tuple[str, ...]:
 
 
 def model_folder(model_id: str) -> str:
+    """Return the folder that holds a model's archive."""
     return f"models/{model_id}"
 
 
 def subject_for(kinds: Sequence[JobKind]) -> Subject:
-    """Declare what jobs of these kinds store. None of it is needed, as a job that has lost a file fails and says so."""
+    """Declare what jobs of these kinds store.
+
+    Every file is optional, as a job that has lost one fails and says so.
+    """
 
     def uploads(session: Session, files: FileStore) -> Iterator[tuple[str, None]]:
         readers = {kind.name: kind.files.named_by_upload for kind in kinds}
@@ -39,14 +43,9 @@ def subject_for(kinds: Sequence[JobKind]) -> Subject:
                 with suppress(FileNotFoundError):
                     yield from ((name, None) for name in (read(files.read(upload)) if read else ()))
 
-    return Subject(
-        tables=[JobRow, LogRow],
-        files=[
-            FileKind(folder="uploads", name=r"\w{32}", in_use=uploads),
-            FileKind(folder=r"jobs/\d+", in_use=_results),
-        ],
-        user_data={"a running job": select(JobRow.id).where(JobRow.state == State.RUNNING)},
-    )
+    files = [FileKind(folder="uploads", name=r"\w{32}", in_use=uploads), FileKind(folder=r"jobs/\d+", in_use=_results)]
+    running = select(JobRow.id).where(JobRow.state == State.RUNNING)
+    return Subject(tables=[JobRow, LogRow], files=files, user_data={"a running job": running})
 
 
 def _results(session: Session, files: FileStore) -> Iterator[tuple[str, None]]:

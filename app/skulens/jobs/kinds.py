@@ -43,7 +43,7 @@ class JobRequest(Body):
 
 
 class JobFiles(NamedTuple):
-    """What a kind of job has in the file store, beside its upload and its checkpoints."""
+    """The files that a kind of job has in the store, beside its upload and its checkpoints."""
 
     outputs: Collection[Output] = ()  # those that it may leave to be downloaded
     named_by_upload: Callable[[bytes], Iterable[str]] | None = None  # lists other files that must be kept for it

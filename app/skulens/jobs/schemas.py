@@ -1,13 +1,19 @@
+"""A job as the API shows it, and the query that lists jobs."""
+
 import enum
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from skulens.core.paging import Paging
+from skulens.core.text import ShortLine
 from skulens.web.errors import Cause
 
 
 class State(enum.StrEnum):
+    """The state of a job."""
+
     QUEUED = "queued"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
@@ -19,8 +25,10 @@ UNFINISHED = (State.QUEUED, State.RUNNING)
 
 
 class Queue(enum.StrEnum):
+    """The queue in which a job waits for a worker."""
+
     GPU = "gpu"  # whatever trains, on a GPU or not
-    CPU = "cpu"  # all else, which so never waits behind training
+    CPU = "cpu"  # everything else, so that it never waits behind training
 
 
 class Output(enum.StrEnum):
@@ -33,12 +41,16 @@ class Output(enum.StrEnum):
 
 
 class Progress(BaseModel):
+    """The share of a job that is done, and what it is doing."""
+
     fraction: float
     message: str
     seconds_left: int | None = Field(None, description="An estimate, while the job runs.")
 
 
 class JobSummary(BaseModel):
+    """A job as it is listed."""
+
     id: str
     kind: str
     queue: Queue
@@ -55,4 +67,13 @@ class JobSummary(BaseModel):
 
 
 class Job(JobSummary):
+    """A job in full."""
+
     epochs: list[dict[str, Any]] = Field(description="The figures of each epoch so far; in a sweep, of its last run.")
+
+
+class JobQuery(Paging):
+    """The query parameters that choose which jobs to list."""
+
+    state: State | None = None
+    kind: list[ShortLine] = Field([], max_length=20, description="May be repeated.")

@@ -1,55 +1,40 @@
-"""Following, stopping and deleting jobs."""
+"""Reading, cancelling, retrying and deleting jobs."""
 
-from typing import Any
-
-from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skulens.core.database import Database, now
 from skulens.core.ids import Ids
-from skulens.core.paging import Page, Paging, paginate
+from skulens.core.paging import Page, paginate
 from skulens.core.problems import Conflict, NotFound
-from skulens.core.text import ShortLine
 from skulens.jobs.files import job_folder, model_folder, model_ids_of
-from skulens.jobs.schemas import UNFINISHED, Job, JobSummary, Output, Progress, Queue, State
+from skulens.jobs.schemas import UNFINISHED, Job, JobQuery, JobSummary, Output, Progress, State
 from skulens.jobs.tables import JobRow, LogRow
 from skulens.storage import FileStore
 from skulens.web.callers import Caller, Role
-from skulens.web.errors import Cause
 
 JOB_IDS = Ids("job", "job")
 
-# A job that fails with one of these would fail again, so its upload is not kept.
-BAD_UPLOAD = (
-    "broken_zip",
-    "unsafe_zip",
-    "zip_too_large",
-    "unusable_dataset",
-    "broken_bundle",
-    "nothing_imported",
-    "import_too_large",
-)
+# A job that fails with one of these codes would fail again, so its upload is not kept.
+_BAD_ZIP = ("broken_zip", "unsafe_zip", "zip_too_large")
+BAD_UPLOAD = (*_BAD_ZIP, "unusable_dataset", "broken_bundle", "nothing_imported", "import_too_large")
 
 
-class JobQuery(Paging):
-    state: State | None = None
-    kind: list[ShortLine] = Field([], max_length=20, description="May be repeated.")
-
-
-def latest_job(db: Database, *, kind: str, subject: str) -> JobSummary | None:
+def latest_job(db: Database, *, kind: str, exclusive_to: str) -> JobSummary | None:
+    """Return the newest job of a kind that is exclusive to the given thing, or None."""
     with db.read() as session:
-        row = latest_row(session, kind, subject)
+        row = latest_row(session, kind, exclusive_to)
         return _summary(row) if row else None
 
 
 def get_job(db: Database, *, job_id: str) -> Job:
+    """Return a job, or raise `NotFound`."""
     with db.read() as session:
         return show_job(_find(session, job_id))
 
 
 def require_own(db: Database, caller: Caller, *, job_id: str) -> None:
-    """Every job is an admin's own. To anyone else, another key's job does not exist."""
+    """Raise `NotFound` unless the caller is an admin or owns the job. To others, it does not exist."""
     if caller.role != Role.ADMIN:
         with db.read() as session:
             if _find(session, job_id).owner != caller.key:
@@ -57,6 +42,7 @@ def require_own(db: Database, caller: Caller, *, job_id: str) -> None:
 
 
 def list_jobs(db: Database, caller: Caller, *, query: JobQuery) -> Page[JobSummary]:
+    """Return a page of the jobs that the caller may see, newest first."""
     jobs = select(JobRow) if caller.role == Role.ADMIN else select(JobRow).where(JobRow.owner == caller.key)
     if query.state:
         jobs = jobs.where(JobRow.state == query.state)
@@ -67,12 +53,14 @@ def list_jobs(db: Database, caller: Caller, *, query: JobQuery) -> Page[JobSumma
 
 
 def read_log(db: Database, *, job_id: str) -> str:
+    """Return a job's log, with the time before each line."""
     with db.read() as session:
         lines = select(LogRow.at, LogRow.line).where(LogRow.job_id == _find(session, job_id).id).order_by(LogRow.id)
         return "".join(f"{at:%Y-%m-%dT%H:%M:%SZ} {line}\n" for at, line in session.execute(lines))
 
 
 def output_file(db: Database, *, job_id: str, output: Output) -> str:
+    """Return the name in the file store of a job's output. Raise `NotFound` if it has no such output."""
     with db.read() as session:
         row = _find(session, job_id)
     if output not in row.outputs:
@@ -82,7 +70,7 @@ def output_file(db: Database, *, job_id: str, output: Output) -> str:
 
 
 def cancel_job(db: Database, *, job_id: str) -> Job:
-    """A queued job ends now, a running one when its worker next looks, and a finished one stays as it is."""
+    """Cancel a job: a queued one now, and a running one when its lease is next renewed. Leave a finished one."""
     with db.write() as session:
         row = _find(session, job_id, lock=True)
         if row.state == State.QUEUED:
@@ -93,6 +81,7 @@ def cancel_job(db: Database, *, job_id: str) -> Job:
 
 
 def retry_job(db: Database, *, job_id: str) -> Job:
+    """Queue a failed or cancelled job again. Raise `Conflict` if it cannot be retried."""
     with db.write(exclusive=True) as session:
         row = _find(session, job_id, lock=True)
         if row.state not in (State.FAILED, State.CANCELLED):
@@ -109,6 +98,7 @@ def retry_job(db: Database, *, job_id: str) -> Job:
 
 
 def delete_job(db: Database, files: FileStore, *, job_id: str) -> None:
+    """Delete a job that has ended, with its files."""
     files.check()  # or its files would stay, with no row to name them
     with db.write() as session:
         row = _find(session, job_id, lock=True)
@@ -123,14 +113,15 @@ def delete_job(db: Database, files: FileStore, *, job_id: str) -> None:
         files.delete(row.upload)
 
 
-def latest_row(session: Session, kind: str, subject: str) -> JobRow | None:
-    query = select(JobRow).where(JobRow.kind == kind, JobRow.subject == subject)
+def latest_row(session: Session, kind: str, exclusive_to: str) -> JobRow | None:
+    """Return the row of `latest_job`, for a caller that has a transaction."""
+    query = select(JobRow).where(JobRow.kind == kind, JobRow.subject == exclusive_to)
     return session.scalar(query.order_by(JobRow.id.desc()).limit(1))
 
 
 def show_job(row: JobRow) -> Job:
-    fields: dict[str, Any] = dict(_summary(row))
-    return Job(**fields, epochs=row.epochs)
+    """Return a row as the API shows it, with its epochs."""
+    return Job(**dict(_summary(row)), epochs=row.epochs)
 
 
 def _find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
@@ -141,18 +132,5 @@ def _find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
 
 
 def _summary(row: JobRow) -> JobSummary:
-    return JobSummary(
-        id=JOB_IDS.show(row.id),
-        kind=row.kind,
-        queue=Queue(row.queue),
-        parameters=row.parameters,
-        state=State(row.state),
-        progress=Progress(fraction=row.fraction, message=row.message, seconds_left=row.seconds_left),
-        result=row.result,
-        error=Cause(**row.error) if row.error else None,
-        outputs=[Output(output) for output in row.outputs],
-        attempts=row.attempts,
-        created_at=row.created_at,
-        started_at=row.started_at,
-        finished_at=row.finished_at,
-    )
+    columns = {name: getattr(row, name) for name in JobSummary.model_fields.keys() - {"id", "progress"}}
+    return JobSummary(id=JOB_IDS.show(row.id), progress=Progress.model_validate(row, from_attributes=True), **columns)

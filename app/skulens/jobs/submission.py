@@ -27,25 +27,28 @@ class Order(NamedTuple):
 
     @property
     def owner(self) -> int | None:
-        """The key that may follow the job without being an admin's."""
+        """The key that may see the job without being an admin's."""
         return self.caller.key if self.caller and self.kind.role != Role.ADMIN else None
 
 
 def submit(db: Database, order: Order) -> Job:
-    """A repeated order gives the job that it made the first time."""
+    """Queue a job and return it. For a repeated order, return the job that it made the first time."""
     with db.write(exclusive=True) as session:
-        return show_job(_repeated(session, order) or _add(session, order, None))
+        return show_job(_find_existing(session, order) or _add(session, order, None))
 
 
 def submit_with_file(db: Database, files: FileStore, order: Order, file: IO[bytes]) -> Job:
+    """Queue a job as `submit` does, and store `file` as its upload."""
     with db.read() as session:  # before gigabytes are stored in vain
-        if row := _repeated(session, order):
+        if row := _find_existing(session, order):
             return show_job(row)
         order.request.admit(session)
-    files.put(upload := f"uploads/{uuid.uuid4().hex}", file)
+    upload = f"uploads/{uuid.uuid4().hex}"
+    files.put(upload, file)
     try:
         with db.write(exclusive=True) as session:
-            job = show_job(row := _repeated(session, order) or _add(session, order, upload))
+            row = _find_existing(session, order) or _add(session, order, upload)
+            job = show_job(row)
     except Problem:
         files.delete(upload)
         raise
@@ -55,6 +58,7 @@ def submit_with_file(db: Database, files: FileStore, order: Order, file: IO[byte
 
 
 def refuse_if_used(session: Session, *, dataset: str | None = None, model: str | None = None) -> None:
+    """Raise `Conflict` if an unfinished job uses the dataset or the model."""
     unfinished = select(JobRow.id, JobRow.datasets, JobRow.models).where(JobRow.state.in_(UNFINISHED))
     for number, datasets, models in session.execute(unfinished):
         if dataset in datasets or model in models:
@@ -62,15 +66,17 @@ def refuse_if_used(session: Session, *, dataset: str | None = None, model: str |
             raise Conflict("dataset_in_use" if dataset else "model_in_use", detail)
 
 
-def _repeated(session: Session, order: Order) -> JobRow | None:
+def _find_existing(session: Session, order: Order) -> JobRow | None:
+    """Return the job that an order repeats, or None. Raise a problem if the order clashes with another job."""
     key, kind = order.idempotency_key, order.kind.name
-    parameters, subject = order.request.parameters(), order.request.exclusive_to()
-    if key and (row := session.scalar(select(JobRow).where(JobRow.idempotency_key == key))):
+    parameters, exclusive_to = order.request.parameters(), order.request.exclusive_to()
+    row = session.scalar(select(JobRow).where(JobRow.idempotency_key == key)) if key else None
+    if row:
         if (row.kind, row.parameters, row.owner) != (kind, parameters, order.owner):
             detail = f"This Idempotency-Key made {JOB_IDS.show(row.id)}, from another request. Use a new key."
             raise Invalid("idempotency_key_reused", detail)
         return row
-    row = latest_row(session, kind, subject) if subject else None
+    row = latest_row(session, kind, exclusive_to) if exclusive_to else None
     if row is None or row.state not in UNFINISHED:
         return None
     if key or row.cancel_requested or row.parameters != parameters:  # a new key asks for a job of its own
@@ -81,6 +87,7 @@ def _repeated(session: Session, order: Order) -> JobRow | None:
 
 
 def _add(session: Session, order: Order, upload: str | None) -> JobRow:
+    """Add an order's row, if its request is admitted and its queue has room."""
     datasets = order.request.admit(session) or {}
     queue = order.kind.queue(order.request) if callable(order.kind.queue) else order.kind.queue
     waiting = select(func.count()).where(JobRow.state == State.QUEUED, JobRow.queue == queue)

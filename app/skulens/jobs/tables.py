@@ -1,3 +1,5 @@
+"""The tables of jobs and of their logs."""
+
 from datetime import datetime
 from typing import Any
 
@@ -8,14 +10,16 @@ from skulens.core.database import NEVER_REUSE_IDS, Table, now
 
 
 class JobRow(Table):
+    """A job: what was asked for, how far it has got, and which attempt holds it."""
+
     __tablename__ = "jobs"
     __table_args__ = (Index("ix_jobs_kind_subject", "kind", "subject"), NEVER_REUSE_IDS)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[str]
     queue: Mapped[str] = mapped_column(server_default="cpu")
-    subject: Mapped[str | None]  # what it works on, where two such jobs at once would be pointless
-    owner: Mapped[int | None]  # the key that may follow it without being an admin's
+    subject: Mapped[str | None]  # what it is exclusive to: see `JobRequest.exclusive_to`. This is no `Subject`
+    owner: Mapped[int | None]  # the key that may see it without being an admin's
     idempotency_key: Mapped[str | None] = mapped_column(unique=True, index=True)
     parameters: Mapped[dict[str, Any]]
     # These three are fixed at submission. What they name cannot be deleted until the job ends.
@@ -43,6 +47,8 @@ class JobRow(Table):
 
 
 class LogRow(Table):
+    """One line of a job's log."""
+
     __tablename__ = "job_log"
     __table_args__ = NEVER_REUSE_IDS
 

@@ -1,4 +1,4 @@
-"""Whether the database, the file store and the index agree, and the files that nothing names."""
+"""The doctor, which checks that the database, the file store and the index agree, and clears unused files."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -25,21 +25,29 @@ from skulens.storage import FileStore, open_store
 from skulens.storage.store import StoredFile, hash_in
 
 _SETTLED = timedelta(days=1)  # a younger file may still get its row. Pictures are safe without this: see `_clear`
-_TRIED_SKUS = 200
-_AT_A_TIME = 100
+_SAMPLED_SKUS = 200
+_BATCH_SIZE = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis:
+    """The doctor's findings."""
+
     faults: list[str]
-    files: int  # that are named, and there
+    files: int  # that are in use, and there
     unnamed: list[StoredFile]
     cleared: bool
     foreign: int  # files that skulens did not write. They are never touched
 
 
-def examine(settings: Settings, *, clear: bool, deep: bool, progress: Callable[[str, float], None]) -> Diagnosis:
-    """Nothing is cleared beside a fault, or an unused database: it may not be the one that belongs to the store."""
+def check_installation(
+    settings: Settings, *, clear: bool, deep: bool, progress: Callable[[str, float], None]
+) -> Diagnosis:
+    """Check the installation. With `clear`, delete the files that nothing names; with `deep`, hash every picture.
+
+    Nothing is cleared if there is a fault or the database is unused, as it may not be the one that belongs to the
+    store.
+    """
     files = open_store(settings)
     with closing(Database(settings.database)) as db:
         require_current(db)
@@ -47,27 +55,30 @@ def examine(settings: Settings, *, clear: bool, deep: bool, progress: Callable[[
         stored = {each.name: each for each in files.list_files()}
         progress("Checking the database", 0)
         with db.read() as session:
-            named, faults, used = Inventory(session, files), list(_of_database(session)), bool(last_change(session))
-        faults = faults or list(_of_index(db))
-        for i, (name, owner) in enumerate(named.needed.items()):
-            progress("Checking the files", i / len(named.needed))
+            inventory = Inventory(session, files)
+            faults, used = list(_database_faults(session)), bool(last_change(session))
+        faults = faults or list(_index_faults(db))
+        for i, (name, owner) in enumerate(inventory.needed.items()):
+            progress("Checking the files", i / len(inventory.needed))
             if name not in stored and not files.exists(name):
                 faults.append(f"The file of {owner} is missing: {name}. Put it back from a backup, or delete {owner}.")
-            elif deep and named.is_picture(name) and not files.is_intact(name):
+            elif deep and inventory.is_picture(name) and not files.is_intact(name):
                 faults.append(f"The file of {owner} is damaged: {name}. Upload it again, or delete {owner}.")
-        ours, settled = [each for each in stored.values() if named.is_ours(each.name)], now() - _SETTLED
-        spare = [each for each in ours if each.name not in named]
-        unnamed = [each for each in spare if named.is_picture(each.name) or each.written_at < settled]
-        if cleared := clear and used and not faults:
+        ours = [each for each in stored.values() if inventory.is_ours(each.name)]
+        unused = [each for each in ours if each.name not in inventory]
+        unnamed = [each for each in unused if inventory.is_picture(each.name) or each.written_at < now() - _SETTLED]
+        cleared = clear and used and not faults
+        if cleared:
             unnamed = list(_clear(db, files, unnamed))
-    return Diagnosis(
-        faults=faults, files=len(ours) - len(spare), unnamed=unnamed, cleared=cleared, foreign=len(stored) - len(ours)
-    )
+    in_use, foreign = len(ours) - len(unused), len(stored) - len(ours)
+    return Diagnosis(faults=faults, files=in_use, unnamed=unnamed, cleared=cleared, foreign=foreign)
 
 
-def _of_database(session: Session) -> Iterator[str]:
+def _database_faults(session: Session) -> Iterator[str]:
+    """Yield a sentence for each fault in the database itself, or in the rows that the index is built from."""
     if session.get_bind().dialect.name == "sqlite":
-        if (verdict := session.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+        verdict = session.scalar(text("PRAGMA quick_check(1)"))
+        if verdict != "ok":
             yield f"The database file is damaged ({verdict}). Restore a backup."
             return
         for table in sorted(set(session.scalars(text("PRAGMA foreign_key_check")))):
@@ -77,8 +88,8 @@ def _of_database(session: Session) -> Iterator[str]:
     state = read_versions(session)
     own = EmbeddingRow.model == state.model
     length = func.length(EmbeddingRow.vector)
-    usual = session.scalar(select(length).where(own).group_by(length).order_by(func.count().desc()).limit(1))
-    embedded = exists().where(EmbeddingRow.reference_id == ReferenceRow.id, own, length == usual)
+    common_length = session.scalar(select(length).where(own).group_by(length).order_by(func.count().desc()).limit(1))
+    embedded = exists().where(EmbeddingRow.reference_id == ReferenceRow.id, own, length == common_length)
     for number in session.scalars(select(ReferenceRow.id).where(~embedded)):
         yield f"{REFERENCE_IDS.show(number)} has no sound embedding by {state.model}. Delete it, and add it again."
     announced = exists().where(ChangeRow.sku_id == SkuRow.id, ChangeRow.version.between(1, state.version))
@@ -86,17 +97,20 @@ def _of_database(session: Session) -> Iterator[str]:
         yield f"The SKU {code!r} is not announced to the index. Change it in any way, and it will be."
 
 
-def _of_index(db: Database) -> Iterator[str]:
-    """It is built as an API process builds it. In that, a registered picture must be at no distance from itself."""
+def _index_faults(db: Database) -> Iterator[str]:
+    """Build the index as an API process does, and yield a sentence for each sampled reference that it misses.
+
+    A registered picture must be at no distance from itself.
+    """
     with db.read() as session:
-        sample = session.scalars(
-            select(SkuRow.id).where(SkuRow.active).order_by(func.random()).limit(_TRIED_SKUS)
-        ).all()
+        shuffled = select(SkuRow.id).where(SkuRow.active).order_by(func.random())
+        sample = session.scalars(shuffled.limit(_SAMPLED_SKUS)).all()
         if not sample:
             return
         state = read_versions(session)
         ids, references = read_embedded(session, state.model, skus=sample)
-    if not len(rows := np.unique(references.skus, return_index=True)[1]):
+    _, rows = np.unique(references.skus, return_index=True)  # the first reference of each SKU
+    if not len(rows):
         return
     replica = Replica(db, model=state.model, dimension=references.vectors.shape[1], switches=state.switches)
     for row in rows:
@@ -116,15 +130,19 @@ def _is_unchanged(db: Database, sku: int, since: int) -> bool:
 
 
 def _clear(db: Database, files: FileStore, unnamed: Sequence[StoredFile]) -> Iterator[StoredFile]:
-    """With edits held off. One that has stored a picture, but not yet its row, sees the count and stores it again."""
-    for start in range(0, len(unnamed), _AT_A_TIME):
-        some = unnamed[start : start + _AT_A_TIME]
+    """Delete the files that are still unused, and yield each.
+
+    Edits are held off meanwhile. One that has stored a picture but not yet its row sees that `sweeps` has changed, and
+    stores the picture again.
+    """
+    for start in range(0, len(unnamed), _BATCH_SIZE):
+        batch = unnamed[start : start + _BATCH_SIZE]
         with db.write() as session:
             lock_catalogue(session).sweeps += 1
-            hashes, taken = [hash_in(each.name) for each in some], set[str]()
+            hashes, in_use = [hash_in(each.name) for each in batch], set[str]()
             for column in (kind.picture_hashes for kind in file_kinds() if kind.picture_hashes is not None):
-                taken.update(session.scalars(select(column).where(column.in_(hashes))))
-            some = [each for each in some if hash_in(each.name) not in taken]
-            for each in some:
+                in_use.update(session.scalars(select(column).where(column.in_(hashes))))
+            batch = [each for each in batch if hash_in(each.name) not in in_use]
+            for each in batch:
                 files.delete(each.name)
-        yield from some
+        yield from batch

@@ -8,6 +8,7 @@ from skulens.storage.ownership import FileKind
 
 
 def file_kinds() -> list[FileKind]:
+    """Return every kind of stored file that a subject declares."""
     return [kind for subject in SUBJECTS for kind in subject.files]
 
 
@@ -35,9 +36,11 @@ class Inventory:
         return any(kind.matches(name, or_partial=True) for kind in self._kinds)
 
     def is_picture(self, name: str) -> bool:
+        """Return whether a file is a picture that is stored by its content."""
         return any(kind.picture_hashes is not None and kind.matches(name) for kind in self._kinds)
 
     def is_zip(self, name: str) -> bool:
+        """Return whether a file is a ZIP that can be checked against its own checksums."""
         return name in self._zips or any(kind.is_zip for kind in self._kinds_without_rows(name))
 
     def describe(self, name: str) -> str:

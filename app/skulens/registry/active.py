@@ -1,4 +1,4 @@
-"""Which model serves each task."""
+"""The active model of each task."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -9,7 +9,7 @@ from skulens.vision.bundle import Task
 
 
 class ModelSwitched(Exception):
-    """Another model was activated while a lookup was under way. The lookup starts again with that one."""
+    """The sign that another model was activated during a lookup. The lookup starts again with that one."""
 
 
 def active_id(session: Session, task: str = Task.EMBEDDING) -> str:

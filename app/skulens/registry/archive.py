@@ -1,7 +1,8 @@
-"""A model as one ZIP, and its way from the file store into this machine's cache."""
+"""A model's ZIP archive: packing it, and fetching it from the file store into this machine's cache."""
 
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from shutil import rmtree
 from typing import IO, NamedTuple
@@ -18,24 +19,31 @@ from skulens.vision.bundle import GRAPH, MANIFEST, Bundle, BundleError
 RUN = "run"  # beside the bundle's two files, a folder with what further training needs
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
+    """The two places where a model's bundle lies."""
+
     folder: Path  # in the cache
     file: str  # in the store
 
 
-def place_of(model: ModelRow, settings: Settings) -> Place:
+def locate(model: ModelRow, settings: Settings) -> Location:
+    """Return where a model's bundle lies."""
     if model.file is None:
-        return place_of_built_in(model.id, settings)
-    return Place(settings.cache_dir / "models" / Path(model.file).stem, model.file)
+        return locate_built_in(model.id, settings)
+    return Location(settings.cache_dir / "models" / Path(model.file).stem, model.file)
 
 
-def place_of_built_in(name: str, settings: Settings) -> Place:
-    """It is in the store only where workers and API processes may have different caches."""
+def locate_built_in(name: str, settings: Settings) -> Location:
+    """Return where a built-in encoder's bundle lies.
+
+    It is in the store only if workers and API processes may have different caches.
+    """
     folder = BUILT_IN[name].bundle_folder(settings.cache_dir)
-    return Place(folder, f"encoders/{folder.name}.zip")
+    return Location(folder, f"encoders/{folder.name}.zip")
 
 
 def pack(bundle: Bundle, target: IO[bytes], run: Mapping[str, Path] | None = None) -> None:
+    """Write a bundle to `target` as a ZIP, with any files of the run that trained it."""
     with ZipFile(target, "w", strict_timestamps=False) as archive:  # weights hardly compress
         for name in (MANIFEST, GRAPH):
             archive.write(bundle.folder / name, name)
@@ -43,29 +51,28 @@ def pack(bundle: Bundle, target: IO[bytes], run: Mapping[str, Path] | None = Non
             archive.write(path, f"{RUN}/{name}")
 
 
-def fetch_bundle(place: Place, files: FileStore) -> Bundle:
-    """From the cache, or else through it from the store. Raises `BundleError` if neither has a sound one."""
-    try:
-        return Bundle.open(place.folder)
-    except BundleError:
-        if not files.exists(place.file):
-            raise BundleError(f"The file store has no {place.file}.") from None
-    place.folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{place.folder}.lock"):  # processes share a cache
-        try:
-            return Bundle.open(place.folder)
-        except BundleError:
-            _download(place, files)
-            return Bundle.open(place.folder)
+def fetch_bundle(location: Location, files: FileStore) -> Bundle:
+    """Open a bundle in the cache, after downloading it if need be. Raise `BundleError` if there is no intact one."""
+    with suppress(BundleError):
+        return Bundle.open(location.folder)
+    if not files.exists(location.file):
+        raise BundleError(f"The file store has no {location.file}.")
+    location.folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{location.folder}.lock"):  # processes share a cache
+        with suppress(BundleError):
+            return Bundle.open(location.folder)
+        _download(location, files)
+        return Bundle.open(location.folder)
 
 
-def _download(place: Place, files: FileStore) -> None:
-    with tempfile.TemporaryDirectory(dir=place.folder.parent, suffix=".partial") as name:
-        files.lend(place.file, packed := Path(name, "model.zip"))
+def _download(location: Location, files: FileStore) -> None:
+    with tempfile.TemporaryDirectory(dir=location.folder.parent, suffix=".partial") as name:
+        packed, unpacked = Path(name, "model.zip"), Path(name, "bundle")
+        files.lend(location.file, packed)
         try:
             with ZipFile(packed) as archive:
-                archive.extractall(unpacked := Path(name, "bundle"), [MANIFEST, GRAPH])
+                archive.extractall(unpacked, [MANIFEST, GRAPH])
         except (BadZipFile, KeyError) as error:
-            raise BundleError(f"{place.file} in the file store is damaged: {error}") from error
-        rmtree(place.folder, ignore_errors=True)
-        unpacked.rename(place.folder)
+            raise BundleError(f"{location.file} in the file store is damaged: {error}") from error
+        rmtree(location.folder, ignore_errors=True)
+        unpacked.rename(location.folder)

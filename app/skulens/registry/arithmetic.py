@@ -5,6 +5,7 @@ import json
 import logging
 import time
 from contextlib import suppress
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -77,10 +78,9 @@ def _cached_choice(bundle: Bundle, settings: Settings, threads: int | None) -> A
 
 def _run_trials(bundle: Bundle, threads: int | None) -> dict[Arithmetic, Trial]:
     """Measure each arithmetic that runs here on drawn packages, float32 first. On a GPU, measure only that."""
-    views = (
-        packages.on_shelf(packages.draw(packages.PACKAGES[i % len(packages.PACKAGES)]), i) for i in range(2 * _BATCH)
-    )
-    crops = [np.asarray(view.resize((bundle.input_size,) * 2)) for view in views]
+    drawings = map(packages.draw, islice(cycle(packages.PACKAGES), 2 * _BATCH))
+    size = (bundle.input_size, bundle.input_size)
+    crops = [np.asarray(packages.on_shelf(drawing, i).resize(size)) for i, drawing in enumerate(drawings)]
     trials = dict[Arithmetic, Trial]()
     exact = None
     for arithmetic in Arithmetic:

@@ -10,10 +10,13 @@ from skulens.vision.published_weights import PUBLISHED, Published
 
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn(Published):
+    """An encoder that the service offers without any training."""
+
     name: str
     heuristic: Heuristic
 
     def bundle_folder(self, cache_dir: Path) -> Path:
+        """Return the folder in the cache into which the encoder is exported."""
         return cache_dir / "encoders" / f"{self.name}-{self.revision[:12]}-v{FORMAT}"
 
 

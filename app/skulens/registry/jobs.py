@@ -11,6 +11,8 @@ ALL_ACTIVATIONS = "the catalogue"  # what every activation is exclusive to, so t
 
 
 class AddModel(JobRequest):
+    """A request to check and register an uploaded model."""
+
     name: str | None
     sha256: str
 
@@ -18,30 +20,35 @@ class AddModel(JobRequest):
         check_room(session)
 
 
-class Activate(JobRequest):
-    model: str
+class _UsesModel(JobRequest):
+    """A request for a job that needs one model until it ends."""
 
-    def exclusive_to(self) -> str:
-        return ALL_ACTIVATIONS
+    model: str
 
     def models(self) -> list[str]:
         return [self.model]
+
+
+class Activate(_UsesModel):
+    """A request to make a model the active one of its task."""
+
+    def exclusive_to(self) -> str:
+        return ALL_ACTIVATIONS
 
     def admit(self, session: Session) -> None:
         require_model(session, self.model)
 
 
-class ExportIndex(JobRequest):
-    model: str
-
-    def models(self) -> list[str]:
-        return [self.model]
+class ExportIndex(_UsesModel):
+    """A request for the catalogue as a FAISS index of a model's embeddings."""
 
     def admit(self, session: Session) -> None:
         require_model(session, self.model, task=Task.EMBEDDING)
 
 
 class ExportBuiltIn(JobRequest):
+    """A request to download a built-in encoder's weights and export its bundle."""
+
     model: str
 
     def exclusive_to(self) -> str:
@@ -52,8 +59,5 @@ ADD_MODEL = JobKind(name="add-model", request=AddModel, runner="skulens_worker.k
 ACTIVATE = JobKind(name="activate", request=Activate, runner="skulens_worker.kinds.activate")
 EXPORT_BUILT_IN = JobKind(name="export", request=ExportBuiltIn, runner="skulens_worker.kinds.export")
 EXPORT_INDEX = JobKind(
-    name="export-index",
-    request=ExportIndex,
-    files=JobFiles(outputs=[Output.INDEX]),
-    runner="skulens_worker.kinds.export_index",
+    name="export-index", request=ExportIndex, runner="skulens_worker.kinds.export_index", files=JobFiles([Output.INDEX])
 )

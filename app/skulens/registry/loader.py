@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,7 @@ from skulens.core.settings import Settings
 from skulens.jobs import service as jobs
 from skulens.jobs.schemas import UNFINISHED, JobSummary, State
 from skulens.jobs.submission import Order, submit
-from skulens.registry.archive import fetch_bundle, place_of
+from skulens.registry.archive import fetch_bundle, locate
 from skulens.registry.arithmetic import load_encoder
 from skulens.registry.jobs import ACTIVATE, ALL_ACTIVATIONS, EXPORT_BUILT_IN, ExportBuiltIn
 from skulens.registry.service import require_model, stream_packed
@@ -26,15 +26,16 @@ from skulens.vision.bundle import Task
 # How this release runs a bundle of each task. `skulens_worker.tasks` has what jobs need to know of it.
 LOADERS: dict[str, Callable[..., Any]] = {Task.EMBEDDING: load_encoder}
 
+_OnBatch = Callable[[int, float], None]
+
 
 class ModelLoader:
-    def __init__(
-        self,
-        db: Database,
-        files: FileStore,
-        settings: Settings,
-        on_batch: Callable[[int, float], None] = lambda crops, seconds: None,
-    ) -> None:
+    """The models that this process has loaded. Threads share it.
+
+    `on_batch` is given the number of crops and the seconds of each batch that an encoder runs.
+    """
+
+    def __init__(self, db: Database, files: FileStore, settings: Settings, on_batch: _OnBatch) -> None:
         self._db = db
         self._on_batch = on_batch
         self._files = files
@@ -47,7 +48,7 @@ class ModelLoader:
 
         Raise `Unavailable`, with the reason, while there is no bundle.
         """
-        return self._get(model_id, asking=True)
+        return self._load(model_id, self._require_bundle)
 
     def encoder(self, model_id: str) -> Encoder:
         """Return an embedding model as `load` does, with its batches counted."""
@@ -55,46 +56,48 @@ class ModelLoader:
         encoder.on_batch = self._on_batch
         return encoder
 
-    def look_ahead(self) -> None:
+    def preload(self) -> None:
         """Load the model that is being activated, so that the switch is quick, and forget any that is not needed."""
-        job = jobs.latest_job(self._db, kind=ACTIVATE.name, subject=ALL_ACTIVATIONS)
-        coming = [job.parameters["model"]] if job and job.state in (State.RUNNING, State.SUCCEEDED) else []
+        job = jobs.latest_job(self._db, kind=ACTIVATE.name, exclusive_to=ALL_ACTIVATIONS)
+        activating = [job.parameters["model"]] if job and job.state in (State.RUNNING, State.SUCCEEDED) else []
         with self._db.read() as session:
-            self._keep_only({*session.scalars(select(ActiveModelRow.model)), *coming})
-        for model_id in coming:
+            needed = {*session.scalars(select(ActiveModelRow.model)), *activating}
+        for model_id in set(self._loaded) - needed:
+            del self._loaded[model_id]
+        for model_id in activating:
             with suppress(BundleError, NotFound):  # its job may still be exporting it
-                self._get(model_id, asking=False)
+                self._load(model_id, self._fetch_bundle)
 
     def close(self) -> None:
-        self._keep_only(())
+        """Forget every loaded model."""
+        self._loaded.clear()
 
     def stream(self, model_id: str) -> tuple[int, Iterator[bytes]]:
-        """A model's archive, as `FileStore.stream`."""
+        """Return the size of a model's archive, and its content in chunks."""
         row = self._row(model_id)
-        return self._files.stream(row.file) if row.file else stream_packed(self._bundle(row))
+        return self._files.stream(row.file) if row.file else stream_packed(self._require_bundle(row))
 
-    def _get(self, model_id: str, *, asking: bool) -> Any:
+    def _load(self, model_id: str, get_bundle: Callable[[ModelRow], Bundle]) -> Any:
         with self._locks[model_id]:
             if loaded := self._loaded.get(model_id):
                 return loaded
-            row = self._row(model_id)
-            bundle = self._bundle(row) if asking else fetch_bundle(place_of(row, self._settings), self._files)
-            loaded = self._loaded[model_id] = LOADERS[row.task](bundle, self._settings, threads=self._settings.threads)
+            row, settings = self._row(model_id), self._settings
+            loaded = self._loaded[model_id] = LOADERS[row.task](get_bundle(row), settings, threads=settings.threads)
             return loaded
-
-    def _keep_only(self, wanted: Container[str]) -> None:
-        for model_id in [each for each in list(self._loaded) if each not in wanted]:
-            del self._loaded[model_id]
 
     def _row(self, model_id: str) -> ModelRow:
         with self._db.read() as session:
             return require_model(session, model_id)
 
-    def _bundle(self, row: ModelRow) -> Bundle:
+    def _fetch_bundle(self, row: ModelRow) -> Bundle:
+        return fetch_bundle(locate(row, self._settings), self._files)
+
+    def _require_bundle(self, row: ModelRow) -> Bundle:
+        """Return a model's bundle. If there is none, raise `Unavailable`, and have a built-in one exported."""
         # The job is read before the folder: if it had succeeded by then, a missing bundle really is missing.
         job = latest_export(self._db, row.id)
         try:
-            return fetch_bundle(place_of(row, self._settings), self._files)
+            return self._fetch_bundle(row)
         except BundleError as error:
             if row.file:
                 detail = f"The model {row.id} cannot be loaded. {error} Restore it, or activate another model."
@@ -105,18 +108,21 @@ class ModelLoader:
 
 
 def request_export(db: Database, model_id: str) -> JobSummary:
+    """Queue the export of a built-in encoder, unless it is under way, and return the job."""
     return submit(db, Order(EXPORT_BUILT_IN, ExportBuiltIn(model=model_id)))
 
 
 def latest_export(db: Database, model_id: str) -> JobSummary | None:
-    return jobs.latest_job(db, kind=EXPORT_BUILT_IN.name, subject=model_id)
+    """Return the newest job that exports a built-in encoder, or None."""
+    return jobs.latest_job(db, kind=EXPORT_BUILT_IN.name, exclusive_to=model_id)
 
 
 def _not_ready(model_id: str, job: JobSummary) -> Unavailable:
-    about: dict[str, Any] = {"job": job.id, "progress": job.progress.model_dump()}
+    """Return the problem that says why a built-in encoder's export has given no bundle so far."""
+    extra: dict[str, Any] = {"job": job.id, "progress": job.progress.model_dump()}
     if job.state in UNFINISHED:
         detail = f"The model {model_id} is being prepared ({job.progress.fraction:.0%}): {job.progress.message}."
-        return Unavailable("model_loading", detail, **about)
+        return Unavailable("model_loading", detail, **extra)
     cause = job.error.detail if job.error else "Its job was cancelled."
     remedy = f"To try again, run `skulens jobs retry {job.id}` or restart the service."
-    return Unavailable("model_failed", f"The model {model_id} could not be prepared. {cause} {remedy}", **about)
+    return Unavailable("model_failed", f"The model {model_id} could not be prepared. {cause} {remedy}", **extra)

@@ -1,3 +1,5 @@
+"""The routes that list, upload, download, activate and delete models."""
+
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -44,12 +46,13 @@ def add_model(
 
 @router.get("/models/{id}")
 def get_model(id: ModelId, db: Db) -> Model:
+    """Returns a model, with its scores."""
     return service.get_model(db, model_id=id)
 
 
 @router.get("/models/{id}/bundle", response_class=Response, responses=file_responses(ZIP))
 def get_model_bundle(id: ModelId, models: Annotated[ModelLoader, app_state("models")]) -> Response:
-    """A ZIP that another installation takes."""
+    """Returns the model as a ZIP, which can be uploaded to another installation."""
     return download(*models.stream(id), filename=f"{id}.zip", media_type=ZIP)
 
 

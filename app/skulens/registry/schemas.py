@@ -1,3 +1,5 @@
+"""A model as the API shows it, and the requests that list and upload models."""
+
 import enum
 from datetime import datetime
 from typing import Annotated, Any
@@ -15,6 +17,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Source(enum.StrEnum):
+    """The way in which a model came into the registry."""
+
     BUILT_IN = "built-in"
     TRAINED = "trained"
     QUANTISED = "quantised"
@@ -22,6 +26,8 @@ class Source(enum.StrEnum):
 
 
 class Score(BaseModel):
+    """A model's accuracy on one dataset, by one protocol."""
+
     model_config = ConfigDict(from_attributes=True)
 
     dataset: ShortLine
@@ -45,6 +51,8 @@ class Comparison(BaseModel):
 
 
 class Model(BaseModel):
+    """A model in the registry."""
+
     id: str
     name: str
     task: Task
@@ -58,9 +66,13 @@ class Model(BaseModel):
 
 
 class ModelQuery(Paging):
+    """The query parameters that choose which models to list."""
+
     task: Task = Task.EMBEDDING
 
 
 class ModelForm(Body):
+    """The form that uploads a model."""
+
     file: UploadFile = Field(description="A ZIP of a bundle, or of a run's folder.")
     name: ShortLine = optional_input("What to call it in lists.")

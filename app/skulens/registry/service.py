@@ -1,3 +1,5 @@
+"""Listing and deleting models, and storing and comparing their scores."""
+
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
@@ -15,7 +17,7 @@ from skulens.core.settings import Settings
 from skulens.jobs.files import model_folder
 from skulens.jobs.submission import refuse_if_used
 from skulens.registry.active import active_id
-from skulens.registry.archive import pack, place_of
+from skulens.registry.archive import locate, pack
 from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.schemas import Comparison, Model, ModelQuery, Score, Source
 from skulens.registry.tables import ModelRow, ScoreRow
@@ -28,6 +30,7 @@ COMPARED_BY = ("lookup", "retrieval")
 
 
 def register_built_ins(db: Database) -> None:
+    """Add a row for each built-in encoder that has none."""
     with db.write(exclusive=True) as session:
         for name, encoder in BUILT_IN.items():
             if find_model(session, name) is None:
@@ -36,17 +39,20 @@ def register_built_ins(db: Database) -> None:
 
 
 def list_models(db: Database, *, query: ModelQuery) -> Page[Model]:
+    """Return a page of the models for one task, oldest first."""
     with db.read() as session:
         models = select(ModelRow).where(ModelRow.task == query.task)
         return paginate(session, models, query, by=ModelRow.number, show=partial(_show, session))
 
 
 def get_model(db: Database, *, model_id: str) -> Model:
+    """Return a model, or raise `NotFound`."""
     with db.read() as session:
         return _show(session, require_model(session, model_id))
 
 
 def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id: str) -> None:
+    """Delete a model and its files. Raise `Conflict` if it is built in, active or used by a job."""
     files.check()  # or its archive would stay, with no row to name it
     with db.write(exclusive=True) as session:
         row = require_model(session, model_id)
@@ -57,27 +63,30 @@ def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id
             raise Conflict("model_active", f"{model_id} answers the lookups. Activate another model first.")
         session.delete(row)
     files.delete_folder(model_folder(model_id))
-    rmtree(place_of(row, settings).folder, ignore_errors=True)
+    rmtree(locate(row, settings).folder, ignore_errors=True)
 
 
 def stream_packed(bundle: Bundle) -> tuple[int, Iterator[bytes]]:
-    """As `FileStore.stream`, for a model that has no archive in the store."""
+    """Pack a bundle that has no archive in the store. Return the ZIP's size, and its content in chunks."""
 
     def chunks() -> Iterator[bytes]:
         with file:
             file.seek(0)
             yield from iter(partial(file.read, CHUNK), b"")
 
-    pack(bundle, file := TemporaryFile())  # noqa: SIM115
+    file = TemporaryFile()  # noqa: SIM115
+    pack(bundle, file)
     return file.tell(), chunks()
 
 
 def check_room(session: Session) -> None:
+    """Raise `Conflict` if the registry is full."""
     if session.execute(select(func.count(ModelRow.number))).scalar_one() >= limits.MODELS:
         raise Conflict("too_many_models", f"There are {limits.MODELS:,} models already. Delete some first.")
 
 
 def find_model(session: Session, model_id: str) -> ModelRow | None:
+    """Return a model's row, or None."""
     return session.scalar(select(ModelRow).where(ModelRow.id == model_id))
 
 
@@ -92,12 +101,16 @@ def require_model(session: Session, model_id: str, *, task: Task | None = None) 
 
 
 def scores_of(session: Session, model_id: str) -> list[Score]:
+    """Return a model's scores, newest first."""
     rows = session.scalars(select(ScoreRow).where(ScoreRow.model == model_id).order_by(ScoreRow.id.desc()))
     return [Score.model_validate(row) for row in rows]
 
 
 def add_scores(session: Session, model_id: str, scores: Iterable[Score]) -> None:
-    """Each replaces one of the same exam and protocol, and only the newest are kept. A deleted model gets none."""
+    """Store a model's scores, unless it has been deleted.
+
+    Each replaces any of the same exam and protocol, and only the newest are kept.
+    """
     if session.scalar(select(ModelRow.id).where(ModelRow.id == model_id).with_for_update()) is None:
         return
     own = ScoreRow.model == model_id
@@ -108,27 +121,22 @@ def add_scores(session: Session, model_id: str, scores: Iterable[Score]) -> None
     session.execute(delete(ScoreRow).where(own, ScoreRow.id.not_in(kept)))
 
 
-def compared(scores: Iterable[Score], active: str, of_active: Iterable[Score]) -> Comparison | None:
-    """The newest by `lookup`, which is what users get; or else the newest by `retrieval`."""
-    rivals = {(score.exam, score.protocol): score.top1 for score in of_active}
+def find_comparison(scores: Iterable[Score], active: str, active_scores: Iterable[Score]) -> Comparison | None:
+    """Return the newest comparison that two models' scores allow, or None.
+
+    One by `lookup`, which is what users get, is preferred to one by `retrieval`.
+    """
+    active_top1 = {(score.exam, score.protocol): score.top1 for score in active_scores}
     for protocol, score in product(COMPARED_BY, scores):
-        if score.protocol == protocol and (score.exam, protocol) in rivals:
+        if score.protocol == protocol and (score.exam, protocol) in active_top1:
             shared = score.model_dump(include={"dataset", "protocol", "queries", "top1"})
-            return Comparison(**shared, active_model=active, active_top1=rivals[score.exam, protocol])
+            return Comparison(**shared, active_model=active, active_top1=active_top1[score.exam, protocol])
     return None
 
 
 def _show(session: Session, row: ModelRow) -> Model:
     active, scores = active_id(session, row.task), scores_of(session, row.id)
-    return Model(
-        id=row.id,
-        name=row.name,
-        task=Task(row.task),
-        active=row.id == active,
-        source=Source(row.source),
-        origin=row.origin,
-        trainable=row.trainable,
-        scores=scores,
-        comparison=None if row.id == active else compared(scores, active, scores_of(session, active)),
-        created_at=row.created_at,
-    )
+    comparison = None if row.id == active else find_comparison(scores, active, scores_of(session, active))
+    derived = {"active": row.id == active, "scores": scores, "comparison": comparison}
+    columns = {name: getattr(row, name) for name in Model.model_fields if name not in derived}
+    return Model.model_validate(columns | derived)

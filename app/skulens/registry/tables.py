@@ -11,6 +11,8 @@ from skulens.storage.ownership import FileKind, Subject
 
 
 class ModelRow(Table):
+    """A model in the registry."""
+
     __tablename__ = "models"
     __table_args__ = NEVER_REUSE_IDS
 
@@ -36,6 +38,8 @@ class ActiveModelRow(Table):
 
 
 class ScoreRow(Table):
+    """A model's accuracy on one dataset, by one protocol."""
+
     __tablename__ = "model_scores"
     __table_args__ = NEVER_REUSE_IDS
 
@@ -57,9 +61,8 @@ SUBJECT = Subject(
     tables=[ModelRow, ActiveModelRow, ScoreRow],
     files=[
         FileKind(folder=r"models/model_\d+\w?", in_use=lambda session, _: session.execute(_ARCHIVES), is_zip=True),
-        FileKind(
-            folder="encoders", name=r".+\.zip", is_zip=True
-        ),  # built-in models, for API processes on other machines
+        # The built-in encoders, for API processes on other machines.
+        FileKind(folder="encoders", name=r".+\.zip", is_zip=True),
     ],
     user_data={"models": _ARCHIVES},
 )

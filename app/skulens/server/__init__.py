@@ -1,1 +1,1 @@
-"""Puts the subjects together as one service, and runs it."""
+"""The assembly of the subjects into one service, and the processes that run it."""

@@ -1,4 +1,4 @@
-"""One API process."""
+"""The FastAPI application, and the set-up of each API process."""
 
 import logging
 import multiprocessing
@@ -9,6 +9,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from importlib import import_module
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
@@ -16,27 +17,18 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
 
-from skulens.calibration import routes as calibration
-from skulens.catalogue import routes as catalogue
 from skulens.console import routes as console
 from skulens.core.database import Database
 from skulens.core.metrics import Metrics
 from skulens.core.problems import Unavailable
 from skulens.core.processes import exit_quickly, log_to_stderr
 from skulens.core.settings import Settings, read_settings
-from skulens.datasets import routes as datasets
-from skulens.experiments import routes as experiments
-from skulens.imports import routes as imports
-from skulens.jobs import routes as jobs
-from skulens.keys import routes as keys
+from skulens.experiments.routes import submission_router
 from skulens.keys.service import caller_by_key
 from skulens.keys.sessions import caller_by_session
-from skulens.lookup import routes as lookup
 from skulens.lookup.service import Lookups
 from skulens.recognition.live import Live
-from skulens.registry import routes as registry
 from skulens.registry.loader import ModelLoader
-from skulens.review import routes as review
 from skulens.review.feedback import Feedback
 from skulens.review.retention import keep_unsure
 from skulens.server import probes
@@ -48,25 +40,13 @@ from skulens.web.rates import RateLimiter
 
 log = logging.getLogger(__name__)
 
-# Every router in these modules is served.
-_ROUTES = [
-    lookup,
-    catalogue,
-    imports,
-    review,
-    calibration,
-    keys,
-    datasets,
-    experiments,
-    jobs,
-    registry,
-    probes,
-    console,
-]
+# Every router in the `routes.py` of these packages is served, in this order.
+_CATALOGUE_PACKAGES = ["lookup", "catalogue", "imports", "review", "calibration"]
+_OPERATION_PACKAGES = ["keys", "datasets", "experiments", "jobs", "registry"]
 
 
 def create_app(settings: Settings) -> FastAPI:
-    """The API over an installation that `bootstrap.prepare` has set up."""
+    """Build the API over an installation that `bootstrap.prepare` has set up."""
     app = FastAPIOffline(  # serves the OpenAPI pages' scripts itself
         title="skulens",
         version=version("skulens"),
@@ -91,8 +71,10 @@ def create_app(settings: Settings) -> FastAPI:
     state.feedback = Feedback(db, state.files, state.encoder_of)
     state.admission = Admission(queue_seconds=settings.queue_seconds, seconds_per_crop=state.metrics.seconds_per_crop)
     state.request_rate = RateLimiter("requests")
-    routers = [each for module in _ROUTES for each in vars(module).values() if isinstance(each, APIRouter)]
-    for router in [*routers, experiments.submission_router(JOB_KINDS)]:
+    modules = [import_module(f"skulens.{package}.routes") for package in _CATALOGUE_PACKAGES + _OPERATION_PACKAGES]
+    modules += [probes, console]
+    routers = [each for module in modules for each in vars(module).values() if isinstance(each, APIRouter)]
+    for router in [*routers, submission_router(JOB_KINDS)]:
         app.include_router(router)
     app.mount("/console/static", console.Assets())
     add_exception_handlers(app)
@@ -101,7 +83,7 @@ def create_app(settings: Settings) -> FastAPI:
 
 
 def from_environment() -> FastAPI:
-    """What uvicorn calls in each API process."""
+    """Set up an API process, and return its application. Uvicorn calls this in each one."""
     log_to_stderr()
     exit_quickly()
     threadpool_limits(1, "blas")  # our products are small, and idle threads would spin on the encoder's cores
@@ -109,16 +91,17 @@ def from_environment() -> FastAPI:
         tempfile.gettempdir()
     if parent := multiprocessing.parent_process():  # if `serve` is killed, do not go on holding its port
 
-        def follow() -> None:
+        def stop_with_parent() -> None:
             parent.join()
             os.kill(os.getpid(), signal.SIGTERM)
 
-        threading.Thread(target=follow, name="parent", daemon=True).start()
+        threading.Thread(target=stop_with_parent, name="parent", daemon=True).start()
     return create_app(read_settings())
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    """Keep models loaded in a thread while the application runs, and then release them and the database."""
     stopping = threading.Event()
     watch = threading.Thread(target=_stay_ready, args=(app.state.live, app.state.models, stopping), name="watch")
     watch.start()
@@ -133,16 +116,17 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 def _stay_ready(live: Live, models: ModelLoader, stopping: threading.Event) -> None:
     """Load each model as soon as it can be had, so that a request does not have to."""
-    told = None
+    last_message = None
     while not stopping.is_set():
         try:
             active = live.get_ready()
-            models.look_ahead()
-            level, news = logging.INFO, f"Ready for lookups, with {active}."
+            models.preload()
+            level, message = logging.INFO, f"Ready for lookups, with {active}."
         except Unavailable:  # /readyz has the reason
-            level, news = logging.DEBUG, "Waiting for the model."
+            level, message = logging.DEBUG, "Waiting for the model."
         except Exception as error:  # of the database or the file store, which may come back
-            level, news = logging.ERROR, f"Cannot load the model or the catalogue: {type(error).__name__}: {error}"
-        if news != told:
-            log.log(level, "%s", told := news)
+            level, message = logging.ERROR, f"Cannot load the model or the catalogue: {type(error).__name__}: {error}"
+        if message != last_message:
+            log.log(level, "%s", message)
+        last_message = message
         stopping.wait(0.5)

@@ -1,4 +1,4 @@
-"""What each start does before it serves: the schema, the admin key and the model."""
+"""The set-up that comes before serving: the schema, the admin key and the active model."""
 
 import logging
 import os
@@ -23,14 +23,14 @@ from skulens.storage import StorageError, open_store
 
 log = logging.getLogger(__name__)
 
-_SHORT_KEY = 16
+_MIN_KEY_LENGTH = 16
 
 
 def prepare(settings: Settings) -> None:
-    """Raises `SetupError`."""
+    """Create or upgrade the installation, so that it can be served. Raise `SetupError` if a setting is wrong."""
     if settings.model and settings.model not in BUILT_IN:
         raise SetupError(f"SKULENS_MODEL is {settings.model!r}; it must be one of {', '.join(BUILT_IN)}.")
-    with explained():
+    with as_setup_errors():
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         open_store(settings).create()
         migrate(settings.database)
@@ -41,22 +41,24 @@ def prepare(settings: Settings) -> None:
 
 
 def migrate_only(settings: Settings) -> None:
-    with explained():
+    """Bring the database to this release's schema, and set up nothing else."""
+    with as_setup_errors():
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         migrate(settings.database)
 
 
 def check_for_worker(settings: Settings) -> None:
-    with explained():
+    """Prepare a Celery worker's folders. Raise `SetupError` unless it can use the store and the database."""
+    with as_setup_errors():
         settings.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         open_store(settings).create()
-    with explained(), closing(Database(settings.database)) as db, db.read() as session:
+    with as_setup_errors(), closing(Database(settings.database)) as db, db.read() as session:
         if not inspect(session.connection()).has_table(LogRow.__tablename__):
             raise SetupError("The database has no jobs. Run `skulens migrate`, or check SKULENS_DATABASE_URL.")
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def as_setup_errors() -> Iterator[None]:
     """Turn what a wrong setting causes into a `SetupError` that names it."""
     try:
         yield
@@ -75,9 +77,10 @@ def explained() -> Iterator[None]:
 
 
 def _admin_key(settings: Settings) -> str:
+    """Return the admin key from the settings or from its file. If there is none, make, save and print one."""
     if settings.admin_key:
-        if len(settings.admin_key) < _SHORT_KEY:
-            log.warning("SKULENS_ADMIN_KEY is short enough to guess. Give it %d characters or more.", _SHORT_KEY)
+        if len(settings.admin_key) < _MIN_KEY_LENGTH:
+            log.warning("SKULENS_ADMIN_KEY is short enough to guess. Give it %d characters or more.", _MIN_KEY_LENGTH)
         return settings.admin_key.get_secret_value()
     if saved := settings.saved_admin_key():
         log.info("The admin key is in %s", settings.admin_key_file)
@@ -91,6 +94,7 @@ def _admin_key(settings: Settings) -> str:
 
 
 def _choose_model(db: Database, settings: Settings) -> None:
+    """Settle which encoder is active, retry its export if that failed, and cancel those of the others."""
     model = open_catalogue(db, wanted=settings.model, default=DEFAULT)
     with db.read() as session:
         row = find_model(session, model)

@@ -18,33 +18,40 @@ router = APIRouter(tags=["service"], responses=ERROR_RESPONSES)
 
 
 class Health(BaseModel):
+    """The answer of a live process."""
+
     status: str
 
 
 class Readiness(Health):
+    """The answer of a process that can serve lookups, with the active encoder."""
+
     model: str
 
 
 @router.get("/healthz")
 async def health() -> Health:
-    """200 while the process lives."""
+    """Answers 200 while the process lives."""
     return Health(status="alive")
 
 
 @router.get("/readyz")
 def readiness(live: Current) -> Readiness:
-    """503, with the reason, until lookups work."""
+    """Answers 503, with the reason, until lookups work."""
     return Readiness(status="ready", model=live.get_ready())
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(counters: Counters) -> Response:
-    """Prometheus text, summed over the API processes."""
+    """Returns Prometheus text, summed over the API processes."""
     return Response(counters.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class CountRequests:
-    """Labels come from fixed sets, such as the route's pattern, so that clients cannot make series."""
+    """Middleware that counts and times requests.
+
+    Labels come from fixed sets, such as the route's pattern, so that clients cannot make new series.
+    """
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app

@@ -1,4 +1,4 @@
-"""`skulens serve`: the API processes, and with them either the embedded worker or the link to Celery's."""
+"""The `skulens serve` process, which runs the API processes and either the embedded worker or the dispatcher."""
 
 import logging
 import os
@@ -10,12 +10,11 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 
 import joblib
 import uvicorn
 
-from skulens.core.database import Database
+from skulens.core.database import Database, now
 from skulens.core.metrics import SHARED_FOLDER_VARIABLE
 from skulens.core.problems import SetupError
 from skulens.core.processes import log_to_stderr, start_child
@@ -26,10 +25,12 @@ from skulens.server.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 300  # at a shutdown, for the requests in flight and those that wait
+_UPKEEP_SECONDS = 5
+_DISPATCH_SECONDS = 0.5
 
 
 def serve(*, host: str, port: int, workers: int) -> None:
-    """Serve until SIGTERM or Ctrl-C. Raises `SetupError`."""
+    """Serve until SIGTERM or Ctrl-C. Raise `SetupError` if the service cannot start."""
     log_to_stderr()
     settings = read_settings()
     _check_port(host, port)  # first, so that a second start by mistake leaves the running service's key alone
@@ -42,8 +43,8 @@ def serve(*, host: str, port: int, workers: int) -> None:
     os.environ["SKULENS_THREADS"] = str(settings.threads or max(joblib.cpu_count() // workers, 1))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has shut down
     with ExitStack() as stack:
-        stack.enter_context(_in_a_thread(partial(_dispatch, settings) if settings.broker_url else _keep_a_worker))
-        stack.enter_context(_in_a_thread(Upkeep(Database(settings.database)).run))
+        stack.enter_context(_in_a_thread(_dispatch_jobs if settings.broker_url else _supervise_worker, settings))
+        stack.enter_context(_in_a_thread(_run_upkeep, settings))
         if workers > 1:
             os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory(prefix="skulens-"))
         uvicorn.run(
@@ -58,6 +59,7 @@ def serve(*, host: str, port: int, workers: int) -> None:
 
 
 def _check_port(host: str, port: int) -> None:
+    """Raise `SetupError` unless this process can listen on the address."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
@@ -66,15 +68,16 @@ def _check_port(host: str, port: int) -> None:
 
 
 def _local_url(host: str, port: int) -> str:
+    """Return the URL at which this machine reaches the service."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 @contextmanager
-def _in_a_thread(work: Callable[[threading.Event], None]) -> Iterator[None]:
-    """`work` is given an event that tells it to stop."""
+def _in_a_thread(work: Callable[[Settings, threading.Event], None], settings: Settings) -> Iterator[None]:
+    """Run `work` in a thread during the block. It is given an event that tells it to stop."""
     stopping = threading.Event()
-    thread = threading.Thread(target=work, args=[stopping], name="jobs")
+    thread = threading.Thread(target=work, args=[settings, stopping], name="jobs")
     thread.start()
     try:
         yield
@@ -83,11 +86,11 @@ def _in_a_thread(work: Callable[[threading.Event], None]) -> Iterator[None]:
         thread.join()
 
 
-def _keep_a_worker(stopping: threading.Event) -> None:
+def _supervise_worker(settings: Settings, stopping: threading.Event) -> None:
+    """Run the embedded worker, and start another whenever it ends."""
     while not stopping.is_set():
-        with start_child(
-            "skulens_worker.runtime.embedded_worker"
-        ) as worker:  # leaving this tells the worker to stop, and waits
+        # Leaving this block tells the worker to stop, and waits for it.
+        with start_child("skulens_worker.runtime.embedded_worker") as worker:
             while not stopping.is_set() and worker.returncode is None:
                 with suppress(subprocess.TimeoutExpired):
                     worker.wait(0.2)
@@ -95,8 +98,27 @@ def _keep_a_worker(stopping: threading.Event) -> None:
             log.error("The worker ended with status %s. Starting another.", worker.returncode)
 
 
-def _dispatch(settings: Settings, stopping: threading.Event) -> None:
+def _dispatch_jobs(settings: Settings, stopping: threading.Event) -> None:
     from skulens.jobs.broker import Dispatcher
 
     log.info("Jobs go to Celery. Each queue needs a `skulens worker`.")
-    Dispatcher(Database(settings.database), str(settings.broker_url)).run(stopping)
+    send = Dispatcher(Database(settings.database), str(settings.broker_url)).send_waiting_jobs
+    _repeat(send, _DISPATCH_SECONDS, stopping, "Jobs cannot be handed to the workers, and wait until they can")
+
+
+def _run_upkeep(settings: Settings, stopping: threading.Event) -> None:
+    upkeep = Upkeep(Database(settings.database))
+    _repeat(lambda: upkeep.tick(now()), _UPKEEP_SECONDS, stopping, "Refits and the review queue's expiry are held up")
+
+
+def _repeat(step: Callable[[], None], seconds: float, stopping: threading.Event, failure: str) -> None:
+    """Call `step` every `seconds` until told to stop. Log `failure` once for each run of errors of one type."""
+    last_error = None
+    while not stopping.wait(seconds):
+        try:
+            step()
+            last_error = None
+        except Exception as error:  # of the database, the broker or its client, which may all come back
+            if type(error) is not last_error:
+                log.error("%s: %s", failure, getattr(error, "orig", error))
+            last_error = type(error)

@@ -1,7 +1,5 @@
-"""What `serve` does by itself: it asks for a refit when one is due, and deletes expired crops."""
+"""The periodic work of `serve`: queueing a refit when one is due, and deleting expired crops."""
 
-import logging
-import threading
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete
@@ -10,7 +8,7 @@ from sqlalchemy.orm import Session
 from skulens.calibration.jobs import CALIBRATE, Calibrate
 from skulens.calibration.service import is_up_to_date, read_choices, store_photos_file
 from skulens.calibration.tables import CalibrationRow
-from skulens.core.database import Database, now
+from skulens.core.database import Database
 from skulens.jobs.schemas import UNFINISHED, State
 from skulens.jobs.service import latest_row
 from skulens.jobs.submission import Order, submit
@@ -21,17 +19,16 @@ from skulens.registry.active import active_id
 from skulens.review.retention import count_crops, delete_expired
 from skulens.review.tables import CropRow
 
-log = logging.getLogger(__name__)
-
-_AUTOMATIC = "the catalogue, by itself"  # the subject of these jobs, so that several `serve`s make one
-_LOOK_SECONDS = 5
-_SETTLING = timedelta(seconds=60)  # after the first change, for those that come with it
-_REST = 20  # times as long as the last fit took
-_LONGEST_REST = timedelta(hours=1)  # also after one that failed or was cancelled
-_AMPLE_SAMPLE = 200
+_AUTOMATIC = "the catalogue, by itself"  # what these jobs are exclusive to, so that several `serve`s queue only one
+_DEBOUNCE = timedelta(seconds=60)  # after the first change, to wait for those that come with it
+_COOLDOWN_FACTOR = 20  # refits are at least this many fit-durations apart, to bound their cost
+_MAX_COOLDOWN = timedelta(hours=1)  # also the wait after a refit that failed or was cancelled
+_AMPLE_SAMPLE = 200  # store photos; a fit with this many is not repeated just because there are more
 
 
 class _AutomaticRefit(Calibrate):
+    """A calibration that the service asks for by itself."""
+
     def exclusive_to(self) -> str:
         return _AUTOMATIC
 
@@ -42,30 +39,25 @@ class _AutomaticRefit(Calibrate):
 
 
 class Upkeep:
+    """The periodic work, and the time since which a refit has been due."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._due_since: datetime | None = None
 
-    def run(self, stopping: threading.Event) -> None:
-        told = None
-        while not stopping.wait(_LOOK_SECONDS):
-            try:
-                self.look(now())
-            except Exception as error:  # of the database, which may come back
-                if told != (told := type(error)):
-                    log.error("Refits and the review queue's expiry are held up: %s", getattr(error, "orig", error))
-
-    def look(self, time: datetime) -> None:
+    def tick(self, time: datetime) -> None:
+        """Delete expired crops, and queue a refit if one has been due for long enough at `time`."""
         delete_expired(self._db)
         with self._db.read() as session:
             self._due_since = (self._due_since or time) if _is_due(session) else None
             last = latest_row(session, CALIBRATE.name, _AUTOMATIC)
-        if self._due_since and time >= self._due_since + _SETTLING and (last is None or _has_rested(last, time)):
+        if self._due_since and time >= self._due_since + _DEBOUNCE and (last is None or _has_cooled_down(last, time)):
             submit(self._db, Order(CALIBRATE, _AutomaticRefit()))
             self._due_since = None
 
 
 def _is_due(session: Session) -> bool:
+    """Return whether automatic refits are on, and the catalogue or the store photos call for one."""
     if not read_choices(session).automatic:
         return False
     model = active_id(session)
@@ -77,10 +69,10 @@ def _is_due(session: Session) -> bool:
     return count_crops(session) >= max(2 * fit.sample_size, MIN_STORE_PHOTOS)
 
 
-def _has_rested(job: JobRow, time: datetime) -> bool:
+def _has_cooled_down(job: JobRow, time: datetime) -> bool:
+    """Return whether the last automatic refit ended long enough before `time`."""
     if job.finished_at is None:
         return False
-    took = job.finished_at - (job.started_at or job.finished_at)
-    return time >= job.finished_at + (
-        min(_REST * took, _LONGEST_REST) if job.state == State.SUCCEEDED else _LONGEST_REST
-    )
+    duration = job.finished_at - (job.started_at or job.finished_at)
+    cooldown = min(_COOLDOWN_FACTOR * duration, _MAX_COOLDOWN) if job.state == State.SUCCEEDED else _MAX_COOLDOWN
+    return time >= job.finished_at + cooldown

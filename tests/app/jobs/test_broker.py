@@ -15,7 +15,7 @@ def test_a_waiting_job_has_one_message_however_redis_fares(db, tmp_path, monkeyp
 
         def messages():
             for _ in range(3):
-                dispatcher.send_what_waits()
+                dispatcher.send_waiting_jobs()
             return redis.client.llen("cpu")
 
         request_export(db, "a")
@@ -25,7 +25,7 @@ def test_a_waiting_job_has_one_message_however_redis_fares(db, tmp_path, monkeyp
         redis.stop()
         request_export(db, "b")
         with pytest.raises(OperationalError):
-            dispatcher.send_what_waits()
+            dispatcher.send_waiting_jobs()
         redis.start()
         assert messages() == 2
         redis.client.flushall()

@@ -15,8 +15,8 @@ from tests.support.jobs import TRAIN, linear_bundle, photos, png, stored
 from tests.support.pictures import packshot
 
 
-def examine(settings, clear=True, deep=False):
-    return doctor.examine(settings, clear=clear, deep=deep, progress=silent)
+def check_installation(settings, clear=True, deep=False):
+    return doctor.check_installation(settings, clear=clear, deep=deep, progress=silent)
 
 
 @pytest.mark.strays
@@ -34,12 +34,14 @@ def test_only_what_nothing_names_is_cleared(api, worker, settings, monkeypatch):
     for name in litter:
         open_store(settings).put(name, io.BytesIO(b"x"))
 
-    assert [each.name for each in examine(settings, clear=False).unnamed] == [picture_name(deleted["sha256"])]
+    assert [each.name for each in check_installation(settings, clear=False).unnamed] == [
+        picture_name(deleted["sha256"])
+    ]
     assert len(stored(settings)) == len(wanted) + len(litter) + 1
-    found = examine(settings)
+    found = check_installation(settings)
     assert (found.faults, found.foreign, stored(settings)) == ([], 1, sorted(wanted + litter))
     monkeypatch.setattr(doctor, "_SETTLED", timedelta(minutes=-1))
-    examine(settings)
+    check_installation(settings)
     assert stored(settings) == wanted
 
 
@@ -61,7 +63,7 @@ def test_each_fault_is_named_and_then_nothing_is_cleared(api, db, settings, dama
     name = picture_name(api.register("a", packshot(0))[0]["sha256"])
     open_store(settings).put(spare := picture_name("c" * 64), io.BytesIO(b"x"))
     damage(open_store(settings), name, run)
-    (found,) = examine(settings, deep=True).faults
+    (found,) = check_installation(settings, deep=True).faults
     assert fault in found
     assert spare in stored(settings)
 
@@ -69,7 +71,7 @@ def test_each_fault_is_named_and_then_nothing_is_cleared(api, db, settings, dama
 def test_beside_the_wrong_database_nothing_is_cleared(api, settings, tmp_path):
     api.register("a", packshot(0))
     prepare(wrong := Settings(data_dir=tmp_path / "new", storage_url=settings.storage_url or str(settings.storage_dir)))
-    assert (examine(wrong).cleared, len(stored(settings))) == (False, 1)
+    assert (check_installation(wrong).cleared, len(stored(settings))) == (False, 1)
 
 
 @pytest.mark.parametrize("way", ["upload", "import"])
@@ -81,7 +83,7 @@ def test_a_picture_that_is_cleared_just_before_its_row_is_stored_again(api, work
     def put_and_clear(self, name, file):
         put(self, name, file)
         if not cleared and not name.startswith("uploads"):
-            cleared.extend(examine(settings).unnamed)
+            cleared.extend(check_installation(settings).unnamed)
 
     monkeypatch.setattr(kind, "put", put_and_clear)
     if way == "upload":

@@ -50,10 +50,10 @@ def test_what_nobody_owns_is_found(note, db, settings):
 
 
 def test_the_doctor_keeps_and_checks_what_a_subject_declares(declared, note, settings):
-    assert doctor.examine(settings, clear=True, deep=True, progress=silent).faults == []
+    assert doctor.check_installation(settings, clear=True, deep=True, progress=silent).faults == []
     assert {PHOTO, AUDIO} < set(stored(settings))
     open_store(settings).delete(AUDIO)
-    (fault,) = doctor.examine(settings, clear=True, deep=True, progress=silent).faults
+    (fault,) = doctor.check_installation(settings, clear=True, deep=True, progress=silent).faults
     assert "note_1 is missing" in fault
 
 

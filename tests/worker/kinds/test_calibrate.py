@@ -164,7 +164,7 @@ def test_a_refit_is_asked_for_once_changes_have_settled_and_leaves_one_job(stock
         nonlocal time
         time += timedelta(**wait)
         for upkeep in upkeeps:
-            upkeep.look(time)
+            upkeep.tick(time)
         return [job["state"] for job in ok(stocked.get("/v1/jobs"))["items"] if job["kind"] == "calibrate"]
 
     assert [after(seconds=0), after(seconds=30), after(seconds=31), after(hours=1)] == [[], [], ["queued"], ["queued"]]

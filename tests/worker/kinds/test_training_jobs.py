@@ -65,7 +65,7 @@ def test_a_job_trains_on_the_catalogue_as_it_was_and_shows_its_figures_log_and_r
 def test_a_job_that_dies_in_mid_epoch_goes_on_from_its_checkpoint_to_the_same_model(api, worker, monkeypatch):
     monkeypatch.setattr(loop, "CHECK_EVERY", 1)
     monkeypatch.setattr(claims, "PAUSE", timedelta(0))
-    monkeypatch.setattr(checkpoints, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "_SYNC_SECONDS", 0)
     worker.add_dataset("a", SPLIT)
     take_step, steps = loop.Loop._take_step, []
 
@@ -87,7 +87,7 @@ def test_a_job_that_dies_in_mid_epoch_goes_on_from_its_checkpoint_to_the_same_mo
 def test_a_run_that_diverges_fails_with_the_reason_and_a_lost_checkpoint_is_given_up(
     api, worker, settings, monkeypatch
 ):
-    monkeypatch.setattr(checkpoints, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "_SYNC_SECONDS", 0)
     worker.add_dataset("a", SPLIT)
     wild = {"optimizer": "sgd", "learning_rate": 1000, "weight_decay": 1, "method": "cross-entropy", "epochs": 30}
     assert "learning_rate" in worker.failure(submit(api, **wild), "not_finite")

@@ -1,4 +1,4 @@
-"""Check an uploaded bundle, and register it. This process takes the blow if the graph crashes the runtime."""
+"""The runner that adds an uploaded model. If its graph crashes the runtime, only this process dies."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError, Message
 from sqlalchemy.orm import Session
 
 from skulens.core import limits
-from skulens.jobs.context import Context, JobFailed, Outcome, between
+from skulens.jobs.context import Context, JobFailed, Outcome, subrange
 from skulens.registry.archive import RUN
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
@@ -19,11 +19,12 @@ from skulens_worker.steps.inputs import unpack_stored
 from skulens_worker.steps.models import is_whole_run, scores_in, store_model
 from skulens_worker.tasks import TASKS
 
-_LARGEST_JSON = {MANIFEST: 2**16, "result.json": 2**28}
+_MAX_JSON_BYTES = {MANIFEST: 2**16, "result.json": 2**28}
 
 
 def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
-    folder, unpacking = Path("the upload"), between(context.report, 0, 0.3)
+    """Check the uploaded bundle, and register it with any scores that came with it."""
+    folder, unpacking = Path("the upload"), subrange(context.report, 0, 0.3)
     unpack_stored(context, str(context.job.upload), folder, unpacking, max_bytes=limits.MODEL_BYTES)
     context.report(0.3, "Checking the bundle")
     try:
@@ -32,13 +33,13 @@ def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
         if bundle.task not in TASKS:
             raise BundleError(f"It is for {bundle.task}, which this release cannot serve.")
         TASKS[bundle.task].check(bundle)
+        run_folder = bundle.folder / RUN if (bundle.folder / RUN).is_dir() else folder
+        scores = _read_scores(run_folder / "result.json") if is_whole_run(run_folder) else []
     except BundleError as error:
-        raise _broken(str(error)) from error
-    trained_in = bundle.folder / RUN if (bundle.folder / RUN).is_dir() else folder
-    scores = _scores(trained_in / "result.json") if is_whole_run(trained_in) else []
+        raise JobFailed("broken_bundle", f"The ZIP is not a usable model. {error}") from error
     context.report(0.8, "Storing the model")
     name = name or bundle.origin.get("name") or f"{bundle.origin.get('encoder', 'a model')}, uploaded"
-    row = store_model(context, bundle, trained_in, name=name, source=Source.UPLOADED, origin={})
+    row = store_model(context, bundle, run_folder, name=name, source=Source.UPLOADED, origin={})
 
     def record(session: Session) -> None:
         session.add(row)
@@ -48,44 +49,42 @@ def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
 
 
 def _only_bundle(folder: Path) -> Bundle:
+    """Open the one bundle in an unpacked upload."""
     manifests = list(folder.rglob(MANIFEST))
     if len(manifests) != 1:
-        raise _broken(f"It must hold one {MANIFEST}, beside {GRAPH}, and holds {len(manifests)}.")
+        raise BundleError(f"It must hold one {MANIFEST}, beside {GRAPH}, and holds {len(manifests)}.")
     _check_size(manifests[0])
     return Bundle.open(manifests[0].parent)
 
 
 def _check_self_contained(bundle: Bundle) -> None:
-    """A tensor may name a file to read its values from, and the runtime would read it."""
+    """Raise `BundleError` if a tensor names a file to take its values from, as the runtime would read it."""
     try:
         graph = onnx.load(bundle.folder / GRAPH, load_external_data=False)
     except DecodeError as error:
-        raise _broken(f"{GRAPH} is not an ONNX file.") from error
-    for part in _parts(graph):
+        raise BundleError(f"{GRAPH} is not an ONNX file.") from error
+    for part in _walk(graph):
         if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location != part.DEFAULT):
-            raise _broken(f"{GRAPH} names a file outside itself. Export it with its weights inside.")
+            raise BundleError(f"{GRAPH} names a file outside itself. Export it with its weights inside.")
 
 
-def _parts(message: Message) -> Iterator[Message]:
+def _walk(message: Message) -> Iterator[Message]:
+    """Yield a protobuf message, and every message inside it."""
     yield message
     for field, value in message.ListFields():
         if field.message_type:
             for part in [value] if isinstance(value, Message) else value:
-                yield from _parts(part)
+                yield from _walk(part)
 
 
-def _scores(result: Path) -> list[Score]:
+def _read_scores(result: Path) -> list[Score]:
     _check_size(result)
     try:
         return scores_in(json.loads(result.read_bytes()))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise _broken("Its result.json is damaged. Upload the bundle alone.") from error
+        raise BundleError("Its result.json is damaged. Upload the bundle alone.") from error
 
 
 def _check_size(file: Path) -> None:
-    if file.stat().st_size > _LARGEST_JSON[file.name]:
-        raise _broken(f"Its {file.name} is over {_LARGEST_JSON[file.name]:,} bytes.")
-
-
-def _broken(cause: str) -> JobFailed:
-    return JobFailed("broken_bundle", f"The ZIP is not a usable model. {cause}")
+    if file.stat().st_size > _MAX_JSON_BYTES[file.name]:
+        raise BundleError(f"Its {file.name} is over {_MAX_JSON_BYTES[file.name]:,} bytes.")

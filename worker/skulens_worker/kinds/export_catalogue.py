@@ -1,4 +1,4 @@
-"""Pack the catalogue, as it is at one moment, as a ZIP that an import takes."""
+"""The runner that exports the catalogue."""
 
 from pathlib import Path
 from zipfile import ZipFile
@@ -12,10 +12,13 @@ from skulens.jobs.schemas import Output
 from skulens.storage import picture_name
 from skulens_worker.steps.prefetch import read_ahead
 
-_SHOWN = 1_000
+_WORKBOOK, _ZIP = Path("catalogue.xlsx"), Path("catalogue.zip")
+_SHOWN = 1_000  # problems in the result
 
 
 def run(context: Context) -> Outcome:
+    """Pack the catalogue, as it is at one moment, as a ZIP that can be imported."""
+
     def fetch(sha256: str) -> bytes | None:
         try:
             return context.files.read(picture_name(sha256))
@@ -23,15 +26,13 @@ def run(context: Context) -> Outcome:
             return None
 
     with context.db.read() as session:
-        write_workbook(
-            session, book := Path("catalogue.xlsx"), lambda rows: context.report(0, f"Listing, {rows:,} rows")
-        )
+        write_workbook(session, _WORKBOOK, lambda rows: context.report(0, f"Listing, {rows:,} rows"))
         references = select(ReferenceRow.sha256, ReferenceRow.id, SkuRow.code, ReferenceRow.media_type).join(SkuRow)
         pictures = [(row[0], picture_path(*row[1:])) for row in session.execute(references.order_by(ReferenceRow.id))]
         skus, assortments = (session.scalar(select(func.count(table.id))) for table in (SkuRow, AssortmentRow))
     lost = []
-    with ZipFile(packed := Path("catalogue.zip"), "w", strict_timestamps=False) as archive:  # pictures hardly compress
-        archive.write(book)
+    with ZipFile(_ZIP, "w", strict_timestamps=False) as archive:  # pictures hardly compress
+        archive.write(_WORKBOOK)
         for done, content in enumerate(read_ahead(fetch, (sha256 for sha256, _ in pictures))):
             context.report(done / len(pictures), f"Packing pictures, {done:,} of {len(pictures):,}")
             if content is None:
@@ -39,4 +40,4 @@ def run(context: Context) -> Outcome:
             else:
                 archive.writestr(pictures[done][1], content)
     result = {"skus": skus, "references": len(pictures) - len(lost), "assortments": assortments}
-    return Outcome(result | {"problems": lost[:_SHOWN], "problem_count": len(lost)}, outputs={Output.EXPORT: packed})
+    return Outcome(result | {"problems": lost[:_SHOWN], "problem_count": len(lost)}, outputs={Output.EXPORT: _ZIP})

@@ -1,4 +1,4 @@
-"""Write the catalogue as a plain FAISS index of one model's embeddings, with a table of whose each vector is."""
+"""The runner that exports the catalogue's embeddings."""
 
 import json
 from pathlib import Path
@@ -9,28 +9,25 @@ import numpy as np
 from sqlalchemy import select
 
 from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
-from skulens.jobs.context import Context, Outcome, between
+from skulens.jobs.context import Context, Outcome, subrange
 from skulens.jobs.schemas import Output
 from skulens.registry.arithmetic import load_encoder
 from skulens.vision.bundle import MANIFEST
-from skulens_worker.steps.bundles import bundle_of
+from skulens_worker.steps.bundles import ensure_bundle
 from skulens_worker.steps.embeddings import Embedder
 
-_INDEX, _TABLE = Path("index.faiss"), Path("skus.jsonl")
+_INDEX, _TABLE, _ZIP = Path("index.faiss"), Path("skus.jsonl"), Path("index.zip")
 
 
 def run(context: Context, *, model: str) -> Outcome:
-    bundle = bundle_of(context, model, between(context.report, 0, 0.05))
-    Embedder(context, model, load_encoder(bundle, context.settings)).fill(between(context.report, 0.05, 0.9))
+    """Write the catalogue as a plain FAISS index of one model's embeddings, with a table of each vector's SKU."""
+    bundle = ensure_bundle(context, model, subrange(context.report, 0, 0.05))
+    Embedder(context, model, load_encoder(bundle, context.settings)).fill(subrange(context.report, 0.05, 0.9))
     context.report(0.9, "Writing the index")
     index = faiss.IndexFlatIP(bundle.dimension)
-    references = (
-        select(ReferenceRow.id, SkuRow.code, SkuRow.name, EmbeddingRow.vector)
-        .join_from(SkuRow, ReferenceRow)
-        .join(EmbeddingRow)
-        .where(SkuRow.active, EmbeddingRow.model == model)
-        .order_by(ReferenceRow.id)
-    )
+    columns = select(ReferenceRow.id, SkuRow.code, SkuRow.name, EmbeddingRow.vector)
+    embedded = columns.join_from(SkuRow, ReferenceRow).join(EmbeddingRow)
+    references = embedded.where(SkuRow.active, EmbeddingRow.model == model).order_by(ReferenceRow.id)
     with context.db.read() as session, _TABLE.open("w", encoding="ascii") as table:
         for rows in session.execute(references.execution_options(yield_per=2_000)).partitions():
             for i, (number, code, name, _) in enumerate(rows, index.ntotal):
@@ -38,7 +35,7 @@ def run(context: Context, *, model: str) -> Outcome:
                 table.write(json.dumps(line) + "\n")
             index.add(np.stack([np.frombuffer(row.vector, VECTOR_TYPE) for row in rows]))
     faiss.write_index(index, str(_INDEX))
-    with ZipFile(packed := Path("index.zip"), "w", strict_timestamps=False) as archive:
+    with ZipFile(_ZIP, "w", strict_timestamps=False) as archive:
         for path in (_INDEX, _TABLE, bundle.folder / MANIFEST):
             archive.write(path, path.name)
-    return Outcome({"model": model, "references": index.ntotal}, outputs={Output.INDEX: packed})
+    return Outcome({"model": model, "references": index.ntotal}, outputs={Output.INDEX: _ZIP})

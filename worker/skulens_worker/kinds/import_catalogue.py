@@ -1,4 +1,4 @@
-"""Read an upload into the catalogue, a page at a time. Each page is safe to repeat, so a new attempt starts over."""
+"""The runner that imports into the catalogue."""
 
 from collections import Counter
 from pathlib import Path
@@ -17,61 +17,59 @@ from skulens.imports.entries import Issue
 from skulens.imports.layout import Layout
 from skulens.imports.merge import plan_merge
 from skulens.imports.plan import Plan
-from skulens.jobs.context import Context, JobFailed, Outcome, Report, between
+from skulens.jobs.context import Context, JobFailed, Outcome, Report, subrange
 from skulens.jobs.schemas import Output
 from skulens_worker.steps.picture_import import PictureImport
 
 _PAGE = 1_000  # SKUs in a transaction
 _SHOWN = 1_000  # problems in the result; the job's output has all
-_NOTES, _SAMPLE = 50, 5
+_MAX_NOTES = 50
+_SAMPLE_SIZE = 5  # SKUs in the result
+_COUNTS = ("new_skus", "changed_skus", "references", "new_references")
 
 
 def run(
     context: Context, *, filename: str, sha256: str, dry_run: bool, kind: str | None, layout: str, encoding: str | None
 ) -> Outcome:
-    try:
-        context.files.lend(str(context.job.upload), upload := Path("upload"))
-    except FileNotFoundError:
-        raise JobFailed("upload_lost", f"{filename} has been deleted. Upload it again.") from None
+    """Read the upload into the catalogue, a page at a time. Each is safe to repeat, so a new attempt starts over."""
+    report = context.report
+    lost = f"{filename} has been deleted. Upload it again."
+    upload = context.lend_upload(str(context.job.upload), Path("upload"), if_lost=lost)
     with context.db.read() as session:
         known = SkuIndex(session.execute(select(SkuRow.code, SkuRow.barcodes).execution_options(yield_per=10_000)))
     with open_contents(upload, filename) as contents:
-        plan, counts = Plan(contents, known), Counter[str]()
-        plan.read(
-            layout=Layout(layout), encoding=encoding, progress=lambda rows: context.report(0, f"Reading, {rows:,} rows")
-        )
+        plan = Plan(contents, known)
+        plan.read(layout=Layout(layout), encoding=encoding, progress=lambda n: report(0, f"Reading, {n:,} rows"))
         listed = [code for code, draft in plan.skus.items() if draft.listed]
         share = len(listed) / (len(listed) + 500 * len(plan.pictures) + 1)
-        _merge_skus(context, plan, listed, counts, dry_run, between(context.report, 0, share))
+        counts = _merge_skus(context, plan, listed, dry_run, subrange(report, 0, share))
         if not dry_run:
-            _extend_assortments(context, plan, between(context.report, share, share))
-        pictures = PictureImport(context, contents, plan, counts, kind=kind, dry_run=dry_run)
-        pictures.run(between(context.report, share, 1))
+            _extend_assortments(context, plan, subrange(report, share, share))
+        pictures = PictureImport(context, contents, plan, kind=kind, dry_run=dry_run)
+        pictures.run(subrange(report, share, 1))
 
-    faults = sorted(
-        plan.issues, key=lambda fault: (fault.location.file, fault.location.sheet or "", fault.location.row or 0)
-    )
-    read = list(dict.fromkeys([*listed, *pictures.skus]))
-    if not read and not plan.assortments:
-        causes = [*map(str, faults[:3]), *plan.notes[:2]] or ["It holds no picture, and no row below a header."]
-        more = [f"There are {len(faults) - 3:,} more such problems."] if faults[3:] else []
+    issues = sorted(plan.issues, key=lambda it: (it.location.file, it.location.sheet or "", it.location.row or 0))
+    codes = list(dict.fromkeys([*listed, *pictures.skus]))
+    if not codes and not plan.assortments:
+        causes = [*map(str, issues[:3]), *plan.notes[:2]] or ["It holds no picture, and no row below a header."]
+        more = [f"There are {len(issues) - 3:,} more such problems."] if issues[3:] else []
         raise JobFailed("nothing_imported", " ".join(["Nothing was imported.", *causes, *more]))
     result = {
         "dry_run": dry_run,
-        "skus": len(read),
-        **{name: counts[name] for name in ("new_skus", "changed_skus", "references", "new_references")},
+        "skus": len(codes),
+        **{name: counts[name] + pictures.counts[name] for name in _COUNTS},
         "assortments": len(plan.assortments),
-        "sample": [_shown(plan, code) for code in read[:_SAMPLE]],
-        "problems": [fault.to_dict() for fault in faults[:_SHOWN]],
-        "problem_count": len(faults),
-        "notes": plan.notes[:_NOTES],
+        "sample": [_describe_sku(plan, code) for code in codes[:_SAMPLE_SIZE]],
+        "problems": [issue.to_dict() for issue in issues[:_SHOWN]],
+        "problem_count": len(issues),
+        "notes": plan.notes[:_MAX_NOTES],
     }
-    return Outcome(result, outputs={Output.PROBLEMS: _written(faults)} if faults else {})
+    return Outcome(result, outputs={Output.PROBLEMS: _write_csv(issues, Path("problems.csv"))} if issues else {})
 
 
-def _merge_skus(
-    context: Context, plan: Plan, codes: list[str], counts: Counter[str], dry_run: bool, report: Report
-) -> None:
+def _merge_skus(context: Context, plan: Plan, codes: list[str], dry_run: bool, report: Report) -> Counter[str]:
+    """Write the listed SKUs, a page to a transaction, and count the new and the changed. A dry run only counts."""
+    counts = Counter[str]()
     for done in range(0, len(codes), _PAGE):
         report(done / len(codes), f"SKUs, {done:,} of {len(codes):,}")
         with context.db.read() if dry_run else context.claim.writing() as session:
@@ -81,9 +79,11 @@ def _merge_skus(
                 merge.apply(edit)
         counts.update(new_skus=merge.new, changed_skus=len(merge.changes) - merge.new)
         plan.issues += merge.issues
+    return counts
 
 
 def _extend_assortments(context: Context, plan: Plan, report: Report) -> None:
+    """Add SKUs to the plan's assortments. One that cannot take them becomes an issue of the plan."""
     for done, (name, (place, codes)) in enumerate(plan.assortments.items()):
         report(0, f"Assortments, {done:,} of {len(plan.assortments):,}")
         try:
@@ -93,15 +93,15 @@ def _extend_assortments(context: Context, plan: Plan, report: Report) -> None:
             plan.issues.append(Issue(place, f"The assortment {name!r} was left as it was. {error}"))
 
 
-def _shown(plan: Plan, code: str) -> dict[str, Any]:
+def _describe_sku(plan: Plan, code: str) -> dict[str, Any]:
     draft = plan.skus[code]
     return {"sku": code, "name": draft.name, "barcodes": draft.barcodes, "labels": draft.labels}
 
 
-def _written(faults: list[Issue]) -> Path:
+def _write_csv(issues: list[Issue], path: Path) -> Path:
     columns = ("file", "table", "sheet", "row", "detail")
-    with (path := Path("problems.csv")).open("w", encoding=ENCODING, newline="") as file:
+    with path.open("w", encoding=ENCODING, newline="") as file:
         write = csv_writer(file, columns)
-        for fault in faults:
-            write(map(fault.to_dict().get, columns))
+        for issue in issues:
+            write(map(issue.to_dict().get, columns))
     return path

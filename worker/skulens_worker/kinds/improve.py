@@ -1,7 +1,8 @@
-"""Train and compare candidates with no settings given, and register the best."""
+"""The runner that looks for a better encoder, with no settings given."""
 
 import time
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow
-from skulens.jobs.context import Context, JobFailed, Outcome, Report, between
+from skulens.jobs.context import Context, JobFailed, Outcome, Report, subrange
 from skulens.matching.references import Flags
 from skulens.registry.active import active_model
 from skulens.registry.arithmetic import load_encoder
@@ -21,30 +22,31 @@ from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.selection.model_selection import QUANTISED, Candidate, ExistingModel, ModelSelection
 from skulens_training.embedding.selection.recommendation import recommend
 from skulens_training.engine.cluster import join_cluster
-from skulens_worker.steps.checkpoints import Mirror
+from skulens_worker.steps.checkpoints import RunMirror
 from skulens_worker.steps.inputs import bundle_folder, dataset_folder
 from skulens_worker.steps.models import is_whole_run, store_model
 
 
 def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outcome:
-    preparing, mirror, active = between(context.report, 0, 0.03), Mirror(context), active_model(context.db)
-    existing = {model: _existing(context, model, preparing) for model in dict.fromkeys([active, teacher])}
+    """Train and compare candidates for about `minutes`, register the finalists, and recommend one."""
+    preparing, mirror = subrange(context.report, 0, 0.03), RunMirror(context)
+    active = active_model(context.db)
+    existing = {model: _load_existing(context, model, preparing) for model in dict.fromkeys([active, teacher])}
     deadline = time.monotonic() + 60 * minutes  # after any download
-    data = dataset_folder(context, dataset, between(preparing, 1, 1))
-    with join_cluster("auto") as cluster, mirror.following(between(context.report, 0.03, 0.99)) as progress:
-        selection = ModelSelection(
-            data, mirror.folder, cluster, deadline, lambda bundle: load_encoder(bundle, context.settings)
-        )
+    data = dataset_folder(context, dataset, subrange(preparing, 1, 1))
+    with join_cluster("auto") as cluster, mirror.syncing(subrange(context.report, 0.03, 0.99)) as progress:
+        load = partial(load_encoder, settings=context.settings)
+        selection = ModelSelection(data, mirror.folder, cluster, deadline, load)
         selection.run(existing, teacher=teacher, progress=progress)
     if not selection.candidates:
         raise JobFailed("all_runs_failed", " ".join(["Nothing could be scored.", *selection.warnings]))
 
     context.report(0.99, "Storing the models")
     finalists = {name: candidate for name, candidate in selection.candidates.items() if candidate.run}
-    rows = {name: _stored(context, candidate, nth) for nth, (name, candidate) in enumerate(finalists.items())}
+    rows = {name: _store_candidate(context, candidate, nth) for nth, (name, candidate) in enumerate(finalists.items())}
     if selection.quantised:
         name, origin = f"{active}, quantised on {dataset}", {"dataset": dataset, "quantised_from": active}
-        run = existing[active].bundle.folder.parent  # a trained model's says which pictures it has seen
+        run = existing[active].bundle.folder.parent  # if the model was trained, this lists the pictures it has seen
         rows[QUANTISED] = store_model(
             context, selection.quantised, run, name=name, source=Source.QUANTISED, origin=origin, nth=len(rows)
         )
@@ -53,34 +55,27 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
     best, fastest = recommend(scores, active)
     if active not in scores:
         selection.warnings.append(f"Nothing can be recommended over {active}, as it has no score to compare with.")
-    queries = selection.scorer.split.summary
+    queries, unseen = selection.scorer.split.summary, selection.unseen
+    exam = {"dataset": dataset, "exam": queries["exam"], "protocol": "lookup", "queries": queries["used"]}
 
     def record(session: Session) -> None:
         session.add_all(rows.values())
         for model in sorted(scores):
-            score = Score(
-                dataset=dataset,
-                exam=queries["exam"],
-                protocol="lookup",
-                queries=queries["used"],
-                **scores[model].metrics,
-            )
-            add_scores(session, model, [score])
+            add_scores(session, model, [Score(**exam, **scores[model].metrics)])
 
     result = {
         "model": best,
         "fastest": fastest,
         "active": active,
-        "candidates": [
-            _shown(name, ids.get(name), candidate, selection.unseen) for name, candidate in selection.candidates.items()
-        ],
-        "queries": {**queries, "of_unseen_skus": int(selection.unseen.sum())},
+        "candidates": [_describe(name, ids.get(name), each, unseen) for name, each in selection.candidates.items()],
+        "queries": {**queries, "of_unseen_skus": int(unseen.sum())},
         "warnings": selection.warnings,
     }
     return Outcome(result, record)
 
 
-def _existing(context: Context, model: str, report: Report) -> ExistingModel:
+def _load_existing(context: Context, model: str, report: Report) -> ExistingModel:
+    """Return a registered model, with its stored embeddings and the pictures that it was trained on."""
     folder = bundle_folder(context, model, report)
     stored = select(ReferenceRow.sha256, EmbeddingRow.vector).join(EmbeddingRow).where(EmbeddingRow.model == model)
     with context.db.read() as session:
@@ -90,15 +85,13 @@ def _existing(context: Context, model: str, report: Report) -> ExistingModel:
     return ExistingModel(bundle=Bundle.open(folder), known=known, seen=seen)
 
 
-def _stored(context: Context, candidate: Candidate, nth: int) -> ModelRow:
+def _store_candidate(context: Context, candidate: Candidate, nth: int) -> ModelRow:
+    """Store a trained candidate as the job's `nth` model, and return its row."""
     assert candidate.run
     assert candidate.recipe
     settings, parameters = candidate.run.settings(), context.job.parameters
-    origin = {
-        "dataset": parameters["dataset"],
-        "epochs": candidate.epochs + candidate.last_epochs,
-        "settings": asdict(settings),
-    }
+    epochs = candidate.epochs + candidate.last_epochs
+    origin = {"dataset": parameters["dataset"], "epochs": epochs, "settings": asdict(settings)}
     if candidate.recipe.distils:
         origin |= {"method": "distilled", "teacher": parameters["teacher"]}
     name = f"{settings.encoder}, {candidate.recipe.name} on {parameters['dataset']}"
@@ -106,7 +99,8 @@ def _stored(context: Context, candidate: Candidate, nth: int) -> ModelRow:
     return store_model(context, bundle, candidate.run.path, name=name, source=Source.TRAINED, origin=origin, nth=nth)
 
 
-def _shown(name: str, model: str | None, candidate: Candidate, unseen: Flags) -> dict[str, Any]:
+def _describe(name: str, model: str | None, candidate: Candidate, unseen: Flags) -> dict[str, Any]:
+    """Return a candidate's entry in the result. `unseen` flags the queries of SKUs that were held out of training."""
     correct = candidate.scores.correct
     return {
         "name": name,

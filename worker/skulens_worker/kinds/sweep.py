@@ -1,4 +1,4 @@
-"""Train with each combination of some settings, and register the best run as a model."""
+"""The runner that sweeps a grid of training settings."""
 
 from pathlib import Path
 from typing import Any
@@ -11,43 +11,28 @@ from skulens_training.embedding.results import Trial
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.runs import export_run
 from skulens_training.embedding.sweeps import best_trial
-from skulens_worker.steps.checkpoints import Mirror
-from skulens_worker.steps.inputs import dataset_folder, localised
-from skulens_worker.steps.process_group import with_followers
-from skulens_worker.steps.training import epochs_of, local_settings, stages, with_new_model
+from skulens_worker.steps.inputs import resolve_setting
+from skulens_worker.steps.training import TrainingJob, count_epochs, trainer_settings
 
 
-def run(
-    context: Context,
-    *,
-    dataset: str,
-    vary: dict[str, list[Any]],
-    compare: bool,
-    processes: int,
-    name: str | None = None,
-    **settings: Any,
-) -> Outcome:
-    epochs = sum(epochs_of(given) + 1 for _, given in expand_grid(vary, validate_settings(settings)))
-    preparing, training, comparing = stages(context.report, epochs=epochs, compare=compare)
-    mirror = Mirror(context)
-    arguments: dict[str, Any] = {
-        "data": str(dataset_folder(context, dataset, preparing)),
-        "out": str(mirror.folder),
-        "vary": {each: [localised(context, each, value, preparing) for value in vary[each]] for each in vary},
-        "export": False,
-        **local_settings(context, settings, preparing),
-    }
-    with mirror.following(training) as progress, with_followers(processes, "sweep", arguments):
-        trials = sweep(**arguments, progress=progress)
-    if (best := best_trial(trials))["error"]:
+def run(context: Context, *, vary: dict[str, list[Any]], **parameters: Any) -> Outcome:
+    """Train with each combination of the values in `vary`, and register the best run as a model."""
+    grid = expand_grid(vary, validate_settings(trainer_settings(parameters)))
+    job = TrainingJob(context, epochs=sum(count_epochs(settings) + 1 for _, settings in grid))
+    local = {name: [resolve_setting(context, name, value, job.preparing) for value in vary[name]] for name in vary}
+    trials = job.call_trainer(sweep, vary=local, export=False)
+    best = best_trial(trials)
+    if best["error"]:
         raise JobFailed("all_runs_failed", f"Every run of the sweep failed. For one: {best['error']}")
-    comparing(0.0, "Exporting the best run")
-    export_run(folder := RunFolder(Path(best["folder"])))
-    extra = {"best": best["varied"], "runs": [_row(trial) for trial in trials]}
-    return with_new_model(context, folder, comparing, page=mirror.folder / "report.html", extra=extra)
+    job.finishing(0.0, "Exporting the best run")
+    folder = RunFolder(Path(best["folder"]))
+    export_run(folder)
+    runs = [_describe(trial) for trial in trials]
+    return job.register(folder, page=job.folder / "report.html", best=best["varied"], runs=runs)
 
 
-def _row(trial: Trial) -> dict[str, Any]:
+def _describe(trial: Trial) -> dict[str, Any]:
+    """Return one run's entry in the result."""
     result = trial["result"]
     return {
         "varied": trial["varied"],

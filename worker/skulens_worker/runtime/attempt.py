@@ -14,7 +14,7 @@ from skulens.core.problems import Problem, is_disk_full
 from skulens.core.processes import follow_parent, log_to_stderr
 from skulens.core.settings import Settings, read_settings
 from skulens.jobs.claims import Claim, ClaimLost
-from skulens.jobs.context import Context, JobFailed, NotYet, Outcome
+from skulens.jobs.context import CatchUpNeeded, Context, JobFailed, Outcome
 from skulens.jobs.files import job_folder
 from skulens.jobs.service import BAD_UPLOAD, JOB_IDS
 from skulens.recipes.errors import TrainingError
@@ -26,26 +26,28 @@ log = logging.getLogger("skulens_worker.runtime.attempt")
 
 
 def scratch_of(claim: Claim, settings: Settings) -> Path:
+    """Return an attempt's working directory."""
     return settings.work_dir / claim.token
 
 
 def attempt(claim: Claim, settings: Settings) -> None:
+    """Run a claimed job in this process, record how it ended, and delete the files that it no longer needs."""
     job, files = claim.spec(), open_store(settings)
     context = Context(settings=settings, files=files, claim=claim, job=job, report=Reporter(claim))
+    scratch = scratch_of(claim, settings)
     try:
-        (scratch := scratch_of(claim, settings)).mkdir(parents=True)
+        scratch.mkdir(parents=True)
         with chdir(scratch), logging_to(claim):
-            outcome = _carry_out(context)
+            outcome = _run_and_commit(context)
     except ClaimLost:
         raise
     except (StorageError, OperationalError) as error:
         part = "file store" if isinstance(error, StorageError) else "database"
         log.error("The %s failed: %s", part, error)
-        claim.died(
-            f"the {part}'s disk was full" if is_disk_full(error) else f"the {part} could not be used", outage=True
-        )
+        cause = f"the {part}'s disk was full" if is_disk_full(error) else f"the {part} could not be used"
+        claim.died(cause, outage=True)
     except Exception as error:
-        code, detail = _explained(error, context)
+        code, detail = _describe_failure(error, context)
         log.error("Failed. %s", detail)
         claim.fail(code, detail)
         if job.upload and code in BAD_UPLOAD:
@@ -58,8 +60,8 @@ def attempt(claim: Claim, settings: Settings) -> None:
             files.delete(job.upload)
 
 
-def _carry_out(context: Context) -> Outcome | None:
-    """None if the job was cancelled at the last moment."""
+def _run_and_commit(context: Context) -> Outcome | None:
+    """Call the job's runner, and commit its outcome. Return None if it was cancelled at the last moment."""
     kind = next((kind for kind in JOB_KINDS if kind.name == context.job.kind), None)
     if kind is None:
         raise JobFailed("internal_error", f"This worker knows no {context.job.kind} jobs. Upgrade it, and retry.")
@@ -69,14 +71,15 @@ def _carry_out(context: Context) -> Outcome | None:
         assert output in kind.files.outputs, f"{kind.name} does not declare the output {output}"
         context.files.put_path(f"{job_folder(context.claim.job)}/{output}", path)
     while True:
-        with suppress(NotYet):
+        with suppress(CatchUpNeeded):
             done = context.claim.succeed(outcome.result, outputs=list(outcome.outputs), record=outcome.record)
             return outcome if done else None
         outcome.catch_up()
 
 
-def _explained(error: Exception, context: Context) -> tuple[str, str]:
-    if isinstance(error, JobFailed | Problem | TrainingError):
+def _describe_failure(error: Exception, context: Context) -> tuple[str, str]:
+    """Return the code and the detail of the job's error. Log the traceback of an unexpected one."""
+    if isinstance(error, Problem | TrainingError):
         return error.code, str(error)
     if is_disk_full(error):
         return "disk_full", f"The worker's disk is full. Make room in {context.settings.work_dir}, and retry the job."
@@ -86,6 +89,7 @@ def _explained(error: Exception, context: Context) -> tuple[str, str]:
 
 
 def main() -> None:
+    """Make the attempt that the command line names."""
     job, token = int(sys.argv[1]), sys.argv[2]
     follow_parent(lambda: os._exit(1))
     log_to_stderr(prefix=f"{JOB_IDS.show(job)}: ")

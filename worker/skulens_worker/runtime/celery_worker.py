@@ -1,4 +1,4 @@
-"""What `skulens worker` becomes: `python -m skulens_worker.runtime.celery_worker QUEUE [JOBS_AT_ONCE]`."""
+"""The process of `skulens worker`: `python -m skulens_worker.runtime.celery_worker QUEUE [JOBS_AT_ONCE]`."""
 
 import sys
 import threading
@@ -15,12 +15,14 @@ from skulens_worker.runtime.runner import JOBS_AT_ONCE, run_job
 
 
 def main() -> None:
+    """Run the jobs of one queue as Celery delivers them, until the worker is shut down."""
     log_to_stderr()
     queue, settings, stopping = Queue(sys.argv[1]), read_settings(), threading.Event()
     db, app = Database(settings.database), celery_app(str(settings.broker_url))
 
     def run(job: int) -> None:
-        if not stopping.is_set() and (claim := claim_job(db, job)):
+        claim = None if stopping.is_set() else claim_job(db, job)
+        if claim:
             run_job(claim, queue, settings, stopping)
 
     def put_jobs_back(**_: object) -> None:

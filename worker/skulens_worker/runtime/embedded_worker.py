@@ -17,6 +17,7 @@ _POLL_SECONDS = 0.5
 
 
 def work(db: Database, queue: Queue, settings: Settings, stopping: threading.Event) -> None:
+    """Claim and run the jobs of one queue, one at a time, until `stopping` is set."""
     while not stopping.is_set():
         try:
             if claim := claim_next(db, queue):
@@ -28,12 +29,14 @@ def work(db: Database, queue: Queue, settings: Settings, stopping: threading.Eve
 
 
 def main() -> None:
+    """Run jobs in threads until SIGTERM, or until the parent is gone."""
     stopping = threading.Event()
     # In a thread: the handler may interrupt `stopping.wait` while that holds the event's lock.
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stopping.set).start())
     follow_parent(stopping.set)
     log_to_stderr()
-    db = Database((settings := read_settings()).database)
+    settings = read_settings()
+    db = Database(settings.database)
     for queue, slots in JOBS_AT_ONCE.items():
         for _ in range(slots):
             threading.Thread(target=work, args=(db, queue, settings, stopping), name=queue).start()

@@ -1,4 +1,4 @@
-"""A job's progress, time left and log, on their way to its row."""
+"""Writing a job's progress, its time left and its log to the database."""
 
 import logging
 import re
@@ -13,11 +13,11 @@ log = logging.getLogger(__name__)
 
 _WRITE_SECONDS = 0.5
 _LOG_SECONDS = 15
-_SHORTEST_SPAN, _LONGEST_SPAN = 3, 120  # seconds over which the pace is measured
+_MIN_SPAN, _MAX_SPAN = 3, 120  # seconds over which the pace is measured
 
 
 class Reporter:
-    """A `Report` that may be called as often as one likes."""
+    """A `Report` that estimates the time left. It limits its writes, so it may be called at any rate."""
 
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
@@ -28,34 +28,37 @@ class Reporter:
 
     def __call__(self, fraction: float, message: str) -> None:
         now, stage = time.monotonic(), re.sub(r"[\d.,]+", "", message)
-        if new := stage != self._stage:
+        is_new_stage = stage != self._stage
+        if is_new_stage:
             self._stage, self._recent = stage, deque()  # so a resumed job's jump ahead is not taken for its pace
         elif now - self._recent[-1][0] < _WRITE_SECONDS:
             return
         self._recent.append((now, fraction))
-        while len(self._recent) > 2 and now - self._recent[0][0] > _LONGEST_SPAN:
+        while len(self._recent) > 2 and now - self._recent[0][0] > _MAX_SPAN:
             self._recent.popleft()
         then, before = self._recent[0]
-        if now - then >= _SHORTEST_SPAN and fraction > before:
+        if now - then >= _MIN_SPAN and fraction > before:
             self._seconds_left = round((1 - fraction) * (now - then) / (fraction - before))
         self._claim.report(fraction, message, self._seconds_left)
-        if new or now - self._logged_at >= _LOG_SECONDS:
+        if is_new_stage or now - self._logged_at >= _LOG_SECONDS:
             self._logged_at = now
             log.info("%3.0f%% %s", 100 * fraction, message)
 
 
 @contextmanager
 def logging_to(claim: Claim) -> Iterator[None]:
-    class Lines(logging.Handler):
+    """Copy what the worker and the trainer log during the block into the job's log."""
+
+    class JobLogHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             claim.log(self.format(record))
 
-    lines, loggers = Lines(), [logging.getLogger(name) for name in ("skulens_worker", "skulens_training")]
+    handler, loggers = JobLogHandler(), [logging.getLogger(name) for name in ("skulens_worker", "skulens_training")]
     for logger in loggers:
         logger.setLevel(logging.INFO)
-        logger.addHandler(lines)
+        logger.addHandler(handler)
     try:
         yield
     finally:
         for logger in loggers:
-            logger.removeHandler(lines)
+            logger.removeHandler(handler)

@@ -1,4 +1,4 @@
-"""Runs a claimed job in a child process, so that a cancel or an out-of-memory kill takes nothing else down."""
+"""Running a claimed job in a child process, so that a cancel or an out-of-memory kill takes nothing else down."""
 
 import os
 import shutil
@@ -22,13 +22,11 @@ _VARIABLES = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 def run_job(claim: Claim, queue: Queue, settings: Settings, stopping: threading.Event) -> None:
-    """Return when the job has ended, was cancelled or lost, or was put back because `stopping` is set."""
+    """Run one attempt, and wait until the job has ended, is cancelled or lost, or is put back as `stopping` is set."""
     _clear_leftovers(claim, settings)
     variables = _VARIABLES | {"SKULENS_WEIGHTS_DIR": str(settings.weights_dir or "")}  # absolute, as an attempt moves
-    with (
-        suppress(ClaimLost),
-        start_child("skulens_worker.runtime.attempt", str(claim.job), claim.token, **variables) as child,
-    ):
+    child = start_child("skulens_worker.runtime.attempt", str(claim.job), claim.token, **variables)
+    with suppress(ClaimLost), child:
         try:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS[queue])
@@ -41,6 +39,7 @@ def run_job(claim: Claim, queue: Queue, settings: Settings, stopping: threading.
 
 
 def _watch(child: subprocess.Popen[bytes], claim: Claim, stopping: threading.Event) -> None:
+    """Renew the lease while the child runs. Return if it must be stopped; raise `ClaimLost` once the job has ended."""
     try:
         while not stopping.is_set() and claim.renew():
             with suppress(subprocess.TimeoutExpired):
@@ -54,7 +53,7 @@ def _watch(child: subprocess.Popen[bytes], claim: Claim, stopping: threading.Eve
 
 
 def _clear_leftovers(claim: Claim, settings: Settings) -> None:
-    """Of workers that were killed."""
+    """Remove the scratch folders that killed workers left."""
     folders = list(settings.work_dir.glob("*"))  # first: an attempt has its claim before it has its folder
     live = live_tokens(claim.db)
     for folder in folders:

@@ -8,40 +8,41 @@ from tempfile import TemporaryFile
 from filelock import FileLock
 
 from skulens.core.settings import Settings
-from skulens.jobs.context import Context, JobFailed, Report, between
-from skulens.registry.archive import fetch_bundle, pack, place_of, place_of_built_in
+from skulens.jobs.context import Context, JobFailed, Report, subrange
+from skulens.registry.archive import fetch_bundle, locate, locate_built_in, pack
 from skulens.registry.builtin_models import BUILT_IN, BuiltIn
 from skulens.registry.service import require_model
 from skulens.vision import Bundle, BundleError
 from skulens_worker.steps.weights import fetch_weights
 
-_FETCHED = 0.6  # the share of an export's progress that fetching takes
+_FETCH_SHARE = 0.6  # the share of an export's progress that fetching takes
 
 
-def bundle_of(context: Context, model: str, report: Report) -> Bundle:
-    """Afterwards, every API process can get it too."""
+def ensure_bundle(context: Context, model: str, report: Report) -> Bundle:
+    """Return a model's bundle, after fetching or exporting it. Afterwards, every API process can get it too."""
     with context.db.read() as session:
         row = require_model(session, model)
-    place = place_of(row, context.settings)
+    location = locate(row, context.settings)
     try:
-        bundle = fetch_bundle(place, context.files)
+        bundle = fetch_bundle(location, context.files)
     except BundleError as error:
         if row.file:
             raise JobFailed("model_damaged", f"{model} cannot be loaded. {error} Upload or train it again.") from error
-        return share(context, model, export_built_in(model, context.settings, report))
-    return bundle if context.files.exists(place.file) else share(context, model, bundle)
+        return share_built_in(context, model, export_built_in(model, context.settings, report))
+    return bundle if context.files.exists(location.file) else share_built_in(context, model, bundle)
 
 
-def share(context: Context, model: str, bundle: Bundle) -> Bundle:
+def share_built_in(context: Context, model: str, bundle: Bundle) -> Bundle:
     """Put a built-in encoder into the file store, if API processes may run on other machines."""
     if context.settings.broker_url and model in BUILT_IN:
         with TemporaryFile(dir=".") as file:
             pack(bundle, file)
-            context.files.put(place_of_built_in(model, context.settings).file, file)
+            context.files.put(locate_built_in(model, context.settings).file, file)
     return bundle
 
 
 def export_built_in(name: str, settings: Settings, report: Report) -> Bundle:
+    """Return a built-in encoder's bundle from the cache, after exporting it if there is no intact one."""
     folder = BUILT_IN[name].bundle_folder(settings.cache_dir)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -56,12 +57,13 @@ def export_built_in(name: str, settings: Settings, report: Report) -> Bundle:
 
 
 def _export(encoder: BuiltIn, folder: Path, settings: Settings, report: Report) -> None:
+    """Export an encoder into a staging folder, and rename that to `folder` once it is whole."""
     staging = Path(f"{folder}.partial")
     for leftover in (folder, staging):
         shutil.rmtree(leftover, ignore_errors=True)
-    weights = fetch_weights(encoder, settings.weights_dir, between(report, 0, _FETCHED))
+    weights = fetch_weights(encoder, settings.weights_dir, subrange(report, 0, _FETCH_SHARE))
 
-    report(_FETCHED, "Loading the weights")
+    report(_FETCH_SHARE, "Loading the weights")
     from skulens_training.backbones import build_backbone  # torch takes seconds to import, so only once it is needed
     from skulens_training.export.bundle import export_bundle
 

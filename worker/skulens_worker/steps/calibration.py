@@ -11,7 +11,7 @@ from skulens.catalogue.embeddings import read_embedded
 from skulens.catalogue.state import last_change
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core.database import now
-from skulens.jobs.context import Context, Report, between
+from skulens.jobs.context import Context, Report, subrange
 from skulens.matching.matcher import Level
 from skulens.matching.references import Floats
 from skulens.recognition.diagnostics import diagnose
@@ -25,25 +25,30 @@ from skulens_worker.steps.store_photos import from_dataset, from_review
 log = logging.getLogger(__name__)
 
 
-def calibration_of(context: Context, model: str, encoder: Callable[[], Encoder], report: Report) -> CalibrationRow:
-    """The row is for the job's `record` to store. `encoder` is called only if there is something to embed."""
+def fit_calibration(context: Context, model: str, encoder: Callable[[], Encoder], report: Report) -> CalibrationRow:
+    """Fit a model's matcher, and return the row for the job's `record` to store.
+
+    `encoder` is called only if there is something to embed.
+    """
     report(0.0, "Reading the catalogue")
     with context.db.read() as session:
         version, dataset = last_change(session), store_photos_file(session)
         heuristic = heuristic_for(require_model(session, model).origin.get("encoder"))
         ids, references = read_embedded(session, model, precision="float16")  # so that a large catalogue fits
         sample, sample_of = list[Floats](), None
-        if (old := session.get(CalibrationRow, model)) and old.sample_size and sample_holds(session, old):
+        old = session.get(CalibrationRow, model)
+        if old and old.sample_size and sample_holds(session, old):
             sample, sample_of = [*np.frombuffer(old.sample, VECTOR_TYPE).reshape(old.sample_size, -1)], old.sample_of
         active = session.get(CalibrationRow, active_id(session))
     if dataset and dataset != sample_of:
-        sample, sample_of = from_dataset(context, dataset, encoder(), between(report, 0.1, 0.3)), dataset
+        sample, sample_of = from_dataset(context, dataset, encoder(), subrange(report, 0.1, 0.3)), dataset
     elif not dataset:
         needed = active is not None and active.level == Level.CENTRED
-        if len(kept := from_review(context.db, model, encoder if needed else None)) >= max(len(sample), 1):
+        kept = from_review(context.db, model, encoder if needed else None)
+        if len(kept) >= max(len(sample), 1):
             sample, sample_of = kept, None
 
-    fitting, unlabelled = between(report, 0.3, 0.9), np.array(sample if len(references) else [], VECTOR_TYPE)
+    fitting, unlabelled = subrange(report, 0.3, 0.9), np.array(sample if len(references) else [], VECTOR_TYPE)
     fitted = fit_matcher(
         references, unlabelled=unlabelled, heuristic=heuristic, progress=lambda done: fitting(done, "Calibrating")
     )

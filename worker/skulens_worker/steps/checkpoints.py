@@ -1,4 +1,4 @@
-"""The trainer's folder, mirrored in the file store so that any worker can take a job up where another left it."""
+"""Mirroring the trainer's folder in the file store, so that any worker can resume a job that another has left."""
 
 import json
 import logging
@@ -16,25 +16,30 @@ from skulens_training.engine.progress import Progress
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 1.0
+_SYNC_SECONDS = 1.0
 _CANNOT_RESUME = ("unusable_checkpoint", "folder_in_use")
 
 
-class Mirror:
+class RunMirror:
+    """The trainer's output folder, and its copy in the file store."""
+
     def __init__(self, context: Context) -> None:
         self.folder = Path(JOB_IDS.show(context.claim.job))
         self._context = context
         self._saved = dict(context.job.saved)
         self._stamps: dict[Path, tuple[int, int]] = {}
-        self._looked_at = 0.0
+        self._synced_at = 0.0
 
     @contextmanager
-    def following(self, report: Report) -> Iterator[Progress]:
-        """Restore the folder, and give the trainer's `progress`. That is called between steps, when all is whole."""
+    def syncing(self, report: Report) -> Iterator[Progress]:
+        """Restore the folder, and yield a `progress` for the trainer that also saves the folder's changes.
+
+        The trainer calls that between steps, when every file is whole.
+        """
 
         def progress(stage: str, fraction: float) -> None:
             report(fraction, stage)
-            if time.monotonic() - self._looked_at >= _LOOK_SECONDS:
+            if time.monotonic() - self._synced_at >= _SYNC_SECONDS:
                 self._save_changes()
 
         try:
@@ -42,7 +47,7 @@ class Mirror:
             yield progress
         except TrainingError as error:
             if self._context.job.saved and error.code in _CANNOT_RESUME:
-                raise self._start_afresh() from error
+                raise self._discard_checkpoint() from error
             raise
         self._save_changes()
 
@@ -53,19 +58,22 @@ class Mirror:
             try:
                 self._context.files.copy_to(file, Path(path))
             except FileNotFoundError:
-                raise self._start_afresh() from None
+                raise self._discard_checkpoint() from None
         self._stamps = self._current_stamps()
 
-    def _start_afresh(self) -> JobFailed:
+    def _discard_checkpoint(self) -> JobFailed:
+        """Forget what the job has saved, and return the error that says so."""
         self._context.claim.save({})
         detail = "What this job saved is damaged, or from another release. Retry it to start from the beginning."
         return JobFailed("unusable_checkpoint", detail)
 
     def _current_stamps(self) -> dict[Path, tuple[int, int]]:
+        """Return the modification time and the size of each file in the folder that is not hidden."""
         files = (path for path in self.folder.rglob("*") if not any(part[0] == "." for part in path.parts))
         return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in files if path.is_file()}
 
     def _save_changes(self) -> None:
+        """Store the changed files under new names, record those in the job's row, and then delete the old copies."""
         files, stamps = self._context.files, self._current_stamps()
         if stamps != self._stamps:
             saved = {str(path): self._saved[str(path)] for path in stamps if stamps[path] == self._stamps.get(path)}
@@ -80,10 +88,9 @@ class Mirror:
             for path in changed:
                 if path.name == "history.json":
                     self._report_epochs(path)
-        self._looked_at = time.monotonic()
+        self._synced_at = time.monotonic()
 
     def _report_epochs(self, history: Path) -> None:
         epochs = json.loads(history.read_bytes())
         self._context.claim.report_epochs(epochs)
-        last = "Epoch {epoch} is done: loss {loss:.4f}, spread {spread:.3f}, {seconds:.1f} s.".format(**epochs[-1])
-        log.info("%s", last)
+        log.info("Epoch %(epoch)s is done: loss %(loss).4f, spread %(spread).3f, %(seconds).1f s.", epochs[-1])

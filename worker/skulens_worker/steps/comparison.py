@@ -1,18 +1,17 @@
-"""A model against the active one, on the same references and queries."""
+"""Comparing a model with the active one, on the same references and queries."""
 
 import logging
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from skulens.core.problems import NotFound
-from skulens.jobs.context import Context, JobFailed, Report, between
+from skulens.jobs.context import Context, JobFailed, Report, subrange
 from skulens.recipes.settings import DATA, names_in
 from skulens.registry.active import active_model
 from skulens.registry.schemas import Score
-from skulens.registry.service import COMPARED_BY, add_scores, compared, scores_of
+from skulens.registry.service import COMPARED_BY, add_scores, find_comparison, scores_of
 from skulens_training import TrainingError, evaluate
 from skulens_training.embedding.results import Result
 from skulens_worker.steps.inputs import bundle_folder
@@ -21,60 +20,60 @@ from skulens_worker.steps.models import is_whole_run, scores_in
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Scorecard:
-    """What a job has measured of its model, and of the active one."""
+class Evaluation:
+    """The trainer's result for a job's model, with its scores and those of the active model."""
 
-    model: str
-    result: Result
-    active: str = ""
-    own: list[Score] = field(init=False)
-    of_active: list[Score] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.own = scores_in(self.result)
+    def __init__(self, model: str, result: Result) -> None:
+        self.model, self.result = model, result
+        self.scores = scores_in(result)
+        self.active = ""
+        self.active_scores: list[Score] = []
+        self.warnings: list[str] = []
 
     def compare(self, context: Context, bundle: Path, report: Report) -> None:
-        """A query that either was trained on is left out for both. If this fails, the job still succeeds."""
+        """Score the active model on the same queries, unless it has such scores already.
+
+        A query that either was trained on is left out for both. A failure becomes a warning, and the job still
+        succeeds.
+        """
         self.active = active_model(context.db)
-        if not self.own or self.active == self.model:
+        if not self.scores or self.active == self.model:
             return
         with context.db.read() as session:
-            known = compared(self.own, self.active, of_active := scores_of(session, self.active))
-        if known:
-            self.of_active = [score for score in of_active if score.exam == self.own[0].exam]
+            known = scores_of(session, self.active)
+        if find_comparison(self.scores, self.active, known):
+            self.active_scores = [score for score in known if score.exam == self.scores[0].exam]
             return
         try:
-            rival = bundle_folder(context, self.active, between(report, 0, 0.1))
-            self.of_active = self._score(self.active, rival, bundle, between(report, 0.1, 0.8))
-            if not compared(self.own, self.active, self.of_active):
-                self.own += self._score(self.model, bundle, rival, between(report, 0.8, 1))
+            active_bundle = bundle_folder(context, self.active, subrange(report, 0, 0.1))
+            self.active_scores = self._score(self.active, active_bundle, bundle, subrange(report, 0.1, 0.8))
+            if not find_comparison(self.scores, self.active, self.active_scores):
+                self.scores += self._score(self.model, bundle, active_bundle, subrange(report, 0.8, 1))
         except (TrainingError, JobFailed, NotFound) as error:
             self.warnings.append(f"It could not be compared with {self.active}. {error}")
             log.warning("%s", self.warnings[-1])
 
     def record(self, session: Session) -> None:
-        for model, scores in sorted([(self.model, self.own), (self.active, self.of_active)], key=lambda pair: pair[0]):
+        """Store the scores of both models, in the order of their ids, so that two jobs lock their rows alike."""
+        by_model = [(self.model, self.scores), (self.active, self.active_scores)]
+        for model, scores in sorted(by_model, key=lambda pair: pair[0]):
             add_scores(session, model, scores)
 
     def summary(self) -> dict[str, Any]:
-        """For the job's result. `metrics` and `untrained` are those of the first protocol."""
-        result, comparison = self.result, compared(self.own, self.active, self.of_active)
+        """Return the job's result. Its `metrics` and `untrained` are those of the first protocol."""
+        result, comparison = self.result, find_comparison(self.scores, self.active, self.active_scores)
         return {
             "model": self.model,
             "metrics": next(iter(result["metrics"].values()), {}),
             "untrained": next(iter(result["untrained"].values()), {}),
             "protocols": result["metrics"],
             "comparison": comparison and comparison.model_dump(),
-            "queries": result["queries"],
-            "confusions": result["confusions"],
-            "cost": result["cost"],
-            "machine": result["machine"],
+            **{key: result[key] for key in ("queries", "confusions", "cost", "machine")},
             "warnings": [*result["warnings"], *self.warnings],
         }
 
     def _score(self, model: str, bundle: Path, other: Path, report: Report) -> list[Score]:
+        """Evaluate a bundle on the result's dataset, less the pictures that the `other` one was trained on."""
         settings = self.result["settings"]
         result = evaluate(
             self.result["audits"][-1]["dataset"],

@@ -19,36 +19,44 @@ References = Sequence[tuple[int, str]]  # each one's id, and its picture's SHA-2
 
 
 class Embedder:
+    """A writer of one model's missing embeddings. `done` counts the references that it has embedded."""
+
     def __init__(self, context: Context, model: str, encoder: Encoder) -> None:
         self._context = context
         self._model = model
         self._encoder = encoder
         self.done = 0
 
-    def missing(self, session: Session, *, most: int, after: int = 0) -> References:
-        query = self._lacking().where(ReferenceRow.id > after).order_by(ReferenceRow.id).limit(most)
+    def missing(self, session: Session, *, limit: int, after: int = 0) -> References:
+        """Return up to `limit` references that have no embedding and an id above `after`, in order."""
+        query = self._select_missing().where(ReferenceRow.id > after).order_by(ReferenceRow.id).limit(limit)
         return [(number, sha256) for number, sha256 in session.execute(query)]
 
     def fill(self, report: Report) -> None:
-        """One pass. What it has stored stays, so a job that is cut short loses a page at most."""
+        """Embed the references that have no embedding, in one pass.
+
+        Each page is committed by itself, so a job that is cut short loses a page at most.
+        """
         with self._context.db.read() as session:
-            total = session.execute(select(func.count()).select_from(self._lacking().subquery())).scalar_one()
-        after, start = 0, self.done
+            total = session.execute(select(func.count()).select_from(self._select_missing().subquery())).scalar_one()
+        after = done = 0
         while True:
             with self._context.db.read() as session:
-                if not (page := self.missing(session, most=_PAGE, after=after)):
-                    return
-            total, after = max(total, self.done - start + len(page)), page[-1][0]
-            vectors = self._embed(self._counted(page, report, self.done - start, total))
+                page = self.missing(session, limit=_PAGE, after=after)
+            if not page:
+                return
+            total = max(total, done + len(page))  # references may have been added
+            vectors = self._embed(self._reporting_crops(page, report, done, total))
+            after, done = page[-1][0], done + len(page)
             with self._context.claim.writing() as session:
                 lock_catalogue(session)
                 self._store(session, page, vectors)
 
-    def fill_in(self, session: Session, references: References) -> None:
-        """In a transaction that has locked the catalogue."""
-        self._store(session, references, self._embed(self._crops(references)))
+    def fill_locked(self, session: Session, references: References) -> None:
+        """Embed and store the given references, in a transaction that has locked the catalogue."""
+        self._store(session, references, self._embed(read_ahead(self._read, references)))
 
-    def _lacking(self) -> Select[int, str]:
+    def _select_missing(self) -> Select[int, str]:
         embedded = exists().where(EmbeddingRow.reference_id == ReferenceRow.id, EmbeddingRow.model == self._model)
         return select(ReferenceRow.id, ReferenceRow.sha256).where(~embedded)
 
@@ -56,22 +64,20 @@ class Embedder:
         return [vector.tobytes() for vector in self._encoder.embed(crops).astype(VECTOR_TYPE)]
 
     def _store(self, session: Session, references: References, vectors: list[bytes]) -> None:
-        """But not for one that was deleted meanwhile, or that another job has embedded."""
+        """Store the embeddings, except of a reference that was deleted meanwhile or that another job has embedded."""
         by_id = {number: vector for (number, _), vector in zip(references, vectors, strict=True)}
-        still = session.scalars(self._lacking().where(ReferenceRow.id.in_(by_id))).all()
-        if rows := [{"reference_id": number, "model": self._model, "vector": by_id[number]} for number in still]:
+        remaining = session.scalars(self._select_missing().where(ReferenceRow.id.in_(by_id))).all()
+        if rows := [{"reference_id": number, "model": self._model, "vector": by_id[number]} for number in remaining]:
             session.execute(insert(EmbeddingRow), rows)
         self.done += len(references)
 
-    def _counted(self, page: References, report: Report, before: int, total: int) -> Iterator[Crop]:
-        for done, crop in enumerate(self._crops(page), before):
+    def _reporting_crops(self, page: References, report: Report, before: int, total: int) -> Iterator[Crop]:
+        for done, crop in enumerate(read_ahead(self._read, page), before):
             report(done / total, f"Embedding the catalogue, {done:,} of {total:,} references")
             yield crop
 
-    def _crops(self, references: References) -> Iterator[Crop]:
-        return read_ahead(lambda reference: self._read(*reference), references)
-
-    def _read(self, number: int, sha256: str) -> Crop:
+    def _read(self, reference: tuple[int, str]) -> Crop:
+        number, sha256 = reference
         try:
             return read_crop(self._context.files.read(picture_name(sha256)), self._encoder.bundle.input_size)
         except (FileNotFoundError, ImageError) as error:

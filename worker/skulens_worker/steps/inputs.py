@@ -1,11 +1,10 @@
-"""What a job was given, laid out in its working directory as the trainer reads it.
+"""A job's inputs, laid out in its working directory as the trainer reads it.
 
 Paths are relative, and hold only names that the user knows. So they make sense in a report, and a run can be resumed
 in another directory.
 """
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,22 +20,21 @@ from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.service import require_model
 from skulens.storage import picture_name
 from skulens_training.embedding.data.folders import LABELS
-from skulens_worker.steps.bundles import bundle_of
-
-_AT_A_TIME = 256
+from skulens_worker.steps.bundles import ensure_bundle
+from skulens_worker.steps.prefetch import read_ahead
 
 
 def unpack_stored(context: Context, file: str, folder: Path, report: Report, *, max_bytes: int) -> None:
+    """Unpack a ZIP from the file store into `folder`."""
     report(0.0, "Unpacking")
-    try:
-        context.files.lend(file, archive := Path("archive.zip"))
-    except FileNotFoundError:
-        raise JobFailed("upload_lost", f"The ZIP of {folder.name} has been deleted. Upload it again.") from None
+    lost = f"The ZIP of {folder.name} has been deleted. Upload it again."
+    archive = context.lend_upload(file, Path("archive.zip"), if_lost=lost)
     unpack(archive, folder, max_bytes=max_bytes, progress=lambda fraction: report(fraction, "Unpacking"))
     archive.unlink()
 
 
 def dataset_folder(context: Context, name: str, report: Report) -> Path:
+    """Return the folder of one of the job's datasets, after laying it out if need be."""
     folder = Path("datasets", name)
     if folder.exists():
         return folder
@@ -48,15 +46,15 @@ def dataset_folder(context: Context, name: str, report: Report) -> Path:
 
 
 def run_folder(context: Context, model: str) -> Path:
-    """A stored model as a run's folder. One that came as a bundle alone has only `bundle` in it."""
-    folder = Path("models", model)
+    """Return a stored model as a run's folder. One that came as a bundle alone has only `bundle` in it."""
+    folder, packed, unpacked = (Path("models", model + suffix) for suffix in ("", ".zip", ".unpacked"))
     if not folder.exists():
         with context.db.read() as session:
             file = str(require_model(session, model).file)
         try:
-            context.files.lend(file, packed := Path("models", f"{model}.zip"))
+            context.files.lend(file, packed)
             with ZipFile(packed) as archive:
-                archive.extractall(unpacked := Path("models", f"{model}.unpacked"))
+                archive.extractall(unpacked)
         except (FileNotFoundError, BadZipFile) as error:
             detail = f"The archive of {model} is lost or damaged. Restore {file}, or upload or train the model again."
             raise JobFailed("model_damaged", detail) from error
@@ -68,17 +66,21 @@ def run_folder(context: Context, model: str) -> Path:
 
 
 def bundle_folder(context: Context, model: str, report: Report) -> Path:
-    """Inside its run's folder, if it has one: that says which pictures it was trained on."""
+    """Return the folder of a model's bundle.
+
+    It lies inside its run's folder, if it has one, as that says which pictures it was trained on.
+    """
     if model not in BUILT_IN:
         return run_folder(context, model) / "bundle"
-    (folder := Path("models", model)).parent.mkdir(exist_ok=True)
+    folder = Path("models", model)
+    folder.parent.mkdir(exist_ok=True)
     with suppress(FileExistsError):
-        folder.symlink_to(bundle_of(context, model, report).folder)
+        folder.symlink_to(ensure_bundle(context, model, report).folder)
     return folder
 
 
-def localised(context: Context, setting: str, value: Any, report: Report) -> Any:
-    """A setting's value, with a path in place of the name of a dataset, a model or a weights file."""
+def resolve_setting(context: Context, setting: str, value: Any, report: Report) -> Any:
+    """Return a setting's value, with a local path in place of the name of a dataset, a model or a weights file."""
     if setting == "evaluate_on":
         return str(dataset_folder(context, value, report))
     if setting != "weights" or value in ("pretrained", "random"):
@@ -86,16 +88,14 @@ def localised(context: Context, setting: str, value: Any, report: Report) -> Any
     if not is_weights_id(value):
         return str(run_folder(context, value))
     require_weights(context.files, value)
-    try:
-        with suppress(FileExistsError):
-            context.files.lend(weights_file(value), Path("weights", value))
-    except FileNotFoundError:
-        raise JobFailed("upload_lost", f"{value} is damaged in the file store. Upload it again.") from None
-    return str(Path("weights", value))
+    path, lost = Path("weights", value), f"{value} is damaged in the file store. Upload it again."
+    with suppress(FileExistsError):
+        context.lend_upload(weights_file(value), path, if_lost=lost)
+    return str(path)
 
 
 def _lay_out_catalogue(context: Context, folder: Path, report: Report) -> None:
-    """As it was when the job was submitted."""
+    """Lay out the catalogue as a dataset, from the snapshot that was taken when the job was submitted."""
 
     def fetch(sha256: str) -> None:
         with suppress(FileNotFoundError):  # the audit reports it
@@ -106,7 +106,5 @@ def _lay_out_catalogue(context: Context, folder: Path, report: Report) -> None:
     lines = (json.dumps([picture_name(sha256), sku, group]) + "\n" for sha256, sku, group in references)
     (folder / LABELS).write_text("".join(lines), encoding="ascii")
     pictures = list({sha256 for sha256, _, _ in references})
-    with ThreadPoolExecutor(16) as fetchers:
-        for start in range(0, len(pictures), _AT_A_TIME):
-            report(start / len(pictures), "Fetching the catalogue's pictures")
-            list(fetchers.map(fetch, pictures[start : start + _AT_A_TIME]))
+    for done, _ in enumerate(read_ahead(fetch, pictures, threads=16)):
+        report(done / len(pictures), "Fetching the catalogue's pictures")

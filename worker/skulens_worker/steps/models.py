@@ -1,4 +1,4 @@
-"""From a bundle, and the run that made it, to a model in the registry."""
+"""Storing a bundle, and the run that made it, as a model of the registry."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,12 +22,13 @@ _RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.s
 def store_model(
     context: Context, bundle: Bundle, run: Path, *, name: str, source: Source, origin: Mapping[str, Any], nth: int = 0
 ) -> ModelRow:
-    """Store its archive. The row is for the job's `record` to add."""
+    """Store the archive of the job's `nth` model, and return the row for the job's `record` to add."""
     files = {each: run / each for each in _RUN_FILES} if is_whole_run(run) else {}
     model_id = model_ids_of(context.claim.job)[nth]
+    file = f"{model_folder(model_id)}/{context.claim.token}.zip"
     with TemporaryFile(dir=".") as packed:
         pack(bundle, packed, files)
-        context.files.put(file := f"{model_folder(model_id)}/{context.claim.token}.zip", packed)
+        context.files.put(file, packed)
     sizes = {"image_size": bundle.input_size} | ({"dimension": bundle.dimension} if bundle.dimension else {})
     return ModelRow(
         id=model_id,
@@ -41,15 +42,15 @@ def store_model(
 
 
 def is_whole_run(folder: Path) -> bool:
+    """Return whether a folder holds all that further training needs of a run."""
     return all((folder / each).is_file() for each in _RUN_FILES)
 
 
 def scores_in(result: Mapping[str, Any]) -> list[Score]:
-    """Of one of the trainer's results."""
-    if not (queries := result["queries"]):
+    """Return the scores in one of the trainer's results, one for each protocol."""
+    queries = result["queries"]
+    if not queries:
         return []
     dataset = printable(Path(result["audits"][-1]["dataset"]).name)[: limits.CODE_LENGTH] or "."
-    return [
-        Score(dataset=dataset, exam=queries["exam"], protocol=protocol, queries=queries["used"], **figures)
-        for protocol, figures in result["metrics"].items()
-    ]
+    exam = {"dataset": dataset, "exam": queries["exam"], "queries": queries["used"]}
+    return [Score(**exam, protocol=protocol, **figures) for protocol, figures in result["metrics"].items()]

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-Given = TypeVar("Given")
-Made = TypeVar("Made")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _AHEAD = 32
 
 
-def read_ahead(work: Callable[[Given], Made], items: Iterable[Given], *, threads: int = 8) -> Iterator[Made]:
-    """As `map`, with a bounded number of results waiting."""
+def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], *, threads: int = 8) -> Iterator[Result]:
+    """Yield `work(item)` for each item, in order. Threads compute a bounded number of results ahead."""
     with ThreadPoolExecutor(threads) as readers:
-        ahead = deque[Future[Made]]()
+        ahead = deque[Future[Result]]()
         for item in items:
             ahead.append(readers.submit(work, item))
             if len(ahead) > _AHEAD:

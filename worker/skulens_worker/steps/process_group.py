@@ -13,21 +13,25 @@ from typing import Any
 import skulens_training
 from skulens.core.processes import follow_parent, start_child
 
-_PATIENCE = 15  # seconds for the first process to notice, and say why, when another has failed
+_GRACE_SECONDS = 15  # for the first process to notice, and say why, when another has failed
 
 
 @contextmanager
-def with_followers(processes: int, function: str, arguments: dict[str, Any]) -> Iterator[None]:
-    """In the block, call the trainer's `function` with `arguments`. The other processes do the same."""
+def process_group(processes: int, function: str, arguments: dict[str, Any]) -> Iterator[None]:
+    """Start the other processes of a group, each of which calls the trainer's `function` with `arguments`.
+
+    This process has rank 0, and must make the same call in the block.
+    """
     if processes == 1:
         yield
         return
     with socket.create_server(("127.0.0.1", 0)) as probe:
         shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1]), "WORLD_SIZE": str(processes)}
-    over = threading.Event()
+    finished = threading.Event()
 
-    def watch(follower: subprocess.Popen[bytes]) -> None:
-        if (status := follower.wait()) and not over.wait(_PATIENCE):
+    def watch(child: subprocess.Popen[bytes]) -> None:
+        status = child.wait()
+        if status and not finished.wait(_GRACE_SECONDS):
             os._exit(status)  # or this process would wait for it for ever
 
     with ExitStack() as stack:
@@ -38,7 +42,7 @@ def with_followers(processes: int, function: str, arguments: dict[str, Any]) -> 
         try:
             yield
         finally:
-            over.set()
+            finished.set()
             for name in (*shared, "RANK", "LOCAL_RANK"):
                 del os.environ[name]
 

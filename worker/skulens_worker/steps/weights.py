@@ -1,4 +1,4 @@
-"""A built-in encoder's weights, from the hub or from the operator's folder. Either way, exactly the pinned ones."""
+"""Fetching exactly the pinned weights of a built-in encoder, from the hub or from the operator's folder."""
 
 import io
 from pathlib import Path
@@ -14,7 +14,7 @@ from skulens.vision.published_weights import WEIGHTS
 
 
 def fetch_weights(encoder: BuiltIn, weights_dir: Path | None, report: Report) -> Path:
-    """The weights file. With `weights_dir`, nothing is downloaded."""
+    """Return the file of an encoder's weights, after checking its hash. With `weights_dir`, download nothing."""
     path = weights_dir / encoder.name / WEIGHTS if weights_dir else _download(encoder, report)
     report(1.0, "Checking the weights")
     if not path.is_file():
@@ -26,8 +26,10 @@ def fetch_weights(encoder: BuiltIn, weights_dir: Path | None, report: Report) ->
 
 
 def _download(encoder: BuiltIn, report: Report) -> Path:
+    """Download an encoder's weights into the hub's cache, and return their path."""
+
     class Progress(tqdm):  # type: ignore[misc]
-        """The hub client reports through a progress bar. This one draws on the job."""
+        """A progress bar for the hub's client, which reports to the job and draws nothing."""
 
         def __init__(self, total: int | None = None, initial: int = 0, **_style: Any) -> None:
             super().__init__(total=total, initial=initial, file=io.StringIO(), mininterval=1, miniters=1)
@@ -35,10 +37,8 @@ def _download(encoder: BuiltIn, report: Report) -> Path:
         def display(self, *_args: Any, **_kwargs: Any) -> None:
             if (self.total or 0) > 10**6:
                 done = min(self.n, self.total)
-                report(
-                    done / self.total,
-                    f"Downloading {encoder.repository}, {done / 1e6:,.0f} of {self.total / 1e6:,.0f} MB",
-                )
+                megabytes = f"{done / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
+                report(done / self.total, f"Downloading {encoder.repository}, {megabytes}")
 
     report(0.0, f"Downloading {encoder.repository}")
     try:
@@ -54,4 +54,5 @@ def _download(encoder: BuiltIn, report: Report) -> Path:
 
 
 def _source(encoder: BuiltIn) -> str:
+    """Return the words that tell an operator where to get an encoder's weights."""
     return f"{WEIGHTS} from https://huggingface.co/{encoder.repository}/tree/{encoder.revision}"

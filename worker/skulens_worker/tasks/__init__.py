@@ -1,4 +1,4 @@
-"""What jobs need to know of each task that a model can have, one module a task.
+"""The part of a job that depends on a model's task, with one module for each task.
 
 Its `check(bundle)` raises `BundleError` unless an uploaded bundle runs as its manifest says. Its `prepare(context,
 model, bundle, report)` does all that must come before the model is activated, and returns an `Outcome` whose `record`

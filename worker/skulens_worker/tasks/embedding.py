@@ -1,17 +1,15 @@
 """Checking an uploaded encoder, and getting the catalogue ready for one."""
 
-from typing import Any
-
 import numpy as np
 from sqlalchemy.orm import Session
 
 from skulens.calibration.service import is_up_to_date, store_calibration
 from skulens.catalogue.state import lock_catalogue
-from skulens.jobs.context import Context, NotYet, Outcome, Report, between
+from skulens.jobs.context import CatchUpNeeded, Context, Outcome, Report, subrange
 from skulens.registry.arithmetic import load_encoder
 from skulens.vision import Bundle, BundleError, Encoder
 from skulens.vision.bundle import GRAPH
-from skulens_worker.steps.calibration import calibration_of
+from skulens_worker.steps.calibration import fit_calibration
 from skulens_worker.steps.embeddings import Embedder
 
 # This many late references are embedded with catalogue writes held off, or a steady stream would put off the switch.
@@ -37,20 +35,20 @@ def prepare(context: Context, model: str, bundle: Bundle, report: Report) -> Out
     """Embed the catalogue with the model, and calibrate it, while lookups and edits go on."""
     encoder = load_encoder(bundle, context.settings)
     embedder = Embedder(context, model, encoder)
-    embedder.fill(between(report, 0, 0.95))
+    embedder.fill(subrange(report, 0, 0.95))
     with context.db.read() as session:
         fitted = is_up_to_date(session, model)
-    calibration = None if fitted else calibration_of(context, model, lambda: encoder, between(report, 0.95, 1))
-    result: dict[str, Any] = {}
+    calibration = None if fitted else fit_calibration(context, model, lambda: encoder, subrange(report, 0.95, 1))
+    result: dict[str, int] = {}
 
     def record(session: Session) -> None:
         lock_catalogue(session)  # so that no reference is added between this and the switch
-        late = embedder.missing(session, most=_MAX_STRAGGLERS + 1)
+        late = embedder.missing(session, limit=_MAX_STRAGGLERS + 1)
         if len(late) > _MAX_STRAGGLERS:
-            raise NotYet
-        embedder.fill_in(session, late)
+            raise CatchUpNeeded
+        embedder.fill_locked(session, late)
         result["embedded"] = embedder.done
         if calibration:
             store_calibration(session, calibration)
 
-    return Outcome(result, record, catch_up=lambda: embedder.fill(between(report, 1, 1)))
+    return Outcome(result, record, catch_up=lambda: embedder.fill(subrange(report, 1, 1)))
