@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 
-from skulens.maintenance.doctor import examine
+from skulens.maintenance.doctor import check_installation
 from skulens_training.engine.progress import silent
 from tests.support.api import ok
 from tests.support.jobs import linear_bundle, png
@@ -74,5 +74,5 @@ def test_every_acknowledged_write_is_whole_and_no_half_of_one_shows(settings, wo
             for each in writing:
                 each.result()
     assert sum(writer.acknowledged for writer in writers) >= kills
-    assert examine(settings, clear=True, deep=True, progress=silent).faults == []
+    assert check_installation(settings, clear=True, deep=True, progress=silent).faults == []
     print(f"{sum(writer.acknowledged for writer in writers)} writes were acknowledged")

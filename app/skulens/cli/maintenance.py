@@ -19,9 +19,9 @@ def backup(
 ) -> None:
     """Copy the database and its files into a folder. The service may go on running."""
     from skulens.maintenance.backups import back_up
-    from skulens.server.bootstrap import explained
+    from skulens.server.bootstrap import as_setup_errors
 
-    with explained(), progress_reporter() as progress:
+    with as_setup_errors(), progress_reporter() as progress:
         contents = back_up(read_settings(), folder.absolute(), progress)
     _report(f"Backed up to {folder}", contents)
 
@@ -29,9 +29,9 @@ def backup(
 def restore(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A backup.")]) -> None:
     """Fill a new installation from a backup. Its database and file store may be of other kinds."""
     from skulens.maintenance import backups
-    from skulens.server.bootstrap import explained
+    from skulens.server.bootstrap import as_setup_errors
 
-    with explained(), progress_reporter() as progress:
+    with as_setup_errors(), progress_reporter() as progress:
         contents = backups.restore(read_settings(), folder.absolute(), progress)
     _report("Restored", contents)
 
@@ -41,11 +41,11 @@ def doctor(
     deep: Annotated[bool, typer.Option("--deep", help="Also read every picture, and check its hash.")] = False,
 ) -> None:
     """Check that the database, the files and the index agree, and clear files that nothing names."""
-    from skulens.maintenance.doctor import examine
-    from skulens.server.bootstrap import explained
+    from skulens.maintenance.doctor import check_installation
+    from skulens.server.bootstrap import as_setup_errors
 
-    with explained(), progress_reporter() as progress:
-        found = examine(read_settings(), clear=not dry_run, deep=deep, progress=progress)
+    with as_setup_errors(), progress_reporter() as progress:
+        found = check_installation(read_settings(), clear=not dry_run, deep=deep, progress=progress)
     warn(*found.faults[:_MAX_FAULTS_SHOWN])
     if found.faults:
         say(f"Found {counted(len(found.faults), 'fault')}.")
