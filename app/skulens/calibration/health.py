@@ -1,63 +1,76 @@
 """The last fit's findings, without those that have since been put right."""
 
-from sqlalchemy import exists, func, select
+from typing import Any
+
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from skulens.calibration.schemas import CatalogueHealth, Confused, Mislabelled, Named, Needy
-from skulens.calibration.service import describe
+from skulens.calibration.service import fit_status, matcher_of
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.tables import REFERENCE_IDS, ReferenceRow, SkuRow
-from skulens.core.database import Database
+from skulens.core.database import Database, count_rows
 from skulens.registry.active import active_id
 
-_WITHOUT_PICTURES = 1_000  # listed
+_MAX_LISTED = 1_000  # of the SKUs that have no picture
+_HAS_PICTURE = exists().where(ReferenceRow.sku_id == SkuRow.id)
+_WITHOUT_PICTURES = select(SkuRow.code, SkuRow.name).where(SkuRow.active, ~_HAS_PICTURE)
+# The figures that are served as the fit stored them, each with its value where the fit has none.
+_FIGURES = {"top1": None, "top5": None, "trials": 0, "packshots": 0, "store_photos": 0}
 
 
 def get_health(db: Database) -> CatalogueHealth:
+    """Return the active model's findings about the catalogue, and the SKUs that have no picture."""
     with db.read() as session:
         model = active_id(session)
-        found = row.findings if (row := session.get(CalibrationRow, model)) else {}
-        needy, confused, odd = (found.get(name, []) for name in ("needy", "confused", "mislabelled"))
-        wanted = {each["sku"] for each in needy + odd} | {each["looks_like"] for each in odd}
-        names = _names(session, wanted.union(*(pair["skus"] for pair in confused)))
-        suspects = ReferenceRow.id.in_([each["reference"] for each in odd])
-        owners = dict(session.execute(select(ReferenceRow.id, ReferenceRow.sku_id).where(suspects)).all())
-        empty = select(SkuRow.code, SkuRow.name).where(SkuRow.active, ~exists().where(ReferenceRow.sku_id == SkuRow.id))
-        without = [
-            Needy(sku=code, name=name, reason="no_pictures", store_photos=0, found=None)
-            for code, name in session.execute(empty.order_by(SkuRow.code).limit(_WITHOUT_PICTURES))
-        ]
-        still = [Needy(**each | dict(names[each["sku"]])) for each in needy if each["sku"] in names]
-        count = session.execute(select(func.count()).select_from(empty.subquery())).scalar_one()
+        row = session.get(CalibrationRow, model)
+        findings = row.findings if row else {}
+        needy = _needy(session, findings.get("needy", []))
+        unlisted = findings.get("needy_count", 0) - len(findings.get("needy", []))
         return CatalogueHealth(
-            **describe(session, model),
-            top1=found.get("top1"),
-            top5=found.get("top5"),
-            **{count: found.get(count, 0) for count in ("trials", "packshots", "store_photos")},
-            need_photos=without + still,
-            need_photos_count=count + found.get("needy_count", 0) - len(needy) + len(still),
-            confused=[
-                Confused(skus=[names[sku] for sku in pair["skus"]], count=pair["count"])
-                for pair in confused
-                if names.keys() >= set(pair["skus"])
-            ],
-            mislabelled=[
-                Mislabelled(
-                    **dict(names[each["sku"]]),
-                    reference=REFERENCE_IDS.show(each["reference"]),
-                    looks_like=names[each["looks_like"]],
-                    confidence=round(each["confidence"], 4),
-                )
-                for each in odd
-                if owners.get(each["reference"]) == each["sku"] and names.keys() >= {each["sku"], each["looks_like"]}
-            ],
+            **fit_status(session, model, matcher_of(session, model).confidence),
+            **{name: findings.get(name, default) for name, default in _FIGURES.items()},
+            need_photos=_without_pictures(session) + needy,
+            need_photos_count=count_rows(session, _WITHOUT_PICTURES) + len(needy) + unlisted,
+            confused=_confused(session, findings.get("confused", [])),
+            mislabelled=_mislabelled(session, findings.get("mislabelled", [])),
         )
 
 
-def _names(session: Session, skus: set[int]) -> dict[int, Named]:
-    """Of those that can still be matched."""
-    pictured = exists().where(ReferenceRow.sku_id == SkuRow.id)
-    rows = session.execute(
-        select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(skus), SkuRow.active, pictured)
-    )
-    return {number: Named(sku=code, name=name) for number, code, name in rows}
+def _without_pictures(session: Session) -> list[Needy]:
+    rows = session.execute(_WITHOUT_PICTURES.order_by(SkuRow.code).limit(_MAX_LISTED))
+    return [Needy(sku=code, name=name, reason="no_pictures", store_photos=0, found=None) for code, name in rows]
+
+
+def _needy(session: Session, findings: list[dict[str, Any]]) -> list[Needy]:
+    names = _names(session, {each["sku"] for each in findings})
+    return [Needy(**each | dict(names[each["sku"]])) for each in findings if each["sku"] in names]
+
+
+def _confused(session: Session, pairs: list[dict[str, Any]]) -> list[Confused]:
+    names = _names(session, {sku for pair in pairs for sku in pair["skus"]})
+    current = [pair for pair in pairs if names.keys() >= set(pair["skus"])]
+    return [Confused(skus=[names[sku] for sku in pair["skus"]], count=pair["count"]) for pair in current]
+
+
+def _mislabelled(session: Session, findings: list[dict[str, Any]]) -> list[Mislabelled]:
+    """Return the suspect references that have been neither moved nor deleted since the fit."""
+    names = _names(session, {each[key] for each in findings for key in ("sku", "looks_like")})
+    suspects = ReferenceRow.id.in_([each["reference"] for each in findings])
+    owners = dict(session.execute(select(ReferenceRow.id, ReferenceRow.sku_id).where(suspects)).all())
+    return [
+        Mislabelled(
+            **dict(names[each["sku"]]),
+            reference=REFERENCE_IDS.show(each["reference"]),
+            looks_like=names[each["looks_like"]],
+            confidence=round(each["confidence"], 4),
+        )
+        for each in findings
+        if owners.get(each["reference"]) == each["sku"] and names.keys() >= {each["sku"], each["looks_like"]}
+    ]
+
+
+def _names(session: Session, sku_ids: set[int]) -> dict[int, Named]:
+    """Return the code and name of each of these SKUs that can still be matched, by its id."""
+    query = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(sku_ids), SkuRow.active, _HAS_PICTURE)
+    return {sku_id: Named(sku=code, name=name) for sku_id, code, name in session.execute(query)}

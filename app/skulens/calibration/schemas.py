@@ -3,6 +3,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, StrictBool
 
+from skulens.catalogue.schemas import RowSchema
 from skulens.datasets.schemas import DatasetName
 from skulens.matching.matcher import Level
 from skulens.web.schemas import Body, omittable
@@ -11,9 +12,7 @@ from skulens.web.schemas import Body, omittable
 class CalibrationUpdate(Body):
     precision: float = Field(None, ge=0.5, le=0.999, description="The share of matches that must be right.")  # type: ignore[assignment]
     automatic: StrictBool = omittable("Whether to refit as the catalogue changes.")
-    store_photos: DatasetName | None = Field(
-        None, description="A dataset of store photos, for a catalogue of packshots."
-    )
+    store_photos: DatasetName | None = omittable("A dataset of store photos, for a catalogue of packshots.")
 
 
 class Coverage(BaseModel):
@@ -25,7 +24,7 @@ class Coverage(BaseModel):
     strangers_matched: float = Field(description="The share of other products' crops that are matched all the same.")
 
 
-class _OfAFit(BaseModel):
+class _FitStatus(RowSchema):
     model: str
     level: Level
     note: str = Field(description="What the level means, and how to reach the next.")
@@ -34,7 +33,7 @@ class _OfAFit(BaseModel):
     up_to_date: bool = Field(description="Whether the fit has seen every change. Lookups always have.")
 
 
-class Calibration(_OfAFit):
+class Calibration(_FitStatus):
     precision: float
     threshold: float = Field(description="The least confidence of a match.")
     automatic: bool
@@ -64,7 +63,7 @@ class Mislabelled(Named):
     confidence: float
 
 
-class CatalogueHealth(_OfAFit):
+class CatalogueHealth(_FitStatus):
     top1: float | None = Field(description="How often the first SKU is right, for SKUs that have store photos.")
     top5: float | None
     trials: int = Field(description="The held-out photos that those two rest on.")

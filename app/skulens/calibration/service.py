@@ -10,7 +10,7 @@ from skulens.catalogue.state import last_change, lock_catalogue
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
 from skulens.datasets.schemas import CATALOGUE
-from skulens.datasets.service import file_of, find_dataset
+from skulens.datasets.service import find_dataset, require_dataset
 from skulens.matching.confidence import Calibrated, Heuristic
 from skulens.matching.matcher import MIN_HELD_OUT, MIN_SKUS, Level, Matcher
 from skulens.matching.metric import MIN_STORE_PHOTOS
@@ -18,8 +18,8 @@ from skulens.registry.active import active_id
 from skulens.registry.builtin_models import heuristic_for
 from skulens.registry.service import find_model, require_model
 
-_SHOWN = (0.8, 0.9, 0.95, 0.98, 0.99)
-_FEW = 0.15  # of known crops matched
+_PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99)  # whose coverage is shown, beside the chosen one's
+_MIN_COVERAGE = 0.15  # the share of known crops matched, below which the operator is warned
 _NEEDED = f"{MIN_HELD_OUT} store photos of at least {MIN_SKUS} SKUs, each SKU with pictures from two photos or more"
 _NOTES = {
     Level.DEFAULTS: (
@@ -50,72 +50,69 @@ def matcher_of(session: Session, model: str) -> Matcher:
 
 def get_calibration(db: Database) -> Calibration:
     with db.read() as session:
-        state, model = read_choices(session), active_id(session)
-        confidence, coverage = matcher_of(session, model).confidence, []
-        if isinstance(confidence, Calibrated):
-            for precision in sorted({*_SHOWN, state.precision}):
-                threshold, _, known, strangers = confidence.operating_point(precision).round(4).tolist()
-                coverage += [
-                    Coverage(precision=precision, threshold=threshold, known_matched=known, strangers_matched=strangers)
-                ]
-        return Calibration(
-            **describe(session, model),
-            precision=state.precision,
-            threshold=round(confidence.threshold(state.precision), 4),
-            automatic=state.automatic,
-            store_photos=state.store_photos,
-            coverage=coverage,
-        )
+        choices, model = read_choices(session), active_id(session)
+        confidence = matcher_of(session, model).confidence
+        threshold = round(confidence.threshold(choices.precision), 4)
+        precisions = sorted({*_PRECISIONS, choices.precision})
+        coverage = [_coverage(confidence, each) for each in precisions] if isinstance(confidence, Calibrated) else []
+        status = fit_status(session, model, confidence)
+        return Calibration.from_row(choices, **status, threshold=threshold, coverage=coverage)
 
 
 def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
     if body.store_photos == CATALOGUE:
         raise Invalid("invalid_request", "store_photos: the catalogue's own are always used. Name an uploaded dataset.")
     with db.write() as session:
-        state = read_choices(session)
+        choices = read_choices(session)
         if body.store_photos:
-            file_of(session, body.store_photos)
+            require_dataset(session, body.store_photos)
         for name, value in body.model_dump(exclude_unset=True).items():
-            setattr(state, name, value)
+            setattr(choices, name, value)
     return get_calibration(db)
 
 
-def describe(session: Session, model: str) -> dict[str, Any]:
+def fit_status(session: Session, model: str, confidence: Calibrated | Heuristic) -> dict[str, Any]:
     row = session.get(CalibrationRow, model)
     level = Level(row.level) if row else Level.DEFAULTS
     return {
         "model": model,
         "level": level,
         "note": _NOTES[level] if row else _NOT_YET,
-        "warning": _warning(matcher_of(session, model).confidence, read_choices(session).precision),
+        "warning": _warning(confidence, read_choices(session).precision)
+        if isinstance(confidence, Calibrated)
+        else None,
         "fitted_at": row and row.created_at,
         "up_to_date": is_up_to_date(session, model),
     }
 
 
-def _warning(confidence: Calibrated | Heuristic, precision: float) -> str | None:
-    if not isinstance(confidence, Calibrated):
+def _coverage(confidence: Calibrated, precision: float) -> Coverage:
+    threshold, _, known, strangers = confidence.operating_point(precision).round(4).tolist()
+    return Coverage(precision=precision, threshold=threshold, known_matched=known, strangers_matched=strangers)
+
+
+def _warning(confidence: Calibrated, precision: float) -> str | None:
+    matched = {each: confidence.operating_point(each)[2] for each in (precision, *_PRECISIONS)}
+    if matched[precision] >= _MIN_COVERAGE:
         return None
-    matched = {each: confidence.operating_point(each)[2] for each in (precision, *_SHOWN)}
-    if matched[precision] >= _FEW:
-        return None
-    told = f"At a precision of {100 * precision:g}%, only {matched[precision]:.0%} of your products' crops get a match."
-    if lower := max((each for each in _SHOWN if matched[each] >= _FEW), default=None):
-        told += f" At {lower:.0%}, {matched[lower]:.0%} would."
-    return f"{told} It helps to put mislabelled references right, and to add store photos."
+    text = f"At a precision of {100 * precision:g}%, only {matched[precision]:.0%} of your products' crops get a match."
+    if lower := max((each for each in _PRECISIONS if matched[each] >= _MIN_COVERAGE), default=None):
+        text += f" At {lower:.0%}, {matched[lower]:.0%} would."
+    return f"{text} It helps to put mislabelled references right, and to add store photos."
 
 
 def is_up_to_date(session: Session, model: str) -> bool:
-    if (row := session.get(CalibrationRow, model)) is None:
+    row = session.get(CalibrationRow, model)
+    if row is None:
         return not last_change(session)
     return row.version == last_change(session) and sample_holds(session, row)
 
 
 def sample_holds(session: Session, row: CalibrationRow) -> bool:
     """Whether its store photos are those that the operator wants. They outlast their dataset."""
-    return (
-        store_photos_file(session) in (None, row.sample_of) if read_choices(session).store_photos else not row.sample_of
-    )
+    if not read_choices(session).store_photos:
+        return not row.sample_of
+    return store_photos_file(session) in (None, row.sample_of)
 
 
 def store_photos_file(session: Session) -> str | None:

@@ -12,14 +12,14 @@ from skulens.catalogue.schemas import Assortment, AssortmentReplace, AssortmentS
 from skulens.catalogue.state import editing
 from skulens.catalogue.tables import AssortmentRow, MemberRow, SkuRow
 from skulens.core import limits
-from skulens.core.database import Database
+from skulens.core.database import Database, count_rows
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict, Invalid, NotFound
 from skulens.matching.references import Ids
 
 T = TypeVar("T")
 
-_REMEMBERED = 128
+_CACHE_SIZE = 128  # assortments
 
 
 def put_assortment(db: Database, *, name: str, body: AssortmentReplace) -> tuple[Assortment, bool]:
@@ -27,21 +27,20 @@ def put_assortment(db: Database, *, name: str, body: AssortmentReplace) -> tuple
     if body.name not in (None, name):
         raise Invalid("assortment_mismatch", f"The body names {body.name!r} and the path {name!r}.")
     with editing(db) as edit:
-        session = edit.session
-        wanted = _sku_ids(session, body.skus)
-        existing = _find(session, name)
-        row = existing or _create(session, name)
-        _set_members(session, row, wanted)
-        return _show(session, row), existing is None
+        wanted = _sku_ids(edit.session, body.skus)
+        existing = _find(edit.session, name)
+        row = existing or _create(edit.session, name)
+        _set_members(edit.session, row, wanted)
+        return _show(edit.session, row), existing is None
 
 
 def update_assortment(db: Database, *, name: str, body: AssortmentUpdate) -> Assortment:
     if both := sorted(set(body.add) & set(body.remove)):
-        raise Invalid("invalid_request", f"These codes are in both `add` and `remove`: {_some(both)}.")
+        raise Invalid("invalid_request", f"These codes are in both `add` and `remove`: {_list_codes(both)}.")
     with editing(db) as edit:
         session = edit.session
         row = require_assortment(session, name)
-        wanted = (_members(session, row) | _sku_ids(session, body.add)) - _sku_ids(session, body.remove)
+        wanted = _sku_ids(session, body.add).union(_members(session, row.id)) - _sku_ids(session, body.remove)
         _set_members(session, row, wanted)
         return _show(session, row)
 
@@ -49,7 +48,7 @@ def update_assortment(db: Database, *, name: str, body: AssortmentUpdate) -> Ass
 def extend_assortment(session: Session, name: str, codes: Sequence[str]) -> None:
     """In an edit. It is created if it is new."""
     row = _find(session, name) or _create(session, name)
-    _set_members(session, row, _members(session, row) | _sku_ids(session, codes))
+    _set_members(session, row, _sku_ids(session, codes).union(_members(session, row.id)))
 
 
 def delete_assortment(db: Database, *, name: str) -> None:
@@ -65,51 +64,46 @@ def get_assortment(db: Database, *, name: str) -> Assortment:
 def list_assortments(db: Database, *, paging: Paging) -> Page[AssortmentSummary]:
     count = select(func.count()).where(MemberRow.assortment_id == AssortmentRow.id).scalar_subquery()
     with db.read() as session:
-        return paginate(
-            session,
-            select(AssortmentRow, count),
-            paging,
-            by=AssortmentRow.name,
-            show=lambda row, sku_count: AssortmentSummary(name=row.name, sku_count=sku_count),
-        )
+        return paginate(session, select(AssortmentRow, count), paging, by=AssortmentRow.name, show=_summary)
 
 
-class Members:
+class AssortmentCache:
     """The SKUs of the assortments that were used last. Each use asks whether they have changed."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._as_of = lru_cache(_REMEMBERED)(self._read)
+        self._cached = lru_cache(_CACHE_SIZE)(self._read)
 
-    def of(self, name: str) -> Ids:
+    def sku_ids(self, name: str) -> Ids:
         with self._db.read() as session:
             row = require_assortment(session, name)
-        return self._as_of(row.id, row.version)
+        return self._cached(row.id, row.version)
 
-    def _read(self, assortment: int, _version: int) -> Ids:
+    def _read(self, assortment_id: int, _version: int) -> Ids:
         """That version or a later one. If it has been deleted since, it is empty."""
         with self._db.read() as session:
-            members = select(MemberRow.sku_id).where(MemberRow.assortment_id == assortment)
-            return np.array(session.connection().scalars(members).all(), np.int64)
+            return np.array(_members(session, assortment_id), np.int64)
 
 
 def _create(session: Session, name: str) -> AssortmentRow:
-    if session.execute(select(func.count(AssortmentRow.id))).scalar_one() >= limits.ASSORTMENTS:
+    if count_rows(session, select(AssortmentRow.id)) >= limits.ASSORTMENTS:
         raise Conflict("too_many_assortments", f"There are {limits.ASSORTMENTS:,} assortments. Delete some first.")
-    session.add(row := AssortmentRow(name=name, version=0))
+    row = AssortmentRow(name=name, version=0)
+    session.add(row)
     session.flush()
     return row
 
 
-def _members(session: Session, row: AssortmentRow) -> set[int]:
-    return set(session.scalars(select(MemberRow.sku_id).where(MemberRow.assortment_id == row.id)))
+def _members(session: Session, assortment_id: int) -> Sequence[int]:
+    return session.connection().scalars(select(MemberRow.sku_id).where(MemberRow.assortment_id == assortment_id)).all()
 
 
 def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None:
     if len(wanted) > limits.ASSORTMENT_SKUS:
         raise Conflict("assortment_too_large", f"An assortment holds at most {limits.ASSORTMENT_SKUS:,} SKUs.")
-    held = _members(session, row)
-    row.version += held != wanted
+    held = set(_members(session, row.id))
+    if held != wanted:
+        row.version += 1
     for gone in _chunks(list(held - wanted)):
         session.execute(delete(MemberRow).where(MemberRow.assortment_id == row.id, MemberRow.sku_id.in_(gone)))
     if new := wanted - held:
@@ -117,13 +111,11 @@ def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None
 
 
 def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
-    found = {
-        code: sku_id
-        for chunk in _chunks(codes)
-        for code, sku_id in session.execute(select(SkuRow.code, SkuRow.id).where(SkuRow.code.in_(chunk)))
-    }
+    found: dict[str, int] = {}
+    for chunk in _chunks(codes):
+        found.update(session.execute(select(SkuRow.code, SkuRow.id).where(SkuRow.code.in_(chunk))).all())
     if unknown := [code for code in dict.fromkeys(codes) if code not in found]:
-        detail = f"These codes are not in the catalogue: {_some(unknown)}. Create them, or leave them out."
+        detail = f"These codes are not in the catalogue: {_list_codes(unknown)}. Create them, or leave them out."
         raise Invalid("unknown_skus", detail, skus=unknown)
     return set(found.values())
 
@@ -133,7 +125,7 @@ def _chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
-def _some(codes: Sequence[str], shown: int = 20) -> str:
+def _list_codes(codes: Sequence[str], shown: int = 20) -> str:
     return ", ".join(map(repr, codes[:shown])) + (f" and {len(codes) - shown:,} more" if codes[shown:] else "")
 
 
@@ -145,6 +137,10 @@ def require_assortment(session: Session, name: str) -> AssortmentRow:
     if row := _find(session, name):
         return row
     raise NotFound("assortment_not_found", f"There is no assortment {name!r}. GET /v1/assortments lists them.")
+
+
+def _summary(row: AssortmentRow, sku_count: int) -> AssortmentSummary:
+    return AssortmentSummary(name=row.name, sku_count=sku_count)
 
 
 def _show(session: Session, row: AssortmentRow) -> Assortment:

@@ -1,7 +1,6 @@
 """The active SKUs' references, with one model's embeddings, as the matcher takes them."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import select
@@ -11,37 +10,33 @@ from skulens.catalogue.schemas import Kind
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.matching.references import Ids, References
 
-
-class Embedded(NamedTuple):
-    ids: Ids
-    references: References
+_ROWS_PER_READ = 2_000
 
 
 def read_embedded(
     session: Session, model: str, *, skus: Collection[int] | None = None, precision: str = VECTOR_TYPE
-) -> Embedded:
-    """All of them in the order of their ids, or those of `skus` in any order. Read in pieces, straight into arrays."""
-    query = (
-        select(
-            ReferenceRow.id, SkuRow.id, ReferenceRow.kind, ReferenceRow.studio, ReferenceRow.group, EmbeddingRow.vector
-        )
-        .join_from(SkuRow, ReferenceRow)
-        .join(EmbeddingRow)
-        .where(SkuRow.active, EmbeddingRow.model == model)
-    )
+) -> tuple[Ids, References]:
+    """Return the ids of the active SKUs' references, and those references with a model's embeddings.
+
+    All of them come in the order of their ids, and those of `skus` in any order. Rows are read in batches, straight
+    into arrays, so that a large catalogue fits in memory.
+    """
+    columns = ReferenceRow.id, SkuRow.id, ReferenceRow.kind, ReferenceRow.studio, ReferenceRow.group
+    query = select(*columns, EmbeddingRow.vector).join_from(SkuRow, ReferenceRow).join(EmbeddingRow)
+    query = query.where(SkuRow.active, EmbeddingRow.model == model)
     if skus is None:
-        query = query.order_by(ReferenceRow.id).execution_options(yield_per=2_000)
+        query = query.order_by(ReferenceRow.id).execution_options(yield_per=_ROWS_PER_READ)
     else:
         query = query.where(SkuRow.id.in_(skus))
-    content, numbers, groups = bytearray(), [np.empty((5, 0), np.int64)], dict[str | int, int]()
-    for rows in session.connection().execute(query).partitions(2_000):
-        ids, owners, kinds, studio, named, vectors = zip(*rows, strict=True)
-        content += np.frombuffer(b"".join(vectors), VECTOR_TYPE).astype(precision, copy=False).data
-        packshot = [kind == Kind.PACKSHOT if kind else looks for kind, looks in zip(kinds, studio, strict=True)]
-        photos = [groups.setdefault(name or number, len(groups)) for name, number in zip(named, ids, strict=True)]
-        numbers.append(np.array([ids, owners, packshot, [kind is not None for kind in kinds], photos], np.int64))
-    found, of_skus, packshots, stated, of_photos = np.concatenate(numbers, axis=1)
-    matrix = np.frombuffer(content, precision).reshape((len(found), -1) if len(found) else (0, 1))
-    return Embedded(
-        found, References(vectors=matrix, skus=of_skus, packshot=packshots > 0, stated=stated > 0, groups=of_photos)
-    )
+    buffer = bytearray()
+    batches = [np.empty((5, 0), np.int64)]
+    group_ids: dict[str | int, int] = {}  # by the group's name; a reference that has none is a group of its own
+    for rows in session.connection().execute(query).partitions(_ROWS_PER_READ):
+        ids, sku_ids, kinds, studio, names, vectors = zip(*rows, strict=True)
+        buffer += np.frombuffer(b"".join(vectors), VECTOR_TYPE).astype(precision, copy=False).data
+        is_packshot = [kind == Kind.PACKSHOT if kind else guess for kind, guess in zip(kinds, studio, strict=True)]
+        photos = [group_ids.setdefault(name or number, len(group_ids)) for name, number in zip(names, ids, strict=True)]
+        batches.append(np.array([ids, sku_ids, is_packshot, [kind is not None for kind in kinds], photos], np.int64))
+    all_ids, all_skus, packshot, stated, groups = np.concatenate(batches, axis=1)
+    matrix = np.frombuffer(buffer, precision).reshape((len(all_ids), -1) if len(all_ids) else (0, 1))
+    return all_ids, References(vectors=matrix, skus=all_skus, packshot=packshot > 0, stated=stated > 0, groups=groups)

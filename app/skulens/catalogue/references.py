@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue import skus
-from skulens.catalogue.schemas import AddedReference, Kind, ReferenceUpdate, SkuReplace
+from skulens.catalogue.schemas import AddedReference, AddedReferences, Kind, ReferenceUpdate, SkuReplace
 from skulens.catalogue.state import Edit, StaleBasis, editing, read_basis
 from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.core import limits
@@ -49,43 +49,43 @@ def add_references(
     name: str | None = None,
     kind: Kind | None = None,
     groups: Sequence[str | None] = (),
-    then: Callable[[Edit, int, ReferenceRow, bool], None] = lambda *_: None,
-) -> list[AddedReference]:
+    on_stored: Callable[[Edit, int, ReferenceRow, bool], None] = lambda *_: None,
+) -> AddedReferences:
     """Add all of `images` or none. The slow part comes first, outside the transaction, so other writes go on.
 
     `then` is called inside it, with each image's place, its row, and whether that is new.
     """
-    group_of_each = _one_for_each(groups, len(images))
+    groups = _broadcast_groups(groups, len(images))
     hashes = [content_hash(image.file) for image in images]
     pictures = dict(zip(hashes, images, strict=True))
     while True:
         with db.read() as session:
             basis = read_basis(session)
-            _check(session, code, name, pictures)
-            vectors = stored_embeddings(session, basis.model, pictures)
-        if new := {sha256: image for sha256, image in pictures.items() if sha256 not in vectors}:
-            vectors |= _embed(basis.model, encoder_of(basis.model), new)
+            _validate(session, code, name, pictures)
+            embeddings = stored_embeddings(session, basis.model, pictures)
+        missing = {sha256: image for sha256, image in pictures.items() if sha256 not in embeddings}
+        if missing:
+            embeddings |= _embed_uploads(basis.model, encoder_of(basis.model), missing)
         media_types = {sha256: media_type(image.file) for sha256, image in pictures.items()}
         for sha256, image in pictures.items():
             files.ensure(picture_name(sha256), image.file)
 
         with suppress(StaleBasis), editing(db, basis) as edit:
-            sku = _check(edit.session, code, name, pictures) or skus.create_sku(
-                edit, code=code, body=SkuReplace(name=name)
-            )
+            existing = _validate(edit.session, code, name, pictures)
+            sku = existing or skus.create_sku(edit, code=code, body=SkuReplace(name=name))
             edit.changed(sku)
-            added: list[AddedReference] = []
-            for sha256, image, group in zip(hashes, images, group_of_each, strict=True):
-                new_one = NewReference(sha256, media_types[sha256], image.filename, kind, group)
-                row, created = put_reference(edit, sku, new_one, vectors[sha256])
-                then(edit, len(added), row, created)
+            added = []
+            for index, (sha256, image, group) in enumerate(zip(hashes, images, groups, strict=True)):
+                new = NewReference(sha256, media_types[sha256], image.filename, kind, group)
+                row, created = put_reference(edit, sku, new, embeddings[sha256])
+                on_stored(edit, index, row, created)
                 added.append(AddedReference(**dict(skus.show_reference(row, code)), created=created))
-            return added
+            return AddedReferences(references=added)
 
 
 def put_reference(edit: Edit, sku: SkuRow, new: NewReference, embedding: Embedding) -> tuple[ReferenceRow, bool]:
     """The row, and whether it is new. The caller checks that there is room, and marks the SKU as changed."""
-    row = existing = with_picture(edit.session, sku, new.sha256)
+    row = existing = _find_by_picture(edit.session, sku, new.sha256)
     if row is None:
         row = ReferenceRow(sku_id=sku.id, sha256=new.sha256, media_type=new.media_type, studio=embedding.studio)
         row.filename = printable(new.filename)[: limits.NAME_LENGTH]
@@ -115,15 +115,15 @@ def read_thumbnail(db: Database, files: FileStore, *, reference_id: str, size: i
 def update_reference(db: Database, *, reference_id: str, body: ReferenceUpdate) -> None:
     """Moved to a SKU that has the same picture already, the reference is merged into that one."""
     with editing(db) as edit:
-        session = edit.session
-        row = _require(session, reference_id)
-        edit.changed(session.get_one(SkuRow, row.sku_id))
-        if body.sku and (target := skus.require_sku(session, body.sku)).id != row.sku_id:
-            check_room(session, target, [row.sha256])
-            edit.changed(target)
-            if twin := with_picture(session, target, row.sha256):
-                session.delete(row)
-                row = twin
+        row = _require(edit.session, reference_id)
+        source = edit.session.get_one(SkuRow, row.sku_id)
+        target = skus.require_sku(edit.session, body.sku) if body.sku else source
+        edit.changed(source, target)
+        if target is not source:
+            check_room(edit.session, target, [row.sha256])
+            if duplicate := _find_by_picture(edit.session, target, row.sha256):
+                edit.session.delete(row)
+                row = duplicate
             row.sku_id = target.id
         for field, value in body.model_dump(exclude={"sku"}, exclude_unset=True).items():
             setattr(row, field, value)
@@ -136,7 +136,7 @@ def delete_reference(db: Database, *, reference_id: str) -> None:
         edit.session.delete(row)
 
 
-def _one_for_each(groups: Sequence[str | None], images: int) -> Sequence[str | None]:
+def _broadcast_groups(groups: Sequence[str | None], images: int) -> Sequence[str | None]:
     if len(groups) <= 1:
         return [groups[0] if groups else None] * images
     if len(groups) != images:
@@ -144,7 +144,7 @@ def _one_for_each(groups: Sequence[str | None], images: int) -> Sequence[str | N
     return groups
 
 
-def _check(session: Session, code: str, name: str | None, hashes: Collection[str]) -> SkuRow | None:
+def _validate(session: Session, code: str, name: str | None, hashes: Collection[str]) -> SkuRow | None:
     """Refuse what cannot be stored. Returns the SKU, or None if it is to be created."""
     if name and skus.find_sku(session, code) is None:
         skus.check_room_for_skus(session)
@@ -176,7 +176,7 @@ def embeddings_of(model: str, encoder: Encoder, crops: Mapping[str, Crop]) -> di
     }
 
 
-def _embed(model: str, encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, Embedding]:
+def _embed_uploads(model: str, encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, Embedding]:
     crops = {}
     for sha256, image in images.items():  # all are decoded before any is encoded, so a refusal is quick
         try:
@@ -186,7 +186,7 @@ def _embed(model: str, encoder: Encoder, images: Mapping[str, Upload]) -> dict[s
     return embeddings_of(model, encoder, crops)
 
 
-def with_picture(session: Session, sku: SkuRow, sha256: str) -> ReferenceRow | None:
+def _find_by_picture(session: Session, sku: SkuRow, sha256: str) -> ReferenceRow | None:
     return session.scalar(select(ReferenceRow).where(ReferenceRow.sku_id == sku.id, ReferenceRow.sha256 == sha256))
 
 

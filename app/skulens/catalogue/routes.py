@@ -1,23 +1,10 @@
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Response
 
-from skulens.catalogue import assortments, references, skus
-from skulens.catalogue.schemas import (
-    AddedReferences,
-    Assortment,
-    AssortmentReplace,
-    AssortmentSummary,
-    AssortmentUpdate,
-    ReferencesForm,
-    ReferenceUpdate,
-    Sku,
-    SkuQuery,
-    SkuReplace,
-    SkuSummary,
-    SkuUpdate,
-)
+from skulens.catalogue import assortments, references, schemas, skus
 from skulens.core import limits
 from skulens.core.paging import Page
 from skulens.core.text import Code
@@ -37,22 +24,11 @@ EncoderOf = Annotated[Callable[[str], Encoder], app_state("encoder_of")]
 
 @uploaders.post("/references", status_code=201)
 async def add_references(
-    form: Annotated[ReferencesForm, MULTIPART], db: Db, files: Files, encoder_of: EncoderOf, threads: Threads
-) -> AddedReferences:
+    form: Annotated[schemas.ReferencesForm, MULTIPART], db: Db, files: Files, encoder_of: EncoderOf, threads: Threads
+) -> schemas.AddedReferences:
     """Adds pictures of one SKU, all or none. The next lookup sees them."""
-    added = await threads.run(
-        len(form.images),
-        references.add_references,
-        db,
-        files,
-        encoder_of,
-        code=form.sku,
-        images=uploads(form.images),
-        name=form.name,
-        kind=form.kind,
-        groups=form.group,
-    )
-    return AddedReferences(references=added)
+    add = partial(references.add_references, db, files, encoder_of, code=form.sku, name=form.name)
+    return await threads.run(len(form.images), add, images=uploads(form.images), kind=form.kind, groups=form.group)
 
 
 @readers.get("/references/{id}/image", response_class=Response, responses=file_responses("image/*"))
@@ -72,7 +48,7 @@ def get_reference_thumbnail(
 
 
 @writers.patch("/references/{id}", status_code=204)
-def update_reference(id: str, body: ReferenceUpdate, db: Db) -> None:
+def update_reference(id: str, body: schemas.ReferenceUpdate, db: Db) -> None:
     references.update_reference(db, reference_id=id, body=body)
 
 
@@ -82,17 +58,17 @@ def delete_reference(id: str, db: Db) -> None:
 
 
 @readers.get("/skus")
-def list_skus(query: Annotated[SkuQuery, Query()], db: Db) -> Page[SkuSummary]:
+def list_skus(query: Annotated[schemas.SkuQuery, Query()], db: Db) -> Page[schemas.SkuSummary]:
     return skus.list_skus(db, query=query)
 
 
 @readers.get("/skus/{sku:code}")
-def get_sku(sku: Code, db: Db) -> Sku:
+def get_sku(sku: Code, db: Db) -> schemas.Sku:
     return skus.get_sku(db, code=sku)
 
 
-@writers.put("/skus/{sku:code}", responses={201: {"model": Sku}})
-def put_sku(sku: Code, body: SkuReplace, db: Db, response: Response) -> Sku:
+@writers.put("/skus/{sku:code}", responses={201: {"model": schemas.Sku}})
+def put_sku(sku: Code, body: schemas.SkuReplace, db: Db, response: Response) -> schemas.Sku:
     """Creates or replaces a SKU. Its references stay."""
     saved, created = skus.put_sku(db, code=sku, body=body)
     response.status_code = 201 if created else 200
@@ -100,7 +76,7 @@ def put_sku(sku: Code, body: SkuReplace, db: Db, response: Response) -> Sku:
 
 
 @writers.patch("/skus/{sku:code}")
-def update_sku(sku: Code, body: SkuUpdate, db: Db) -> Sku:
+def update_sku(sku: Code, body: schemas.SkuUpdate, db: Db) -> schemas.Sku:
     """Changes the fields given."""
     return skus.update_sku(db, code=sku, body=body)
 
@@ -112,24 +88,24 @@ def delete_sku(sku: Code, db: Db) -> None:
 
 
 @readers.get("/assortments")
-def list_assortments(paging: PageQuery, db: Db) -> Page[AssortmentSummary]:
+def list_assortments(paging: PageQuery, db: Db) -> Page[schemas.AssortmentSummary]:
     return assortments.list_assortments(db, paging=paging)
 
 
 @readers.get("/assortments/{name:code}")
-def get_assortment(name: Code, db: Db) -> Assortment:
+def get_assortment(name: Code, db: Db) -> schemas.Assortment:
     return assortments.get_assortment(db, name=name)
 
 
-@writers.put("/assortments/{name:code}", responses={201: {"model": Assortment}})
-def put_assortment(name: Code, body: AssortmentReplace, db: Db, response: Response) -> Assortment:
+@writers.put("/assortments/{name:code}", responses={201: {"model": schemas.Assortment}})
+def put_assortment(name: Code, body: schemas.AssortmentReplace, db: Db, response: Response) -> schemas.Assortment:
     saved, created = assortments.put_assortment(db, name=name, body=body)
     response.status_code = 201 if created else 200
     return saved
 
 
 @writers.patch("/assortments/{name:code}")
-def update_assortment(name: Code, body: AssortmentUpdate, db: Db) -> Assortment:
+def update_assortment(name: Code, body: schemas.AssortmentUpdate, db: Db) -> schemas.Assortment:
     return assortments.update_assortment(db, name=name, body=body)
 
 

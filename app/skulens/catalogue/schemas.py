@@ -1,6 +1,6 @@
 import enum
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
@@ -17,12 +17,21 @@ Labels = Annotated[dict[ShortLine, Paragraphs], Field(max_length=limits.LABELS, 
 Codes = Annotated[list[Code], Field(max_length=limits.ASSORTMENT_SKUS, fail_fast=True)]
 
 
+class RowSchema(BaseModel):
+    """The base class of responses that take most of their fields from a row."""
+
+    @classmethod
+    def from_row(cls, row: object, **given: Any) -> Self:
+        """Return a response with the fields given, and each other field from the row's attribute of that name."""
+        return cls(**{name: getattr(row, name) for name in cls.model_fields if name not in given}, **given)
+
+
 class Kind(enum.StrEnum):
     PACKSHOT = "packshot"
     STORE = "store"
 
 
-class Reference(BaseModel):
+class Reference(RowSchema):
     id: str
     sku: str
     filename: str
@@ -56,7 +65,7 @@ class ReferenceUpdate(Body):
     group: Name | None = None
 
 
-class SkuSummary(BaseModel):
+class SkuSummary(RowSchema):
     sku: str
     name: str
     barcodes: list[str]
@@ -82,7 +91,7 @@ class _SkuBody(Body):
     @model_validator(mode="before")
     @classmethod
     def _skip_read_only(cls, body: Any) -> Any:
-        """What a GET gave can be edited and sent back."""
+        """Drop the read-only fields, so that what a GET gave can be edited and sent back."""
         if not isinstance(body, dict):
             return body
         return {key: value for key, value in body.items() if key in cls.model_fields or key not in Sku.model_fields}

@@ -12,23 +12,28 @@ from skulens.core.text import folded
 
 INDEX = "sku_search"  # made by a migration, and kept up by the database
 
-_FEW = 500  # of more, reading the SKUs in order soon fills a page
+_MAX_INDEX_HITS = 500  # with more hits than this, reading the SKUs in order soon fills a page
 
 
-def searchable(code: str, name: str, own: list[str]) -> str:
-    gtins = map(barcodes.canonical, [code, *own])  # many retailers use the barcode as the code
-    return folded("\n".join(dict.fromkeys([code, name, *own, *gtins])))
+def searchable(code: str, name: str, sku_barcodes: list[str]) -> str:
+    gtins = map(barcodes.canonical, [code, *sku_barcodes])  # many retailers use the barcode as the code
+    return folded("\n".join(dict.fromkeys([code, name, *sku_barcodes, *gtins])))
 
 
-def matching(session: Session, query: str) -> ColumnElement[bool]:
-    if not (wanted := folded(query)).split():
+def search_condition(session: Session, query: str) -> ColumnElement[bool]:
+    """Return the condition that a SKU's text holds every word of `query`, or the GTIN that `query` spells."""
+    wanted = folded(query)
+    if not wanted.split():
         return true()
     readings = [list(dict.fromkeys(wanted.split()))]
-    readings += [[gtin]] if (gtin := barcodes.canonical(wanted)) != wanted else []
+    gtin = barcodes.canonical(wanted)
+    if gtin != wanted:
+        readings.append([gtin])
     holds = or_(*(and_(*(SkuRow.search_text.contains(word, autoescape=True) for word in words)) for words in readings))
+    # A trigram index cannot find a word of under three characters.
     phrases = [" ".join('"' + word.replace('"', '""') + '"' for word in words if len(word) >= 3) for words in readings]
     if session.get_bind().dialect.name != "sqlite" or not all(phrases):
         return holds
-    asking = text(f"SELECT rowid FROM {INDEX} WHERE {INDEX} MATCH :phrases LIMIT {_FEW}")
-    found = session.scalars(asking, {"phrases": " OR ".join(f"({each})" for each in phrases)}).all()
-    return holds if len(found) == _FEW else holds & SkuRow.id.in_(found)
+    lookup = text(f"SELECT rowid FROM {INDEX} WHERE {INDEX} MATCH :phrases LIMIT {_MAX_INDEX_HITS}")
+    hits = session.scalars(lookup, {"phrases": " OR ".join(f"({each})" for each in phrases)}).all()
+    return holds if len(hits) == _MAX_INDEX_HITS else holds & SkuRow.id.in_(hits)

@@ -94,6 +94,11 @@ class Database:
         self._writer.dispose()
 
 
+def count_rows(session: Session, query: sa.Select[*tuple[Any, ...]]) -> int:
+    """Return how many rows a query selects."""
+    return session.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
+
+
 def migrate(url: str) -> None:
     """Bring the database to this release's schema, in one transaction."""
     from alembic import command, config, util

@@ -2,8 +2,9 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import UploadFile
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, Field
 
+from skulens.catalogue.schemas import RowSchema
 from skulens.core import limits
 from skulens.core.text import Code
 from skulens.web.schemas import Body
@@ -11,13 +12,13 @@ from skulens.web.schemas import Body
 CATALOGUE = "catalogue"
 
 
-def _one_name(name: str) -> str:
+def _validate_name(name: str) -> str:
     if len(name) > limits.DATASET_NAME_LENGTH or "/" in name or "\\" in name:
         raise ValueError(f"must have at most {limits.DATASET_NAME_LENGTH} characters, and no slash")
     return name
 
 
-DatasetName = Annotated[Code, AfterValidator(_one_name)]
+DatasetName = Annotated[Code, AfterValidator(_validate_name)]
 
 
 class DatasetForm(Body):
@@ -25,7 +26,7 @@ class DatasetForm(Body):
     file: UploadFile = Field(description="A ZIP of `SKU/picture`, of `train`, `val` and `test`, or of loose pictures.")
 
 
-class DatasetSummary(BaseModel):
+class DatasetSummary(RowSchema):
     name: str
     pictures: int
     skus: int = Field(description="0 if it has no labels.")

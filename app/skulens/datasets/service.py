@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core import limits
-from skulens.core.database import Database
+from skulens.core.database import Database, count_rows
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict, NotFound
 from skulens.datasets.schemas import CATALOGUE, Dataset, DatasetSummary
@@ -21,21 +21,21 @@ from skulens.storage import FileStore, picture_name
 def check_room(session: Session, name: str) -> None:
     if name == CATALOGUE or find_dataset(session, name):
         raise Conflict("dataset_exists", f"There is already a dataset {name!r}. Choose another name.")
-    if session.execute(select(func.count(DatasetRow.id))).scalar_one() >= limits.DATASETS:
+    if count_rows(session, select(DatasetRow.id)) >= limits.DATASETS:
         raise Conflict("too_many_datasets", f"There are {limits.DATASETS:,} datasets already. Delete some first.")
 
 
 def list_datasets(db: Database, *, paging: Paging) -> Page[DatasetSummary]:
     with db.read() as session:
-        return paginate(session, select(DatasetRow), paging, by=DatasetRow.id, show=_summary, first=_catalogue(session))
+        datasets, first = select(DatasetRow), _catalogue(session)
+        return paginate(session, datasets, paging, by=DatasetRow.id, show=DatasetSummary.from_row, first=first)
 
 
 def get_dataset(db: Database, *, name: str) -> Dataset:
     with db.read() as session:
         if name == CATALOGUE:
             return Dataset(**dict(_catalogue(session)), audit=None)
-        row = _require(session, name)
-        return Dataset(**dict(_summary(row)), audit=row.audit)
+        return Dataset.from_row(require_dataset(session, name))
 
 
 def delete_dataset(db: Database, files: FileStore, *, name: str) -> None:
@@ -43,18 +43,14 @@ def delete_dataset(db: Database, files: FileStore, *, name: str) -> None:
         raise Conflict("dataset_built_in", "The dataset catalogue is the current references, and cannot be deleted.")
     files.check()  # or its ZIP would stay, with no row to name it
     with db.write(exclusive=True) as session:
-        row = _require(session, name)
+        row = require_dataset(session, name)
         refuse_if_used(session, dataset=name)
         session.delete(row)
     files.delete(row.file)
 
 
 def summary_of(session: Session, name: str) -> DatasetSummary:
-    return _catalogue(session) if name == CATALOGUE else _summary(_require(session, name))
-
-
-def file_of(session: Session, name: str) -> str:
-    return _require(session, name).file
+    return _catalogue(session) if name == CATALOGUE else DatasetSummary.from_row(require_dataset(session, name))
 
 
 @contextmanager
@@ -77,7 +73,7 @@ def find_dataset(session: Session, name: str) -> DatasetRow | None:
     return session.scalar(select(DatasetRow).where(DatasetRow.name == name))
 
 
-def _require(session: Session, name: str) -> DatasetRow:
+def require_dataset(session: Session, name: str) -> DatasetRow:
     if row := find_dataset(session, name):
         return row
     raise NotFound("dataset_not_found", f"There is no dataset {name!r}. An upload is one once its job has succeeded.")
@@ -86,7 +82,3 @@ def _require(session: Session, name: str) -> DatasetRow:
 def _catalogue(session: Session) -> DatasetSummary:
     pictures, skus = session.execute(select(func.count(), func.count(distinct(ReferenceRow.sku_id)))).one()
     return DatasetSummary(name=CATALOGUE, pictures=pictures, skus=skus, created_at=None)
-
-
-def _summary(row: DatasetRow) -> DatasetSummary:
-    return DatasetSummary(name=row.name, pictures=row.pictures, skus=row.skus, created_at=row.created_at)

@@ -5,7 +5,7 @@ Each request refuses all that can be known to fail without opening a picture or 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
@@ -15,7 +15,7 @@ from skulens.core import limits
 from skulens.core.problems import Invalid
 from skulens.core.text import ShortLine
 from skulens.datasets.schemas import CATALOGUE, DatasetName, DatasetSummary
-from skulens.datasets.service import file_of, pictures_in_snapshot, summary_of
+from skulens.datasets.service import pictures_in_snapshot, require_dataset, summary_of
 from skulens.experiments.schemas import Protocol, SweptValues, settings_model
 from skulens.experiments.weights import is_weights_id, require_weights
 from skulens.jobs.kinds import JobFiles, JobKind, JobRequest
@@ -33,6 +33,8 @@ from skulens.registry.service import check_room, require_model
 from skulens.storage import FileStore
 from skulens.vision.bundle import Task
 
+_Minutes = Annotated[StrictInt | StrictFloat, Field(ge=1, le=limits.IMPROVE_MINUTES)]
+
 
 class _Experiment(JobRequest):
     dataset: DatasetName
@@ -43,10 +45,9 @@ class _Experiment(JobRequest):
 
     @cached_property
     def runs(self) -> list[Settings]:
+        given = {name: value for name, value in self.parameters().items() if name in TRAINING}
         with _as_problem():
-            return self.resolve(
-                validate_settings({name: value for name, value in self.parameters().items() if name in TRAINING})
-            )
+            return self.resolve(validate_settings(given))
 
     def parameters(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
@@ -91,10 +92,10 @@ class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type:
         self.require_models(session, trainable=True)
         check_room(session)
         sizes = {name: summary_of(session, name) for name in self.datasets()}
-        own = sizes[self.dataset]
+        size = sizes[self.dataset]
         for run in self.runs:
             with _as_problem():
-                check_enough(run.method, pictures=own.pictures, skus=own.skus * run.labels, processes=self.processes)
+                check_enough(run.method, pictures=size.pictures, skus=size.skus * run.labels, processes=self.processes)
             if run.evaluate_on or isinstance(self, Sweep):  # a single run can do without an evaluation
                 _require_queries(sizes[run.evaluate_on or self.dataset])
         return _dataset_files(session, self)
@@ -137,9 +138,7 @@ class Improve(JobRequest):
     """Trains and compares candidates, with no settings to give."""
 
     dataset: DatasetName = CATALOGUE
-    minutes: Annotated[StrictInt | StrictFloat, Field(ge=1, le=limits.IMPROVE_MINUTES)] = Field(
-        30, description="The time budget."
-    )
+    minutes: _Minutes = Field(30, description="The time budget.")
     teacher: ModelId = Field(DEFAULT, description="The large model that a small one learns from.")
 
     def datasets(self) -> list[str]:
@@ -160,7 +159,7 @@ class Improve(JobRequest):
 
 
 def _dataset_files(session: Session, request: JobRequest) -> dict[str, str]:
-    return {name: file_of(session, name) for name in request.datasets() if name != CATALOGUE}
+    return {name: require_dataset(session, name).file for name in request.datasets() if name != CATALOGUE}
 
 
 def _require_queries(dataset: DatasetSummary) -> None:
@@ -176,23 +175,15 @@ def _as_problem() -> Iterator[None]:
         raise Invalid(error.code, str(error)) from error
 
 
+def _evaluation_queue(request: Evaluate) -> Queue:
+    return Queue.GPU if request.protocol == "fine-tune" else Queue.CPU
+
+
 # The upload of such a job is a snapshot of the catalogue, if it reads that.
 _FILES = JobFiles(outputs=[Output.REPORT], named_by_upload=pictures_in_snapshot)
+_kind = partial(JobKind, files=_FILES, by_name=True)
 
-TRAIN = JobKind(
-    name="train", request=Train, queue=Queue.GPU, files=_FILES, runner="skulens_worker.kinds.train", by_name=True
-)
-SWEEP = JobKind(
-    name="sweep", request=Sweep, queue=Queue.GPU, files=_FILES, runner="skulens_worker.kinds.sweep", by_name=True
-)
-IMPROVE = JobKind(
-    name="improve", request=Improve, queue=Queue.GPU, files=_FILES, runner="skulens_worker.kinds.improve", by_name=True
-)
-EVALUATE = JobKind(
-    name="evaluate",
-    request=Evaluate,
-    queue=lambda request: Queue.GPU if request.protocol == "fine-tune" else Queue.CPU,
-    files=_FILES,
-    runner="skulens_worker.kinds.evaluate",
-    by_name=True,
-)
+TRAIN = _kind(name="train", request=Train, queue=Queue.GPU, runner="skulens_worker.kinds.train")
+SWEEP = _kind(name="sweep", request=Sweep, queue=Queue.GPU, runner="skulens_worker.kinds.sweep")
+IMPROVE = _kind(name="improve", request=Improve, queue=Queue.GPU, runner="skulens_worker.kinds.improve")
+EVALUATE = _kind(name="evaluate", request=Evaluate, queue=_evaluation_queue, runner="skulens_worker.kinds.evaluate")

@@ -37,9 +37,8 @@ def submission_router(all_kinds: Sequence[JobKind]) -> APIRouter:
         """Trains, evaluates, sweeps, improves or calibrates. A setting that is left out has the trainer's default."""
         order = Order(kinds[body.kind], body, caller, key)
         if not caller.role.includes(order.kind.role):
-            raise Forbidden(
-                "forbidden", f"This needs a key with the {order.kind.role} role; yours has the {caller.role} role."
-            )
+            detail = f"This needs a key with the {order.kind.role} role; yours has the {caller.role} role."
+            raise Forbidden("forbidden", detail)
         order.request.check(files)
         if CATALOGUE not in order.request.datasets():
             return submit(db, order)

@@ -33,9 +33,9 @@ def settings_model(title: str, names: Iterable[str], base: type[Body]) -> Any:
     """
     fields: dict[str, Any] = {}
     for name in names:
-        about = FIELDS[name].metadata
-        bounds = " From {:,} to {:,}.".format(*about["within"]) if about["within"] else ""
-        fields[name] = (_TYPES[about["kind"]] | None, Field(None, description=help_for(name) + bounds))
+        metadata = FIELDS[name].metadata
+        bounds = " From {:,} to {:,}.".format(*metadata["within"]) if metadata["within"] else ""
+        fields[name] = (_TYPES[metadata["kind"]] | None, Field(None, description=help_for(name) + bounds))
     return create_model(title, __base__=base, **fields)
 
 

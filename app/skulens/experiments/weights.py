@@ -11,7 +11,8 @@ SUBJECT = Subject(files=[FileKind(folder="weights", name="weights_.+")])
 
 
 def add_weights(files: FileStore, *, file: IO[bytes], filename: str) -> str:
-    weights_id = f"weights_{content_hash(file)}{'.safetensors' if filename.lower().endswith('.safetensors') else '.pt'}"
+    suffix = ".safetensors" if filename.lower().endswith(".safetensors") else ".pt"
+    weights_id = f"weights_{content_hash(file)}{suffix}"
     files.ensure(weights_file(weights_id), file)
     return weights_id
 

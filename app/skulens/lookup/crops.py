@@ -21,28 +21,28 @@ _list = TypeAdapter(list[JsonValue])
 Boxes = list[list[int | float] | None]  # None stands for a box that is not four numbers
 
 
-class Cut(NamedTuple):
+class InputCrop(NamedTuple):
     image: Upload
     box: list[int | float] | None
     crop: Crop | ImageError
 
 
-def cut_images(images: Sequence[Upload], size: int) -> Iterator[Cut]:
+def crops_from_images(images: Sequence[Upload], size: int) -> Iterator[InputCrop]:
     for image in images:
         try:
-            yield Cut(image, None, read_crop(image.file, size))
+            yield InputCrop(image, None, read_crop(image.file, size))
         except ImageError as error:
             # A new error: the caught one's traceback would keep the half-read picture in memory.
-            yield Cut(image, None, ImageError(error.code, str(error)))
+            yield InputCrop(image, None, ImageError(error.code, str(error)))
 
 
-def cut_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[Cut]:
+def crops_from_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[InputCrop]:
     try:
         crops = iter(read_boxes(image.file, [box for box in boxes if box], size))
     except ImageError as error:
         raise Invalid(error.code, f"{image.filename}: {error}") from error
     malformed = ImageError("invalid_box", f"A box is a list of four numbers. {_FORMAT}")
-    return (Cut(image, box, next(crops) if box else malformed) for box in boxes)
+    return (InputCrop(image, box, next(crops) if box else malformed) for box in boxes)
 
 
 def parse_boxes(text: str, *, images: int) -> Boxes:

@@ -13,25 +13,18 @@ from skulens.web.uploads import MULTIPART, uploads
 router = guarded_router(Role.LOOKUP, tag="lookup", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
 Current = Annotated[Live, app_state("live")]
+Service = Annotated[Lookups, app_state("lookups")]
 
 
 @router.post("/lookup")
 async def look_up(
-    form: Annotated[LookupForm, MULTIPART],
-    lookups: Annotated[Lookups, app_state("lookups")],
-    threads: Threads,
-    metrics: Counters,
+    form: Annotated[LookupForm, MULTIPART], lookups: Service, threads: Threads, metrics: Counters
 ) -> Answer:
     """Names the SKU of each crop, or of each box on one photo."""
-    boxes = parse_boxes(form.boxes, images=len(form.images)) if form.boxes else None
-    answer = await threads.run(
-        len(boxes or form.images),
-        lookups.look_up,
-        uploads(form.images),
-        k=form.k,
-        assortment=form.assortment,
-        boxes=boxes,
-    )
+    images = uploads(form.images)
+    boxes = parse_boxes(form.boxes, images=len(images)) if form.boxes else None
+    crops = len(boxes or images)
+    answer = await threads.run(crops, lookups.look_up, images, k=form.k, assortment=form.assortment, boxes=boxes)
     for result in answer.results:
         metrics.crops.labels(result.status.value).inc()
     return answer

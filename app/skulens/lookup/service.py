@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from skulens.catalogue.assortments import Members
+from skulens.catalogue.assortments import AssortmentCache
 from skulens.catalogue.tables import REFERENCE_IDS
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
-from skulens.lookup.crops import Boxes, cut_boxes, cut_images
+from skulens.lookup.crops import Boxes, crops_from_boxes, crops_from_images
 from skulens.lookup.schemas import Answer, Match, Result
 from skulens.matching.confidence import Calibrated
 from skulens.matching.matcher import Status
@@ -25,7 +25,7 @@ from skulens.web.uploads import Upload
 _BATCH_SIZE = 64  # crops that are decoded and held at a time: a GPU's batch
 
 
-class Unsure(NamedTuple):
+class UnsureCrop(NamedTuple):
     """A crop that was not a match."""
 
     image: Upload
@@ -36,8 +36,8 @@ class Unsure(NamedTuple):
 class Lookups:
     """Answers lookup requests. `keep` is given the model's id and each request's unsure crops."""
 
-    def __init__(self, db: Database, live: Live, keep: Callable[[str, list[Unsure]], None]) -> None:
-        self._members = Members(db)
+    def __init__(self, db: Database, live: Live, keep: Callable[[str, list[UnsureCrop]], None]) -> None:
+        self._assortments = AssortmentCache(db)
         self._live = live
         self._keep = keep
 
@@ -45,28 +45,30 @@ class Lookups:
         self, images: Sequence[Upload], *, k: int, assortment: str | None = None, boxes: Boxes | None = None
     ) -> Answer:
         """Return a result for each image, or for each box on the one image. Raise `Invalid` if none is usable."""
-        members = self._members.of(assortment) if assortment else None
+        members = self._assortments.sku_ids(assortment) if assortment else None
         return self._live.run(
             lambda model, context: self._answer(model, replace(context, k=k, assortment=members), images, boxes)
         )
 
     def _answer(self, model: str, context: Context, images: Sequence[Upload], boxes: Boxes | None) -> Answer:
         assert context.encoder
-        size, results, unsure = context.encoder.bundle.input_size, list[Result](), []
-        cuts = cut_boxes(images[0], boxes, size) if boxes else cut_images(images, size)
-        while batch := list(islice(cuts, _BATCH_SIZE)):
+        size = context.encoder.bundle.input_size
+        results, unsure = [], []
+        crops = crops_from_boxes(images[0], boxes, size) if boxes else crops_from_images(images, size)
+        while batch := list(islice(crops, _BATCH_SIZE)):
             usable = {}
             for image, box, crop in batch:
-                results.append(Result(filename=image.filename, box=box, status=Status.ERROR, matches=[]))
+                result = Result(filename=image.filename, box=box, status=Status.ERROR, matches=[])
+                results.append(result)
                 if isinstance(crop, ImageError):
-                    results[-1].error = Cause(code=crop.code, detail=str(crop))
+                    result.error = Cause(code=crop.code, detail=str(crop))
                 else:
-                    usable[Query(crop)] = image, results[-1]
+                    usable[Query(crop)] = image, result
             for query in recognise(list(usable), context):
                 image, result = usable[query]
                 result.status, result.matches = query.verdict.status, matches_of(query, context.k)
                 if result.status != Status.MATCH:
-                    unsure.append(Unsure(image, result, query.embedding))
+                    unsure.append(UnsureCrop(image, result, query.embedding))
         if all(result.error for result in results):
             raise _nothing_usable(results)
         if unsure:
@@ -76,18 +78,13 @@ class Lookups:
 
 def matches_of(query: Query, k: int) -> list[Match]:
     """Return a recognised crop's `k` best candidates as the API shows them."""
-    return [
-        Match(
-            sku=query.shortlist.names[sku][0],
-            name=query.shortlist.names[sku][1],
-            score=round(as_score(logit), 4),
-            confidence=round(confidence, 4),
-            reference=REFERENCE_IDS.show(reference),
-        )
-        for (sku, logit, reference), confidence in zip(
-            query.shortlist.candidates[:k], query.verdict.confidences, strict=False
-        )
-    ]
+    matches = []
+    for candidate, confidence in zip(query.shortlist.candidates[:k], query.verdict.confidences, strict=False):
+        code, name = query.shortlist.names[candidate.sku]
+        score = round(as_score(candidate.logit), 4)
+        reference = REFERENCE_IDS.show(candidate.reference)
+        matches.append(Match(sku=code, name=name, score=score, confidence=round(confidence, 4), reference=reference))
+    return matches
 
 
 def _nothing_usable(results: list[Result]) -> Invalid:

@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
 from skulens.catalogue.references import add_references
-from skulens.catalogue.schemas import AddedReference, Kind
+from skulens.catalogue.schemas import AddedReferences, Kind
 from skulens.catalogue.state import Edit
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core.database import Database
@@ -31,34 +32,35 @@ class _Crop(NamedTuple):
 class Feedback:
     def __init__(self, db: Database, files: FileStore, encoder_of: Callable[[str], Encoder]) -> None:
         self._db = db
-        self._files = files
-        self._encoder_of = encoder_of
+        self._add_references = partial(add_references, db, files, encoder_of)
 
-    def on_image(self, image: Upload, *, box: str | None, code: str, name: str | None) -> list[AddedReference]:
-        photo, parsed = content_hash(image.file), parse_box(box) if box else None
+    def on_image(self, image: Upload, *, box: str | None, code: str, name: str | None) -> AddedReferences:
+        photo = content_hash(image.file)
+        parsed = parse_box(box) if box else None
         if parsed:
             try:
                 (content,) = save_boxes(image.file, [parsed], max_side=REFERENCE_SIDE, lossless=True)
             except ImageError as error:
                 raise image_problem(image, error) from error
             image = Upload(image.filename, io.BytesIO(content))
-        return self._learn([_Crop(image, group_of(photo), key_of(photo, parsed))], code, name)
+        return self._add([_Crop(image, group_of(photo), key_of(photo, parsed))], code, name)
 
-    def on_kept(self, body: Resolution) -> list[AddedReference]:
+    def on_kept(self, body: Resolution) -> AddedReferences:
         rows = read_crops(self._db, body.crops)
         crops = [_Crop(Upload(row.filename, io.BytesIO(row.image)), row.group, row.sha256) for row in rows]
-        return self._learn(crops, body.sku, body.name)
+        return self._add(crops, body.sku, body.name)
 
-    def _learn(self, crops: Sequence[_Crop], code: str, name: str | None) -> list[AddedReference]:
-        def settle(edit: Edit, i: int, row: ReferenceRow, created: bool) -> None:
+    def _add(self, crops: Sequence[_Crop], code: str, name: str | None) -> AddedReferences:
+        def settle(edit: Edit, index: int, row: ReferenceRow, created: bool) -> None:
             """The crop leaves the queue, and this takes the place of earlier feedback on it."""
+            crop = crops[index]
             if created:
-                row.kind, row.group, row.crop_key = Kind.STORE, crops[i].group, crops[i].key
-            earlier = select(ReferenceRow, SkuRow).join(SkuRow).where(ReferenceRow.crop_key == crops[i].key)
+                row.kind, row.group, row.crop_key = Kind.STORE, crop.group, crop.key
+            earlier = select(ReferenceRow, SkuRow).join(SkuRow).where(ReferenceRow.crop_key == crop.key)
             for reference, sku in edit.session.execute(earlier.where(ReferenceRow.id != row.id)).all():
                 edit.changed(sku)
                 edit.session.delete(reference)
-            edit.session.execute(delete(CropRow).where(CropRow.sha256 == crops[i].key))
+            edit.session.execute(delete(CropRow).where(CropRow.sha256 == crop.key))
 
         images = [crop.image for crop in crops]
-        return add_references(self._db, self._files, self._encoder_of, code=code, images=images, name=name, then=settle)
+        return self._add_references(code=code, images=images, name=name, on_stored=settle)

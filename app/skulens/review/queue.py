@@ -23,28 +23,20 @@ from skulens.review.retention import CROP_IDS, read_choices, unexpired
 from skulens.review.schemas import Group, KeptCrop
 from skulens.review.tables import CropRow
 
-_MATCHES = 5
+_MATCHES = 5  # shown for each crop and group
 
 
 def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
     with db.read() as session:
-        kept = timedelta(days=read_choices(session).days)
-        page: Page[Any] = paginate(
-            session, select(CropRow).where(unexpired(session)), paging, by=CropRow.id, show=lambda row: row
-        )
-    rows = page.items
-    _, judged = _recognise(live, rows)
-    items = [
-        KeptCrop(
-            id=CROP_IDS.show(row.id),
-            filename=row.filename,
-            status=Status(row.status),
-            matches=matches_of(judged[row], _MATCHES) if row in judged else [],
-            created_at=row.created_at,
-            expires_at=row.created_at + kept,
-        )
-        for row in rows
-    ]
+        lifetime = timedelta(days=read_choices(session).days)
+        query = select(CropRow).where(unexpired(session))
+        page: Page[Any] = paginate(session, query, paging, by=CropRow.id, show=lambda row: row)
+    _, queries = _recognise(live, page.items)
+    items = []
+    for row in page.items:
+        matches = matches_of(queries[row], _MATCHES) if row in queries else []
+        expires_at = row.created_at + lifetime
+        items.append(KeptCrop.from_row(row, id=CROP_IDS.show(row.id), matches=matches, expires_at=expires_at))
     return Page(items=items, next=page.next)
 
 
@@ -52,13 +44,15 @@ def list_groups(db: Database, live: Live) -> Page[Group]:
     """Ambiguous crops take part too, as many a stranger is one. A group must hold a crop that is unknown."""
     with db.read() as session:
         rows = session.scalars(select(CropRow).where(unexpired(session)).order_by(CropRow.id)).all()
-    matcher, judged = _recognise(live, rows)
-    rows = [row for row in judged if judged[row].verdict.status != Status.MATCH]
-    vectors, groups = _vectors(rows), []
+    matcher, queries = _recognise(live, rows)
+    rows = [row for row in queries if queries[row].verdict.status != Status.MATCH]
+    vectors = _vectors(rows)
+    groups = []
     for group in cluster(matcher, vectors):
-        if any(judged[rows[i]].verdict.status == Status.UNKNOWN for i in group):
-            ranked = [rows[i] for i in group[np.argsort(-vectors[group] @ vectors[group].sum(axis=0))][: limits.IMAGES]]
-            matches = matches_of(judged[ranked[0]], _MATCHES)
+        if any(queries[rows[i]].verdict.status == Status.UNKNOWN for i in group):
+            typical_first = group[np.argsort(-vectors[group] @ vectors[group].sum(axis=0))]
+            ranked = [rows[i] for i in typical_first[: limits.IMAGES]]
+            matches = matches_of(queries[ranked[0]], _MATCHES)
             groups.append(Group(crops=[CROP_IDS.show(row.id) for row in ranked], matches=matches))
     return Page(items=groups, next=None)
 

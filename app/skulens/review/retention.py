@@ -4,18 +4,19 @@ import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core import limits
-from skulens.core.database import Database, now
+from skulens.core.database import Database, count_rows, now
 from skulens.core.ids import Ids
 from skulens.core.text import printable
-from skulens.lookup.service import Unsure
+from skulens.lookup.service import UnsureCrop
 from skulens.review.schemas import Queue, QueueUpdate
 from skulens.review.tables import CropRow, ReviewSettingsRow
 from skulens.storage import content_hash
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 CROP_IDS = Ids("crop", "crop")
 
-_LONGEST = 512  # pixels
+_MAX_SIDE = 512  # of a kept crop, in pixels
 _IS_KEEPING = select(ReviewSettingsRow.id).where(ReviewSettingsRow.limit > 0)
 
 
@@ -49,10 +50,10 @@ def unexpired(session: Session) -> ColumnElement[bool]:
 
 
 def count_crops(session: Session, *only: ColumnElement[bool]) -> int:
-    return session.execute(select(func.count(CropRow.id)).where(unexpired(session), *only)).scalar_one()
+    return count_rows(session, select(CropRow.id).where(unexpired(session), *only))
 
 
-def keep_unsure(db: Database, model: str, crops: Sequence[Unsure]) -> None:
+def keep_unsure(db: Database, model: str, crops: Sequence[UnsureCrop]) -> None:
     """As many as there is room for, each once. Their results get their ids. A failure here costs no lookup."""
     try:
         if not db.first(_IS_KEEPING):
@@ -60,27 +61,27 @@ def keep_unsure(db: Database, model: str, crops: Sequence[Unsure]) -> None:
         photos = {image: content_hash(image.file) for image in {crop.image for crop in crops}}
         keys = [key_of(photos[crop.image], crop.result.box) for crop in crops]
         with db.read() as session:
-            room, numbers = _room(session), _numbers(session, keys)
-        if new := [crop for crop, key in zip(crops, keys, strict=True) if key not in numbers][:room]:
-            numbers |= _store(db, _rows(model, new, photos))
+            room, row_ids = _room(session), _row_ids(session, keys)
+        new = [crop for crop, key in zip(crops, keys, strict=True) if key not in row_ids][:room]
+        if new:
+            row_ids |= _store(db, _make_rows(model, new, photos))
         for crop, key in zip(crops, keys, strict=True):
-            crop.result.review = CROP_IDS.show(numbers[key]) if key in numbers else None
+            crop.result.review = CROP_IDS.show(row_ids[key]) if key in row_ids else None
     except SQLAlchemyError as error:
         log.error("Crops could not be kept for review: %s", getattr(error, "orig", error))
 
 
 def get_queue(db: Database) -> Queue:
     with db.read() as session:
-        state = read_choices(session)
-        return Queue(limit=state.limit, days=state.days, crops=count_crops(session))
+        return Queue.from_row(read_choices(session), crops=count_crops(session))
 
 
 def update_queue(db: Database, *, body: QueueUpdate) -> Queue:
     """A lower limit deletes nothing: the queue takes no more until it is below it."""
     with db.write() as session:
-        state = read_choices(session)
+        choices = read_choices(session)
         for name, value in body.model_dump(exclude_unset=True).items():
-            setattr(state, name, value)
+            setattr(choices, name, value)
     return get_queue(db)
 
 
@@ -96,36 +97,29 @@ def _room(session: Session) -> int:
     return max(read_choices(session).limit - count_crops(session), 0)
 
 
-def _numbers(session: Session, keys: Sequence[str]) -> dict[str, int]:
+def _row_ids(session: Session, keys: Sequence[str]) -> dict[str, int]:
     kept = select(CropRow.sha256, CropRow.id).where(CropRow.sha256.in_(keys), unexpired(session))
     return dict(session.execute(kept).all())
 
 
-def _rows(model: str, crops: Sequence[Unsure], photos: Mapping[Upload, str]) -> list[CropRow]:
+def _make_rows(model: str, crops: Sequence[UnsureCrop], photos: Mapping[Upload, str]) -> list[CropRow]:
     rows = []
     for image, of_image in groupby(crops, lambda crop: crop.image):
-        own, photo = list(of_image), photos[image]
-        pictures = save_boxes(image.file, [crop.result.box for crop in own], max_side=_LONGEST, lossless=False)
-        rows += [
-            CropRow(
-                sha256=key_of(photo, result.box),
-                filename=printable(image.filename)[: limits.NAME_LENGTH],
-                group=group_of(photo),
-                status=result.status,
-                model=model,
-                vector=vector.astype(VECTOR_TYPE).tobytes(),
-                image=picture,
-            )
-            for (_, result, vector), picture in zip(own, pictures, strict=True)
-        ]
+        batch, photo = list(of_image), photos[image]
+        pictures = save_boxes(image.file, [crop.result.box for crop in batch], max_side=_MAX_SIDE, lossless=False)
+        filename = printable(image.filename)[: limits.NAME_LENGTH]
+        new_row = partial(CropRow, filename=filename, group=group_of(photo), model=model)
+        for (_, result, embedding), picture in zip(batch, pictures, strict=True):
+            vector = embedding.astype(VECTOR_TYPE).tobytes()
+            rows.append(new_row(sha256=key_of(photo, result.box), status=result.status, vector=vector, image=picture))
     return rows
 
 
 def _store(db: Database, rows: list[CropRow]) -> dict[str, int]:
     with db.write(exclusive=True) as session:
         session.execute(delete(CropRow).where(~unexpired(session)))
-        numbers = _numbers(session, [row.sha256 for row in rows])
-        new = list({row.sha256: row for row in rows if row.sha256 not in numbers}.values())[: _room(session)]
+        row_ids = _row_ids(session, [row.sha256 for row in rows])
+        new = list({row.sha256: row for row in rows if row.sha256 not in row_ids}.values())[: _room(session)]
         session.add_all(new)
         session.flush()
-        return numbers | {row.sha256: row.id for row in new}
+        return row_ids | {row.sha256: row.id for row in new}

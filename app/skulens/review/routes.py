@@ -19,18 +19,16 @@ router = guarded_router(Role.OPERATOR, tag="review")
 workers = guarded_router(Role.OPERATOR, tag="review", pictures=True)
 uploaders = guarded_router(Role.OPERATOR, tag="review", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
-Learner = Annotated[Feedback, app_state("feedback")]
+FeedbackService = Annotated[Feedback, app_state("feedback")]
 
 
 @uploaders.post("/feedback", status_code=201)
 async def give_feedback(
-    form: Annotated[FeedbackForm, MULTIPART], feedback: Learner, threads: Threads
+    form: Annotated[FeedbackForm, MULTIPART], feedback: FeedbackService, threads: Threads
 ) -> AddedReferences:
     """Confirms or corrects a lookup: its crop becomes a reference of `sku`."""
     (image,) = uploads([form.image])
-    return AddedReferences(
-        references=await threads.run(1, feedback.on_image, image, box=form.box, code=form.sku, name=form.name)
-    )
+    return await threads.run(1, feedback.on_image, image, box=form.box, code=form.sku, name=form.name)
 
 
 @router.get("/review")
@@ -63,9 +61,9 @@ async def list_review_groups(db: Db, live: Current, threads: Threads) -> Page[Gr
 
 
 @workers.post("/review/resolve", status_code=201)
-async def resolve_crops(body: Resolution, feedback: Learner, threads: Threads) -> AddedReferences:
+async def resolve_crops(body: Resolution, feedback: FeedbackService, threads: Threads) -> AddedReferences:
     """Makes kept crops references of one SKU, all or none. With `name`, that can be a new SKU."""
-    return AddedReferences(references=await threads.run(len(body.crops), feedback.on_kept, body))
+    return await threads.run(len(body.crops), feedback.on_kept, body)
 
 
 @router.post("/review/dismiss", status_code=204)

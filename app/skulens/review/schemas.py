@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import UploadFile
 from pydantic import BaseModel, Field, StrictInt
 
+from skulens.catalogue.schemas import RowSchema
 from skulens.core import limits
 from skulens.core.text import Code, Name, ShortLine
 from skulens.lookup.schemas import Match
@@ -11,6 +12,7 @@ from skulens.matching.matcher import Status
 from skulens.web.schemas import Body, omittable, optional_input
 
 _CREATES = "Creates the SKU if it is missing."
+_CropLimit = Annotated[StrictInt, Field(ge=0, le=limits.REVIEW_CROPS)]
 
 
 class FeedbackForm(Body):
@@ -21,19 +23,17 @@ class FeedbackForm(Body):
 
 
 class QueueUpdate(Body):
-    limit: Annotated[StrictInt, Field(ge=0, le=limits.REVIEW_CROPS)] = omittable(
-        "How many crops to keep. 0 keeps none."
-    )
+    limit: _CropLimit = omittable("How many crops to keep. 0 keeps none.")
     days: Annotated[StrictInt, Field(ge=1, le=limits.REVIEW_DAYS)] = omittable("How long to keep each.")
 
 
-class Queue(BaseModel):
+class Queue(RowSchema):
     limit: int
     days: int
     crops: int = Field(description="How many are waiting.")
 
 
-class KeptCrop(BaseModel):
+class KeptCrop(RowSchema):
     id: str
     filename: str
     status: Status = Field(description="As its lookup answered.")

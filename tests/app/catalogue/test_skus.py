@@ -162,5 +162,5 @@ def test_a_search_finds_what_a_scan_would_as_skus_change(api, monkeypatch):
         "ost*": "",
     }
     for few in (500, 1):
-        monkeypatch.setattr(search, "_FEW", few)
+        monkeypatch.setattr(search, "_MAX_INDEX_HITS", few)
         assert {q: "".join(api.codes(q=q)) for q in expected} == expected
