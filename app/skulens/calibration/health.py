@@ -1,4 +1,4 @@
-"""The last fit's findings, without those that have since been put right."""
+"""The catalogue's health: the last fit's findings, without those that have since been put right."""
 
 from typing import Any
 

@@ -4,7 +4,7 @@ from skulens.jobs.kinds import JobKind, JobRequest
 
 
 class Calibrate(JobRequest):
-    """Refits the active model's metric and confidence now."""
+    """A job that refits the active model's metric and confidence now."""
 
 
 CALIBRATE = JobKind(name="calibrate", request=Calibrate, runner="skulens_worker.kinds.calibrate", by_name=True)

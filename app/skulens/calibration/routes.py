@@ -1,3 +1,5 @@
+"""The routes for the calibration and the catalogue's health."""
+
 from skulens.calibration import health, service
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, CatalogueHealth
 from skulens.web.callers import Role
@@ -9,17 +11,17 @@ router = guarded_router(Role.OPERATOR, tag="calibration")
 
 @router.get("/calibration")
 def get_calibration(db: Db) -> Calibration:
-    """How far the active model is fitted to the catalogue, and what each precision costs in coverage."""
+    """Get how far the active model is fitted to the catalogue, and what each precision costs in coverage."""
     return service.get_calibration(db)
 
 
 @router.patch("/calibration")
 def update_calibration(body: CalibrationUpdate, db: Db) -> Calibration:
-    """Changes the fields given. A new `precision` holds from the next lookup."""
+    """Change the fields that are given. A new `precision` holds from the next lookup."""
     return service.update_calibration(db, body=body)
 
 
 @router.get("/catalogue/health")
 def get_catalogue_health(db: Db) -> CatalogueHealth:
-    """The expected accuracy, SKUs that need photos, pairs that get confused, and references that look mislabelled."""
+    """Get the expected accuracy, SKUs that need photos, confused pairs, and references that look mislabelled."""
     return health.get_health(db)

@@ -1,3 +1,5 @@
+"""The requests and responses of the calibration and the catalogue's health."""
+
 from datetime import datetime
 from typing import Literal
 
@@ -10,6 +12,8 @@ from skulens.web.schemas import Body, omittable
 
 
 class CalibrationUpdate(Body):
+    """The calibration's settings to change."""
+
     precision: float = Field(None, ge=0.5, le=0.999, description="The share of matches that must be right.")  # type: ignore[assignment]
     automatic: StrictBool = omittable("Whether to refit as the catalogue changes.")
     store_photos: DatasetName | None = omittable("A dataset of store photos, for a catalogue of packshots.")
@@ -25,6 +29,8 @@ class Coverage(BaseModel):
 
 
 class _FitStatus(RowSchema):
+    """The fields that describe a model's last fit."""
+
     model: str
     level: Level
     note: str = Field(description="What the level means, and how to reach the next.")
@@ -34,6 +40,8 @@ class _FitStatus(RowSchema):
 
 
 class Calibration(_FitStatus):
+    """The active model's fit, and the settings for it."""
+
     precision: float
     threshold: float = Field(description="The least confidence of a match.")
     automatic: bool
@@ -42,28 +50,38 @@ class Calibration(_FitStatus):
 
 
 class Named(BaseModel):
+    """A SKU's code and name."""
+
     sku: str
     name: str
 
 
 class Needy(Named):
+    """A SKU that needs more pictures."""
+
     reason: Literal["no_pictures", "packshots_only", "few_photos", "often_missed"]
     store_photos: int
     found: float | None = Field(description="The share of its held-out photos that found it.")
 
 
 class Confused(BaseModel):
+    """Two SKUs that get taken for each other."""
+
     skus: list[Named]
     count: int = Field(description="Held-out photos of either that were taken for the other.")
 
 
 class Mislabelled(Named):
+    """A reference that looks like another SKU than its own."""
+
     reference: str
     looks_like: Named
     confidence: float
 
 
 class CatalogueHealth(_FitStatus):
+    """What the last fit found out about the catalogue."""
+
     top1: float | None = Field(description="How often the first SKU is right, for SKUs that have store photos.")
     top5: float | None
     trials: int = Field(description="The held-out photos that those two rest on.")

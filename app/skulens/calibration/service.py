@@ -1,4 +1,4 @@
-"""Reading, choosing and storing. The fitting itself is a job's."""
+"""Reading and storing a model's fit, and the operator's choices about it. A job does the fitting itself."""
 
 from typing import Any
 
@@ -42,6 +42,7 @@ def read_choices(session: Session) -> CalibrationSettingsRow:
 
 
 def matcher_of(session: Session, model: str) -> Matcher:
+    """Return a model's fitted matcher, or its encoder's default one if nothing is fitted."""
     row = session.get(CalibrationRow, model)
     if row and row.level != Level.DEFAULTS:
         return Matcher.from_bytes(row.matcher)
@@ -49,6 +50,7 @@ def matcher_of(session: Session, model: str) -> Matcher:
 
 
 def get_calibration(db: Database) -> Calibration:
+    """Return the active model's fit, the operator's choices, and the coverage at several precisions."""
     with db.read() as session:
         choices, model = read_choices(session), active_id(session)
         confidence = matcher_of(session, model).confidence
@@ -60,6 +62,7 @@ def get_calibration(db: Database) -> Calibration:
 
 
 def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
+    """Change the choices that are given, and return the calibration."""
     if body.store_photos == CATALOGUE:
         raise Invalid("invalid_request", "store_photos: the catalogue's own are always used. Name an uploaded dataset.")
     with db.write() as session:
@@ -72,15 +75,15 @@ def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
 
 
 def fit_status(session: Session, model: str, confidence: Calibrated | Heuristic) -> dict[str, Any]:
+    """Return the fields that `Calibration` and `CatalogueHealth` share, given the model's current confidence."""
     row = session.get(CalibrationRow, model)
     level = Level(row.level) if row else Level.DEFAULTS
+    precision = read_choices(session).precision
     return {
         "model": model,
         "level": level,
         "note": _NOTES[level] if row else _NOT_YET,
-        "warning": _warning(confidence, read_choices(session).precision)
-        if isinstance(confidence, Calibrated)
-        else None,
+        "warning": _warning(confidence, precision) if isinstance(confidence, Calibrated) else None,
         "fitted_at": row and row.created_at,
         "up_to_date": is_up_to_date(session, model),
     }
@@ -92,6 +95,7 @@ def _coverage(confidence: Calibrated, precision: float) -> Coverage:
 
 
 def _warning(confidence: Calibrated, precision: float) -> str | None:
+    """Return a warning with a remedy if few crops get a match at this precision, and otherwise None."""
     matched = {each: confidence.operating_point(each)[2] for each in (precision, *_PRECISIONS)}
     if matched[precision] >= _MIN_COVERAGE:
         return None
@@ -102,6 +106,7 @@ def _warning(confidence: Calibrated, precision: float) -> str | None:
 
 
 def is_up_to_date(session: Session, model: str) -> bool:
+    """Return whether a model's fit has seen the catalogue's last change and the chosen store photos."""
     row = session.get(CalibrationRow, model)
     if row is None:
         return not last_change(session)
@@ -109,20 +114,20 @@ def is_up_to_date(session: Session, model: str) -> bool:
 
 
 def sample_holds(session: Session, row: CalibrationRow) -> bool:
-    """Whether its store photos are those that the operator wants. They outlast their dataset."""
+    """Return whether a fit's store photos are those that the operator wants. They outlast their dataset."""
     if not read_choices(session).store_photos:
         return not row.sample_of
     return store_photos_file(session) in (None, row.sample_of)
 
 
 def store_photos_file(session: Session) -> str | None:
-    """None if no dataset is named, or it has been deleted since."""
+    """Return the file of the chosen dataset of store photos, or None if none is chosen or it has been deleted."""
     dataset = find_dataset(session, read_choices(session).store_photos or "")
     return dataset.file if dataset else None
 
 
 def store_calibration(session: Session, row: CalibrationRow) -> None:
-    """Every process takes it up with its next lookup. It gives way to one that has seen more."""
+    """Store a fit, unless a stored one has seen more changes. Every process takes it up with its next lookup."""
     lock_catalogue(session)  # so that the model is neither activated nor deleted meanwhile
     old = session.get(CalibrationRow, row.model)
     if find_model(session, row.model) and (old is None or old.version <= row.version):

@@ -23,7 +23,7 @@ _CACHE_SIZE = 128  # assortments
 
 
 def put_assortment(db: Database, *, name: str, body: AssortmentReplace) -> tuple[Assortment, bool]:
-    """The assortment, and whether it is new."""
+    """Create or replace an assortment. Return it, and whether it is new."""
     if body.name not in (None, name):
         raise Invalid("assortment_mismatch", f"The body names {body.name!r} and the path {name!r}.")
     with editing(db) as edit:
@@ -35,6 +35,7 @@ def put_assortment(db: Database, *, name: str, body: AssortmentReplace) -> tuple
 
 
 def update_assortment(db: Database, *, name: str, body: AssortmentUpdate) -> Assortment:
+    """Add SKUs to an assortment and remove others, and return it."""
     if both := sorted(set(body.add) & set(body.remove)):
         raise Invalid("invalid_request", f"These codes are in both `add` and `remove`: {_list_codes(both)}.")
     with editing(db) as edit:
@@ -46,41 +47,45 @@ def update_assortment(db: Database, *, name: str, body: AssortmentUpdate) -> Ass
 
 
 def extend_assortment(session: Session, name: str, codes: Sequence[str]) -> None:
-    """In an edit. It is created if it is new."""
+    """Add SKUs to an assortment, which is created if it is new. The caller must have begun an edit."""
     row = _find(session, name) or _create(session, name)
     _set_members(session, row, _sku_ids(session, codes).union(_members(session, row.id)))
 
 
 def delete_assortment(db: Database, *, name: str) -> None:
+    """Delete an assortment. Its SKUs stay."""
     with editing(db) as edit:
         edit.session.delete(require_assortment(edit.session, name))
 
 
 def get_assortment(db: Database, *, name: str) -> Assortment:
+    """Return an assortment with its SKUs' codes."""
     with db.read() as session:
         return _show(session, require_assortment(session, name))
 
 
 def list_assortments(db: Database, *, paging: Paging) -> Page[AssortmentSummary]:
+    """Return one page of the assortments, by name."""
     count = select(func.count()).where(MemberRow.assortment_id == AssortmentRow.id).scalar_subquery()
     with db.read() as session:
         return paginate(session, select(AssortmentRow, count), paging, by=AssortmentRow.name, show=_summary)
 
 
 class AssortmentCache:
-    """The SKUs of the assortments that were used last. Each use asks whether they have changed."""
+    """A cache of the SKUs of recently used assortments. Each use checks the assortment's version."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
         self._cached = lru_cache(_CACHE_SIZE)(self._read)
 
     def sku_ids(self, name: str) -> Ids:
+        """Return the ids of an assortment's SKUs, or raise `NotFound`."""
         with self._db.read() as session:
             row = require_assortment(session, name)
         return self._cached(row.id, row.version)
 
     def _read(self, assortment_id: int, _version: int) -> Ids:
-        """That version or a later one. If it has been deleted since, it is empty."""
+        """Return an assortment's SKUs at that version or a later one. If it has been deleted since, there are none."""
         with self._db.read() as session:
             return np.array(_members(session, assortment_id), np.int64)
 
@@ -99,6 +104,7 @@ def _members(session: Session, assortment_id: int) -> Sequence[int]:
 
 
 def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None:
+    """Make `wanted` the assortment's SKUs, and bump its version if that changes it."""
     if len(wanted) > limits.ASSORTMENT_SKUS:
         raise Conflict("assortment_too_large", f"An assortment holds at most {limits.ASSORTMENT_SKUS:,} SKUs.")
     held = set(_members(session, row.id))
@@ -111,6 +117,7 @@ def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None
 
 
 def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
+    """Return the ids of the SKUs with these codes. Raise `Invalid` if any is unknown."""
     found: dict[str, int] = {}
     for chunk in _chunks(codes):
         found.update(session.execute(select(SkuRow.code, SkuRow.id).where(SkuRow.code.in_(chunk))).all())
@@ -121,11 +128,12 @@ def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
 
 
 def _chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
-    """A statement takes only so many parameters."""
+    """Split values into chunks, as a statement takes only so many parameters."""
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def _list_codes(codes: Sequence[str], shown: int = 20) -> str:
+    """Return the first codes and a count of the rest, for a message."""
     return ", ".join(map(repr, codes[:shown])) + (f" and {len(codes) - shown:,} more" if codes[shown:] else "")
 
 
@@ -134,6 +142,7 @@ def _find(session: Session, name: str) -> AssortmentRow | None:
 
 
 def require_assortment(session: Session, name: str) -> AssortmentRow:
+    """Return an assortment's row, or raise `NotFound`."""
     if row := _find(session, name):
         return row
     raise NotFound("assortment_not_found", f"There is no assortment {name!r}. GET /v1/assortments lists them.")

@@ -24,13 +24,15 @@ from skulens.web.uploads import Upload, image_problem
 
 
 class Embedding(NamedTuple):
+    """A picture's embedding as it is stored, and whether the picture looks like a packshot."""
+
     model: str
     vector: bytes
     studio: bool
 
 
 class NewReference(NamedTuple):
-    """Its file is in the store."""
+    """A reference to add, whose file is in the store already."""
 
     sha256: str
     media_type: str
@@ -51,9 +53,10 @@ def add_references(
     groups: Sequence[str | None] = (),
     on_stored: Callable[[Edit, int, ReferenceRow, bool], None] = lambda *_: None,
 ) -> AddedReferences:
-    """Add all of `images` or none. The slow part comes first, outside the transaction, so other writes go on.
+    """Add all of `images` to a SKU, or none. With `name`, a missing SKU is created.
 
-    `then` is called inside it, with each image's place, its row, and whether that is new.
+    Embedding and storing the pictures is slow, so it comes before the transaction, and other writes go on meanwhile.
+    `on_stored` is called inside the transaction, with each image's index, its row, and whether the row is new.
     """
     groups = _broadcast_groups(groups, len(images))
     hashes = [content_hash(image.file) for image in images]
@@ -84,7 +87,10 @@ def add_references(
 
 
 def put_reference(edit: Edit, sku: SkuRow, new: NewReference, embedding: Embedding) -> tuple[ReferenceRow, bool]:
-    """The row, and whether it is new. The caller checks that there is room, and marks the SKU as changed."""
+    """Add a reference, or update the SKU's one with the same picture. Return its row, and whether it is new.
+
+    The caller checks that there is room, and marks the SKU as changed.
+    """
     row = existing = _find_by_picture(edit.session, sku, new.sha256)
     if row is None:
         row = ReferenceRow(sku_id=sku.id, sha256=new.sha256, media_type=new.media_type, studio=embedding.studio)
@@ -98,13 +104,14 @@ def put_reference(edit: Edit, sku: SkuRow, new: NewReference, embedding: Embeddi
 
 
 def read_picture(db: Database, files: FileStore, *, reference_id: str) -> tuple[bytes, str]:
-    """The file as it was uploaded, and its media type."""
+    """Return a reference's file as it was uploaded, and its media type."""
     with db.read() as session:
         row = _require(session, reference_id)
     return files.read(picture_name(row.sha256)), row.media_type
 
 
 def read_thumbnail(db: Database, files: FileStore, *, reference_id: str, size: int) -> bytes:
+    """Return a reference's picture as a JPEG of at most `size` pixels a side."""
     content, _ = read_picture(db, files, reference_id=reference_id)
     try:
         return save_boxes(io.BytesIO(content), [None], max_side=size, lossless=False)[0]
@@ -113,7 +120,10 @@ def read_thumbnail(db: Database, files: FileStore, *, reference_id: str, size: i
 
 
 def update_reference(db: Database, *, reference_id: str, body: ReferenceUpdate) -> None:
-    """Moved to a SKU that has the same picture already, the reference is merged into that one."""
+    """Change the fields that are given.
+
+    A reference that is moved to a SKU which has the same picture already is merged into that one.
+    """
     with editing(db) as edit:
         row = _require(edit.session, reference_id)
         source = edit.session.get_one(SkuRow, row.sku_id)
@@ -130,6 +140,7 @@ def update_reference(db: Database, *, reference_id: str, body: ReferenceUpdate) 
 
 
 def delete_reference(db: Database, *, reference_id: str) -> None:
+    """Delete a reference. Its picture stays in the file store until the doctor clears it."""
     with editing(db) as edit:
         row = _require(edit.session, reference_id)
         edit.changed(edit.session.get_one(SkuRow, row.sku_id))
@@ -137,6 +148,7 @@ def delete_reference(db: Database, *, reference_id: str) -> None:
 
 
 def _broadcast_groups(groups: Sequence[str | None], images: int) -> Sequence[str | None]:
+    """Return a group for each image, from no value, one for all, or one for each."""
     if len(groups) <= 1:
         return [groups[0] if groups else None] * images
     if len(groups) != images:
@@ -145,7 +157,7 @@ def _broadcast_groups(groups: Sequence[str | None], images: int) -> Sequence[str
 
 
 def _validate(session: Session, code: str, name: str | None, hashes: Collection[str]) -> SkuRow | None:
-    """Refuse what cannot be stored. Returns the SKU, or None if it is to be created."""
+    """Raise a `Problem` if the pictures cannot be added. Return the SKU, or None if it is to be created."""
     if name and skus.find_sku(session, code) is None:
         skus.check_room_for_skus(session)
         return None
@@ -155,6 +167,7 @@ def _validate(session: Session, code: str, name: str | None, hashes: Collection[
 
 
 def check_room(session: Session, sku: SkuRow, hashes: Collection[str]) -> None:
+    """Raise `Conflict` if these pictures would give a SKU too many references."""
     held = session.scalars(select(ReferenceRow.sha256).where(ReferenceRow.sku_id == sku.id))
     if len({*held, *hashes}) > limits.REFERENCES_PER_SKU:
         detail = f"A SKU holds at most {limits.REFERENCES_PER_SKU:,} references. Delete some of {sku.code!r} first."
@@ -162,13 +175,14 @@ def check_room(session: Session, sku: SkuRow, hashes: Collection[str]) -> None:
 
 
 def stored_embeddings(session: Session, model: str, hashes: Collection[str]) -> dict[str, Embedding]:
-    """Embeddings of these very files, under any SKU: this is what makes a repeated import quick."""
+    """Return the embeddings that any SKU has of these files, by hash. They make a repeated import quick."""
     query = select(ReferenceRow.sha256, EmbeddingRow.vector, ReferenceRow.studio).join(EmbeddingRow)
     rows = session.execute(query.where(EmbeddingRow.model == model, ReferenceRow.sha256.in_(list(hashes))))
     return {sha256: Embedding(model, vector, studio) for sha256, vector, studio in rows}
 
 
 def embeddings_of(model: str, encoder: Encoder, crops: Mapping[str, Crop]) -> dict[str, Embedding]:
+    """Embed crops, and return their embeddings under the same keys."""
     vectors = encoder.embed(crops.values()).astype(VECTOR_TYPE)
     return {
         sha256: Embedding(model, vector.tobytes(), looks_like_packshot(crop))
@@ -177,6 +191,7 @@ def embeddings_of(model: str, encoder: Encoder, crops: Mapping[str, Crop]) -> di
 
 
 def _embed_uploads(model: str, encoder: Encoder, images: Mapping[str, Upload]) -> dict[str, Embedding]:
+    """Decode and embed uploaded pictures. Raise a `Problem` for the first that is unusable."""
     crops = {}
     for sha256, image in images.items():  # all are decoded before any is encoded, so a refusal is quick
         try:

@@ -1,3 +1,5 @@
+"""The requests and responses of the catalogue's routes."""
+
 import enum
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -27,11 +29,15 @@ class RowSchema(BaseModel):
 
 
 class Kind(enum.StrEnum):
+    """Where a reference was taken: in a studio or in a store."""
+
     PACKSHOT = "packshot"
     STORE = "store"
 
 
 class Reference(RowSchema):
+    """A picture of a SKU in the catalogue."""
+
     id: str
     sku: str
     filename: str
@@ -42,14 +48,20 @@ class Reference(RowSchema):
 
 
 class AddedReference(Reference):
+    """The reference that an uploaded image became."""
+
     created: bool = Field(description="False if the SKU had this picture already.")
 
 
 class AddedReferences(BaseModel):
+    """The references that a request's images became."""
+
     references: list[AddedReference] = Field(description="One for each image, in order.")
 
 
 class ReferencesForm(Body):
+    """Pictures to add to one SKU."""
+
     sku: Code
     images: list[UploadFile] = Field(min_length=1)
     name: Name = optional_input("Creates the SKU if it is missing. An existing SKU keeps its name.")
@@ -60,12 +72,16 @@ class ReferencesForm(Body):
 
 
 class ReferenceUpdate(Body):
+    """The fields of a reference to change."""
+
     sku: Code = omittable("The SKU to move it to.")
     kind: Kind | None = None
     group: Name | None = None
 
 
 class SkuSummary(RowSchema):
+    """A SKU as lists show it."""
+
     sku: str
     name: str
     barcodes: list[str]
@@ -78,10 +94,14 @@ class SkuSummary(RowSchema):
 
 
 class Sku(SkuSummary):
+    """A SKU with its references."""
+
     references: list[Reference]
 
 
 class SkuQuery(Paging):
+    """The query parameters that choose a page of SKUs."""
+
     q: Query = Field("", description="Words that must all occur in the code, name or barcodes, in any letter case.")
     code: Code | None = Field(None, description="Only the SKU with exactly this code.")
     assortment: Code | None = Field(None, description="Only the SKUs that this assortment holds.")
@@ -98,6 +118,8 @@ class _SkuBody(Body):
 
 
 class SkuReplace(_SkuBody):
+    """A whole SKU, to create or replace."""
+
     name: Name
     barcodes: Barcodes = Field([])
     labels: Labels = Field({})
@@ -106,6 +128,8 @@ class SkuReplace(_SkuBody):
 
 
 class SkuUpdate(_SkuBody):
+    """The fields of a SKU to change."""
+
     sku: Code = omittable("A new code.")
     name: Name = omittable()
     barcodes: Barcodes = omittable()
@@ -114,20 +138,28 @@ class SkuUpdate(_SkuBody):
 
 
 class AssortmentSummary(BaseModel):
+    """An assortment as lists show it."""
+
     name: str
     sku_count: int
 
 
 class Assortment(AssortmentSummary):
+    """The SKUs that one store or shelf carries."""
+
     skus: list[str]
 
 
 class AssortmentReplace(Body):
+    """A whole assortment, to create or replace."""
+
     skus: Codes
     name: Code = omittable("If given, the name in the path.")
     sku_count: int = omittable("Ignored, so that what a GET gave can be edited and sent back.")
 
 
 class AssortmentUpdate(Body):
+    """The codes of SKUs to add to an assortment, and of those to remove."""
+
     add: Codes = Field([])
     remove: Codes = Field([])

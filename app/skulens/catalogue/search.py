@@ -16,6 +16,7 @@ _MAX_INDEX_HITS = 500  # with more hits than this, reading the SKUs in order soo
 
 
 def searchable(code: str, name: str, sku_barcodes: list[str]) -> str:
+    """Return the case-folded text by which a SKU is found."""
     gtins = map(barcodes.canonical, [code, *sku_barcodes])  # many retailers use the barcode as the code
     return folded("\n".join(dict.fromkeys([code, name, *sku_barcodes, *gtins])))
 

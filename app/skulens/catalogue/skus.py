@@ -1,4 +1,4 @@
-"""SKUs."""
+"""Creating, changing, listing and deleting SKUs."""
 
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
@@ -21,7 +21,7 @@ _SUMMARIES = select(SkuRow, select(func.count()).where(_OWN).scalar_subquery(), 
 
 
 def put_sku(db: Database, *, code: str, body: SkuReplace) -> tuple[Sku, bool]:
-    """The SKU, and whether it is new."""
+    """Create or replace a SKU. Return it, and whether it is new."""
     if body.sku not in (None, code):
         raise Invalid("sku_mismatch", f"The body names {body.sku!r} and the path {code!r}. PATCH changes a code.")
     with editing(db) as edit:
@@ -31,6 +31,7 @@ def put_sku(db: Database, *, code: str, body: SkuReplace) -> tuple[Sku, bool]:
 
 
 def update_sku(db: Database, *, code: str, body: SkuUpdate) -> Sku:
+    """Change the fields that are given, which may include the code, and return the SKU."""
     with editing(db) as edit:
         row = require_sku(edit.session, code)
         if body.sku not in (None, code) and find_sku(edit.session, body.sku):
@@ -40,6 +41,7 @@ def update_sku(db: Database, *, code: str, body: SkuUpdate) -> Sku:
 
 
 def delete_sku(db: Database, *, code: str) -> None:
+    """Delete a SKU, with its references and its places in assortments."""
     with editing(db) as edit:
         row = require_sku(edit.session, code)
         edit.changed(row)
@@ -47,11 +49,13 @@ def delete_sku(db: Database, *, code: str) -> None:
 
 
 def get_sku(db: Database, *, code: str) -> Sku:
+    """Return a SKU with its references."""
     with db.read() as session:
         return _show(session, require_sku(session, code))
 
 
 def list_skus(db: Database, *, query: SkuQuery) -> Page[SkuSummary]:
+    """Return one page of the SKUs that pass the query's filters, by code."""
     with db.read() as session:
         skus = _SUMMARIES.where(search_condition(session, query.q))
         if query.code:
@@ -63,16 +67,19 @@ def list_skus(db: Database, *, query: SkuQuery) -> Page[SkuSummary]:
 
 
 def find_sku(session: Session, code: str) -> SkuRow | None:
+    """Return the row of the SKU with this code, or None."""
     return session.scalar(select(SkuRow).where(SkuRow.code == code))
 
 
 def require_sku(session: Session, code: str, *, remedy: str = "Codes are exact, in letter case and zeros.") -> SkuRow:
+    """Return a SKU's row, or raise `NotFound` with `remedy` in its message."""
     if row := find_sku(session, code):
         return row
     raise NotFound("sku_not_found", f"There is no SKU {code!r}. {remedy}")
 
 
 def check_room_for_skus(session: Session, more: int = 1) -> None:
+    """Raise `Conflict` if the catalogue cannot take `more` SKUs."""
     # The highest id is at least the count, and is read without a scan.
     max_id = session.scalar(select(func.max(SkuRow.id))) or 0
     if max_id + more > limits.SKUS and count_rows(session, select(SkuRow.id)) + more > limits.SKUS:
@@ -80,15 +87,18 @@ def check_room_for_skus(session: Session, more: int = 1) -> None:
 
 
 def create_sku(edit: Edit, *, code: str, body: SkuReplace) -> SkuRow:
+    """Add a SKU within an edit, and return its row."""
     check_room_for_skus(edit.session)
     return _save(edit, SkuRow(code=code), **body.model_dump(exclude={"sku"}))
 
 
 def show_reference(row: ReferenceRow, code: str) -> Reference:
+    """Return a reference of the SKU `code` as the API shows it."""
     return Reference.from_row(row, id=REFERENCE_IDS.show(row.id), sku=code)
 
 
 def set_fields(row: SkuRow, **fields: object) -> None:
+    """Set fields of a SKU's row, and keep its search text in step."""
     for name, value in fields.items():
         setattr(row, name, value)
     row.search_text = searchable(row.code, row.name, row.barcodes)

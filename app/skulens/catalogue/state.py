@@ -62,6 +62,7 @@ def begin_edit(session: Session, basis: Basis | None = None) -> Edit:
 
 
 def read_basis(session: Session) -> Basis:
+    """Return the `Basis` as it is now."""
     return Basis(active_id(session), session.execute(select(CatalogueRow.sweeps)).scalar_one())
 
 

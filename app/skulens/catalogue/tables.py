@@ -33,6 +33,8 @@ class ChangeRow(Table):
 
 
 class SkuRow(Table):
+    """A product in the catalogue. Only an active one is matched."""
+
     __tablename__ = "skus"
     __table_args__ = NEVER_REUSE_IDS
 
@@ -48,6 +50,8 @@ class SkuRow(Table):
 
 
 class ReferenceRow(Table):
+    """A picture of a SKU. Its file is in the file store."""
+
     __tablename__ = "sku_references"
     __table_args__ = (UniqueConstraint("sku_id", "sha256"), NEVER_REUSE_IDS)
 
@@ -64,6 +68,8 @@ class ReferenceRow(Table):
 
 
 class EmbeddingRow(Table):
+    """One model's embedding of a reference."""
+
     __tablename__ = "embeddings"
 
     reference_id: Mapped[int] = mapped_column(ForeignKey(ReferenceRow.id, ondelete="CASCADE"), primary_key=True)
@@ -82,6 +88,8 @@ def _delete_embeddings(_mapper: object, connection: Connection, model: ModelRow)
 
 
 class AssortmentRow(Table):
+    """A named set of SKUs."""
+
     __tablename__ = "assortments"
     __table_args__ = NEVER_REUSE_IDS
 
@@ -91,6 +99,8 @@ class AssortmentRow(Table):
 
 
 class MemberRow(Table):
+    """A SKU's place in an assortment."""
+
     __tablename__ = "assortment_skus"
 
     assortment_id: Mapped[int] = mapped_column(ForeignKey(AssortmentRow.id, ondelete="CASCADE"), primary_key=True)

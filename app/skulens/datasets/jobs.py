@@ -7,6 +7,8 @@ from skulens.jobs.kinds import JobKind, JobRequest
 
 
 class AddDataset(JobRequest):
+    """The request of a job that adds a dataset. `sha256` is the uploaded ZIP's hash."""
+
     name: str
     sha256: str
 

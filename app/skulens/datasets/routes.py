@@ -1,3 +1,5 @@
+"""The routes under `/v1/datasets`."""
+
 from typing import Annotated
 
 from skulens.core import limits
@@ -23,7 +25,7 @@ router = guarded_router(Role.ADMIN, tag="datasets")
 def add_dataset(
     form: Annotated[DatasetForm, MULTIPART], db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None
 ) -> Job:
-    """The job's result is the audit."""
+    """Upload a dataset. A job audits it, and the job's result is the audit."""
     require_zip(form.file.file)
     request = AddDataset(name=form.name, sha256=content_hash(form.file.file))
     return submit_with_file(db, files, Order(ADD_DATASET, request, caller, key), form.file.file)
@@ -31,15 +33,17 @@ def add_dataset(
 
 @router.get("/datasets")
 def list_datasets(paging: PageQuery, db: Db) -> Page[DatasetSummary]:
+    """List datasets: `catalogue` first, and then the uploads, oldest first."""
     return service.list_datasets(db, paging=paging)
 
 
 @router.get("/datasets/{name}")
 def get_dataset(name: DatasetName, db: Db) -> Dataset:
+    """Get a dataset with its audit."""
     return service.get_dataset(db, name=name)
 
 
 @router.delete("/datasets/{name}", status_code=204)
 def delete_dataset(name: DatasetName, db: Db, files: Files) -> None:
-    """Models that were trained on it stay."""
+    """Delete a dataset. Models that were trained on it stay."""
     service.delete_dataset(db, files, name=name)

@@ -1,3 +1,5 @@
+"""The requests and responses of the datasets' routes."""
+
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -22,11 +24,15 @@ DatasetName = Annotated[Code, AfterValidator(_validate_name)]
 
 
 class DatasetForm(Body):
+    """A ZIP to keep as a dataset."""
+
     name: DatasetName
     file: UploadFile = Field(description="A ZIP of `SKU/picture`, of `train`, `val` and `test`, or of loose pictures.")
 
 
 class DatasetSummary(RowSchema):
+    """A dataset as lists show it."""
+
     name: str
     pictures: int
     skus: int = Field(description="0 if it has no labels.")
@@ -34,4 +40,6 @@ class DatasetSummary(RowSchema):
 
 
 class Dataset(DatasetSummary):
+    """A dataset with its audit."""
+
     audit: dict[str, Any] | None = Field(description="Null for `catalogue`, which each job audits for itself.")

@@ -1,3 +1,5 @@
+"""Reading and deleting datasets, and the snapshot by which a job reads the catalogue as one."""
+
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +21,7 @@ from skulens.storage import FileStore, picture_name
 
 
 def check_room(session: Session, name: str) -> None:
+    """Raise `Conflict` if the name is taken, or there are too many datasets."""
     if name == CATALOGUE or find_dataset(session, name):
         raise Conflict("dataset_exists", f"There is already a dataset {name!r}. Choose another name.")
     if count_rows(session, select(DatasetRow.id)) >= limits.DATASETS:
@@ -26,12 +29,15 @@ def check_room(session: Session, name: str) -> None:
 
 
 def list_datasets(db: Database, *, paging: Paging) -> Page[DatasetSummary]:
+    """Return one page of the datasets. The catalogue heads the first page."""
     with db.read() as session:
-        datasets, first = select(DatasetRow), _catalogue(session)
-        return paginate(session, datasets, paging, by=DatasetRow.id, show=DatasetSummary.from_row, first=first)
+        catalogue = _catalogue(session)
+        query = select(DatasetRow)
+        return paginate(session, query, paging, by=DatasetRow.id, show=DatasetSummary.from_row, first=catalogue)
 
 
 def get_dataset(db: Database, *, name: str) -> Dataset:
+    """Return a dataset with its audit."""
     with db.read() as session:
         if name == CATALOGUE:
             return Dataset(**dict(_catalogue(session)), audit=None)
@@ -39,6 +45,7 @@ def get_dataset(db: Database, *, name: str) -> Dataset:
 
 
 def delete_dataset(db: Database, files: FileStore, *, name: str) -> None:
+    """Delete an uploaded dataset and its ZIP. Raise `Conflict` if a job is using it."""
     if name == CATALOGUE:
         raise Conflict("dataset_built_in", "The dataset catalogue is the current references, and cannot be deleted.")
     files.check()  # or its ZIP would stay, with no row to name it
@@ -50,12 +57,16 @@ def delete_dataset(db: Database, files: FileStore, *, name: str) -> None:
 
 
 def summary_of(session: Session, name: str) -> DatasetSummary:
+    """Return the summary of an uploaded dataset or of the catalogue, or raise `NotFound`."""
     return _catalogue(session) if name == CATALOGUE else DatasetSummary.from_row(require_dataset(session, name))
 
 
 @contextmanager
 def catalogue_snapshot(db: Database) -> Iterator[IO[bytes]]:
-    """A line for each reference: [its picture's SHA-256, SKU, group]. A picture's file outlives its reference."""
+    """Write the catalogue's references to a temporary file, and yield it.
+
+    Each line is JSON: [the picture's SHA-256, SKU, group]. The hash is enough, as a picture outlives its reference.
+    """
     references = select(ReferenceRow.sha256, SkuRow.code, ReferenceRow.group).join(SkuRow).order_by(ReferenceRow.id)
     with TemporaryFile() as file:
         with db.read() as session:
@@ -70,10 +81,12 @@ def pictures_in_snapshot(snapshot: bytes) -> list[str]:
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow | None:
+    """Return the row of the uploaded dataset with this name, or None."""
     return session.scalar(select(DatasetRow).where(DatasetRow.name == name))
 
 
 def require_dataset(session: Session, name: str) -> DatasetRow:
+    """Return an uploaded dataset's row, or raise `NotFound`."""
     if row := find_dataset(session, name):
         return row
     raise NotFound("dataset_not_found", f"There is no dataset {name!r}. An upload is one once its job has succeeded.")

@@ -37,6 +37,8 @@ _Minutes = Annotated[StrictInt | StrictFloat, Field(ge=1, le=limits.IMPROVE_MINU
 
 
 class _Experiment(JobRequest):
+    """The base class of requests that take the trainer's settings."""
+
     dataset: DatasetName
 
     def resolve(self, given: dict[str, Any]) -> list[Settings]:
@@ -45,6 +47,7 @@ class _Experiment(JobRequest):
 
     @cached_property
     def runs(self) -> list[Settings]:
+        """The validated settings of each of the job's runs."""
         given = {name: value for name, value in self.parameters().items() if name in TRAINING}
         with _as_problem():
             return self.resolve(validate_settings(given))
@@ -64,6 +67,7 @@ class _Experiment(JobRequest):
             require_weights(files, weights_id)
 
     def require_models(self, session: Session, *, trainable: bool) -> None:
+        """Raise a `Problem` unless the job's models are encoders that exist and, if asked, can be trained."""
         for model in [require_model(session, model_id, task=Task.EMBEDDING) for model_id in self.models()]:
             if trainable and not model.trainable:
                 detail = f"{model.id} came as a bundle alone, which cannot be trained. Upload its run's whole folder."
@@ -71,7 +75,7 @@ class _Experiment(JobRequest):
 
 
 class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type: ignore[misc]
-    """Trains an encoder, which becomes a model."""
+    """A job that trains an encoder, which becomes a model."""
 
     name: ShortLine | None = Field(None, description="What to call the model in lists.")
     compare: StrictBool = Field(True, description="Score the active model on the same queries.")
@@ -102,7 +106,7 @@ class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type:
 
 
 class Sweep(Train):
-    """Trains with each combination of some settings. Its best run becomes a model."""
+    """A job that trains with each combination of some settings. Its best run becomes a model."""
 
     vary: dict[ShortLine, SweptValues] = Field(
         max_length=len(FIELDS), fail_fast=True, description="Each setting to vary, with its values."
@@ -115,7 +119,7 @@ class Sweep(Train):
 
 
 class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  # type: ignore[misc]
-    """Scores a model on a dataset."""
+    """A job that scores a model on a dataset."""
 
     model: ModelId
     protocol: Protocol = "retrieval"
@@ -135,7 +139,7 @@ class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  
 
 
 class Improve(JobRequest):
-    """Trains and compares candidates, with no settings to give."""
+    """A job that trains and compares candidates, with no settings to give."""
 
     dataset: DatasetName = CATALOGUE
     minutes: _Minutes = Field(30, description="The time budget.")
@@ -159,16 +163,19 @@ class Improve(JobRequest):
 
 
 def _dataset_files(session: Session, request: JobRequest) -> dict[str, str]:
+    """Return the file of each uploaded dataset that a job reads, by name."""
     return {name: require_dataset(session, name).file for name in request.datasets() if name != CATALOGUE}
 
 
 def _require_queries(dataset: DatasetSummary) -> None:
+    """Raise `Invalid` if a dataset has too few SKUs to evaluate on."""
     if dataset.skus < 2:
         raise Invalid("no_queries", f"Evaluation needs two SKUs or more, and {dataset.name} has {dataset.skus}.")
 
 
 @contextmanager
 def _as_problem() -> Iterator[None]:
+    """Re-raise the trainer's errors as `Invalid`."""
     try:
         yield
     except TrainingError as error:

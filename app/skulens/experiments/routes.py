@@ -34,7 +34,7 @@ def submission_router(all_kinds: Sequence[JobKind]) -> APIRouter:
 
     @submitters.post("/jobs", status_code=202)
     def submit_job(body: body, db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
-        """Trains, evaluates, sweeps, improves or calibrates. A setting that is left out has the trainer's default."""
+        """Train, evaluate, sweep, improve or calibrate. A setting that is left out has the trainer's default."""
         order = Order(kinds[body.kind], body, caller, key)
         if not caller.role.includes(order.kind.role):
             detail = f"This needs a key with the {order.kind.role} role; yours has the {caller.role} role."
@@ -56,10 +56,11 @@ def _with_kind_field(kind: JobKind) -> Any:
 
 @router.post("/weights", status_code=201)
 def add_weights(form: Annotated[WeightsForm, MULTIPART], files: Files) -> Weights:
-    """Stores a backbone's weights for a job to start from. Nothing in the file is ever run."""
+    """Store a backbone's weights for a job to start from. Nothing in the file is ever run."""
     return Weights(id=weights.add_weights(files, file=form.file.file, filename=form.file.filename or ""))
 
 
 @router.delete("/weights/{id}", status_code=204)
 def delete_weights(id: str, files: Files) -> None:
+    """Delete uploaded weights."""
     weights.delete_weights(files, weights_id=id)

@@ -40,8 +40,12 @@ def settings_model(title: str, names: Iterable[str], base: type[Body]) -> Any:
 
 
 class WeightsForm(Body):
+    """A backbone's weights to store."""
+
     file: UploadFile = Field(description="A `.safetensors` file, or a checkpoint from `torch.save`.")
 
 
 class Weights(BaseModel):
+    """Stored weights."""
+
     id: str = Field(description="For a job's `weights`.")

@@ -11,6 +11,7 @@ SUBJECT = Subject(files=[FileKind(folder="weights", name="weights_.+")])
 
 
 def add_weights(files: FileStore, *, file: IO[bytes], filename: str) -> str:
+    """Store a weights file, and return its id."""
     suffix = ".safetensors" if filename.lower().endswith(".safetensors") else ".pt"
     weights_id = f"weights_{content_hash(file)}{suffix}"
     files.ensure(weights_file(weights_id), file)
@@ -18,18 +19,22 @@ def add_weights(files: FileStore, *, file: IO[bytes], filename: str) -> str:
 
 
 def delete_weights(files: FileStore, *, weights_id: str) -> None:
+    """Delete a weights file, or raise `NotFound`."""
     require_weights(files, weights_id)
     files.delete(weights_file(weights_id))
 
 
 def is_weights_id(text: str) -> bool:
+    """Return whether text has the form of a weights id."""
     return bool(re.fullmatch(r"weights_[0-9a-f]{64}\.(safetensors|pt)", text))
 
 
 def weights_file(weights_id: str) -> str:
+    """Return the name of a weights file in the file store."""
     return f"weights/{weights_id}"
 
 
 def require_weights(files: FileStore, weights_id: str) -> None:
+    """Raise `NotFound` unless these weights are stored."""
     if not (is_weights_id(weights_id) and files.exists(weights_file(weights_id))):
         raise NotFound("weights_not_found", f"There are no weights {weights_id[:90]!r}. POST /v1/weights takes a file.")

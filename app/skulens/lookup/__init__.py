@@ -1,1 +1,1 @@
-"""From crops to SKUs."""
+"""The lookup route, which names the SKU of each crop."""

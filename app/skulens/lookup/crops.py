@@ -22,12 +22,15 @@ Boxes = list[list[int | float] | None]  # None stands for a box that is not four
 
 
 class InputCrop(NamedTuple):
+    """One input of a lookup: its image, its box if it has one, and its crop or the reason that there is none."""
+
     image: Upload
     box: list[int | float] | None
     crop: Crop | ImageError
 
 
 def crops_from_images(images: Sequence[Upload], size: int) -> Iterator[InputCrop]:
+    """Yield a crop of side `size` for each image, decoding it only when it is asked for."""
     for image in images:
         try:
             yield InputCrop(image, None, read_crop(image.file, size))
@@ -37,6 +40,7 @@ def crops_from_images(images: Sequence[Upload], size: int) -> Iterator[InputCrop
 
 
 def crops_from_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[InputCrop]:
+    """Return a crop of side `size` for each box. Raise `Invalid` if the image itself is unusable."""
     try:
         crops = iter(read_boxes(image.file, [box for box in boxes if box], size))
     except ImageError as error:
@@ -46,6 +50,7 @@ def crops_from_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[InputCr
 
 
 def parse_boxes(text: str, *, images: int) -> Boxes:
+    """Parse the form field `boxes` of a request with this many images. Raise a `Problem` unless it is a usable list."""
     if images != 1:
         raise Invalid("invalid_boxes", f"`boxes` goes with one image, and there are {images}. Send one at a time.")
     try:
@@ -60,6 +65,7 @@ def parse_boxes(text: str, *, images: int) -> Boxes:
 
 
 def parse_box(text: str) -> list[int | float]:
+    """Parse the form field `box`, or raise `Invalid`."""
     try:
         return _box.validate_json(text)
     except ValidationError:

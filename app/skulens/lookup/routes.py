@@ -1,3 +1,5 @@
+"""The route `POST /v1/lookup`."""
+
 from typing import Annotated
 
 from skulens.core import limits
@@ -20,7 +22,7 @@ Service = Annotated[Lookups, app_state("lookups")]
 async def look_up(
     form: Annotated[LookupForm, MULTIPART], lookups: Service, threads: Threads, metrics: Counters
 ) -> Answer:
-    """Names the SKU of each crop, or of each box on one photo."""
+    """Name the SKU of each crop, or of each box on one photo."""
     images = uploads(form.images)
     boxes = parse_boxes(form.boxes, images=len(images)) if form.boxes else None
     crops = len(boxes or images)

@@ -1,3 +1,5 @@
+"""The request and the response of a lookup."""
+
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
@@ -9,6 +11,8 @@ from skulens.web.schemas import Body, optional_input
 
 
 class LookupForm(Body):
+    """The crops to look up."""
+
     images: list[UploadFile] = Field(min_length=1, description="Crops, or one photo with `boxes`.")
     k: int = Field(5, ge=1, le=limits.MATCHES, description="How many SKUs to list for each crop.")
     assortment: Code = optional_input("Only this assortment's SKUs are candidates.")
@@ -16,6 +20,8 @@ class LookupForm(Body):
 
 
 class Match(BaseModel):
+    """A SKU that a crop may show."""
+
     sku: str
     name: str
     score: float = Field(description="How alike they are, up to 1. SKUs are ranked by it; decide by `confidence`.")
@@ -24,6 +30,8 @@ class Match(BaseModel):
 
 
 class Result(BaseModel):
+    """The outcome for one crop."""
+
     filename: str
     box: list[int | float] | None = Field(description="As it was sent.")
     status: Status
@@ -35,6 +43,8 @@ class Result(BaseModel):
 
 
 class Answer(BaseModel):
+    """The results of a lookup."""
+
     model: str
     calibrated: bool = Field(description="Whether `confidence` is fitted to this catalogue, or a rule of thumb.")
     results: list[Result] = Field(description="One for each image or box, in order.")

@@ -34,7 +34,7 @@ class UnsureCrop(NamedTuple):
 
 
 class Lookups:
-    """Answers lookup requests. `keep` is given the model's id and each request's unsure crops."""
+    """The service that answers lookups. `keep` is given the model's id and each request's unsure crops."""
 
     def __init__(self, db: Database, live: Live, keep: Callable[[str, list[UnsureCrop]], None]) -> None:
         self._assortments = AssortmentCache(db)
@@ -88,6 +88,7 @@ def matches_of(query: Query, k: int) -> list[Match]:
 
 
 def _nothing_usable(results: list[Result]) -> Invalid:
+    """Return the problem for a request in which every input failed. It names the first."""
     first = results[0]
     assert first.error
     others = f" None of the other {len(results) - 1} is usable either; see `results`." if results[1:] else ""

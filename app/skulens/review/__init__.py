@@ -1,1 +1,1 @@
-"""What people tell us of lookups: feedback on a crop, and the queue of unsure ones."""
+"""Feedback on lookups, and the queue of unsure crops that wait for a person's review."""

@@ -1,4 +1,4 @@
-"""A person has said what a crop shows, so it becomes a reference."""
+"""Feedback: a crop becomes a reference of the SKU that a person says it shows."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -24,17 +24,22 @@ from skulens.web.uploads import Upload, image_problem
 
 
 class _Crop(NamedTuple):
+    """A crop to add, with what `group_of` and `key_of` give for it."""
+
     image: Upload
     group: str
     key: str
 
 
 class Feedback:
+    """The service that makes references of looked-up crops."""
+
     def __init__(self, db: Database, files: FileStore, encoder_of: Callable[[str], Encoder]) -> None:
         self._db = db
         self._add_references = partial(add_references, db, files, encoder_of)
 
     def on_image(self, image: Upload, *, box: str | None, code: str, name: str | None) -> AddedReferences:
+        """Add an uploaded crop, or a box on an uploaded photo, to the SKU `code`."""
         photo = content_hash(image.file)
         parsed = parse_box(box) if box else None
         if parsed:
@@ -46,13 +51,14 @@ class Feedback:
         return self._add([_Crop(image, group_of(photo), key_of(photo, parsed))], code, name)
 
     def on_kept(self, body: Resolution) -> AddedReferences:
+        """Add crops from the review queue to a SKU, all or none."""
         rows = read_crops(self._db, body.crops)
         crops = [_Crop(Upload(row.filename, io.BytesIO(row.image)), row.group, row.sha256) for row in rows]
         return self._add(crops, body.sku, body.name)
 
     def _add(self, crops: Sequence[_Crop], code: str, name: str | None) -> AddedReferences:
         def settle(edit: Edit, index: int, row: ReferenceRow, created: bool) -> None:
-            """The crop leaves the queue, and this takes the place of earlier feedback on it."""
+            """Take the crop out of the queue, and delete the references that earlier feedback made of it."""
             crop = crops[index]
             if created:
                 row.kind, row.group, row.crop_key = Kind.STORE, crop.group, crop.key

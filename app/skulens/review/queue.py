@@ -1,4 +1,4 @@
-"""Working through the kept crops."""
+"""Listing, grouping and dismissing the crops that wait for review."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -27,6 +27,7 @@ _MATCHES = 5  # shown for each crop and group
 
 
 def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
+    """Return one page of the waiting crops, oldest first, with their matches in the catalogue as it is now."""
     with db.read() as session:
         lifetime = timedelta(days=read_choices(session).days)
         query = select(CropRow).where(unexpired(session))
@@ -41,7 +42,10 @@ def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
 
 
 def list_groups(db: Database, live: Live) -> Page[Group]:
-    """Ambiguous crops take part too, as many a stranger is one. A group must hold a crop that is unknown."""
+    """Return the groups of look-alike crops that may each show one unregistered product.
+
+    Ambiguous crops take part too, as an unregistered product is often answered so. A group must hold an unknown crop.
+    """
     with db.read() as session:
         rows = session.scalars(select(CropRow).where(unexpired(session)).order_by(CropRow.id)).all()
     matcher, queries = _recognise(live, rows)
@@ -58,7 +62,7 @@ def list_groups(db: Database, live: Live) -> Page[Group]:
 
 
 def read_crops(db: Database, ids: Sequence[str]) -> list[CropRow]:
-    """With their pictures."""
+    """Return waiting crops with their pictures, each once. Raise `NotFound` if one is gone."""
     numbers = {CROP_IDS.parse(each): each for each in ids}
     with db.read() as session:
         query = select(CropRow).where(CropRow.id.in_(numbers), unexpired(session)).options(undefer(CropRow.image))
@@ -69,7 +73,7 @@ def read_crops(db: Database, ids: Sequence[str]) -> list[CropRow]:
 
 
 def dismiss(db: Database, ids: Sequence[str]) -> None:
-    """One that is gone already is no error."""
+    """Delete waiting crops. One that is gone already is no error."""
     with db.write() as session:
         session.execute(delete(CropRow).where(CropRow.id.in_([CROP_IDS.parse(each) for each in ids])))
 

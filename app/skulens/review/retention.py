@@ -1,4 +1,4 @@
-"""Unsure crops on their way into the queue, and out of it when they expire."""
+"""The keeping of unsure crops for review: the queue's settings, what enters it, and what expires."""
 
 import hashlib
 import logging
@@ -37,24 +37,30 @@ def read_choices(session: Session) -> ReviewSettingsRow:
 
 
 def group_of(photo_sha256: str) -> str:
-    """For the references that come of a looked-up photo."""
+    """Return the group of the references that are cut from one looked-up photo."""
     return f"lookup {photo_sha256[:16]}"
 
 
 def key_of(photo_sha256: str, box: Box | None) -> str:
+    """Return the hash that identifies a crop by its photo and its box."""
     return hashlib.sha256(f"{photo_sha256} {[float(number) for number in box or ()]}".encode()).hexdigest()
 
 
 def unexpired(session: Session) -> ColumnElement[bool]:
+    """Return the condition that a kept crop has not expired."""
     return CropRow.created_at > now() - timedelta(days=read_choices(session).days)
 
 
 def count_crops(session: Session, *only: ColumnElement[bool]) -> int:
+    """Return how many unexpired crops meet the conditions."""
     return count_rows(session, select(CropRow.id).where(unexpired(session), *only))
 
 
 def keep_unsure(db: Database, model: str, crops: Sequence[UnsureCrop]) -> None:
-    """As many as there is room for, each once. Their results get their ids. A failure here costs no lookup."""
+    """Queue as many of the crops as there is room for, each once, and set their results' `review` ids.
+
+    A database error is only logged, so that it does not fail the lookup.
+    """
     try:
         if not db.first(_IS_KEEPING):
             return
@@ -72,12 +78,16 @@ def keep_unsure(db: Database, model: str, crops: Sequence[UnsureCrop]) -> None:
 
 
 def get_queue(db: Database) -> Queue:
+    """Return the queue's settings, and how many crops are waiting."""
     with db.read() as session:
         return Queue.from_row(read_choices(session), crops=count_crops(session))
 
 
 def update_queue(db: Database, *, body: QueueUpdate) -> Queue:
-    """A lower limit deletes nothing: the queue takes no more until it is below it."""
+    """Change the settings that are given, and return the queue.
+
+    A lower limit deletes nothing: the queue takes no more until it is below the limit.
+    """
     with db.write() as session:
         choices = read_choices(session)
         for name, value in body.model_dump(exclude_unset=True).items():
@@ -86,6 +96,7 @@ def update_queue(db: Database, *, body: QueueUpdate) -> Queue:
 
 
 def delete_expired(db: Database) -> None:
+    """Delete the crops that have expired. With none, no write lock is taken."""
     with db.read() as session:
         expired = session.scalar(select(CropRow.id).where(~unexpired(session)).limit(1))
     if expired:
@@ -94,15 +105,18 @@ def delete_expired(db: Database) -> None:
 
 
 def _room(session: Session) -> int:
+    """Return how many more crops the queue takes."""
     return max(read_choices(session).limit - count_crops(session), 0)
 
 
 def _row_ids(session: Session, keys: Sequence[str]) -> dict[str, int]:
+    """Return the row ids of those of these crops that are in the queue, by key."""
     kept = select(CropRow.sha256, CropRow.id).where(CropRow.sha256.in_(keys), unexpired(session))
     return dict(session.execute(kept).all())
 
 
 def _make_rows(model: str, crops: Sequence[UnsureCrop], photos: Mapping[Upload, str]) -> list[CropRow]:
+    """Cut out the crops' pictures, decoding each photo once, and return their unsaved rows."""
     rows = []
     for image, of_image in groupby(crops, lambda crop: crop.image):
         batch, photo = list(of_image), photos[image]
@@ -116,6 +130,7 @@ def _make_rows(model: str, crops: Sequence[UnsureCrop], photos: Mapping[Upload, 
 
 
 def _store(db: Database, rows: list[CropRow]) -> dict[str, int]:
+    """Add the rows that are still new and still fit. Return the row ids of all that are now queued, by key."""
     with db.write(exclusive=True) as session:
         session.execute(delete(CropRow).where(~unexpired(session)))
         row_ids = _row_ids(session, [row.sha256 for row in rows])

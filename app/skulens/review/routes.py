@@ -1,3 +1,5 @@
+"""The route for feedback, and those under `/v1/review`."""
+
 from typing import Annotated
 
 from fastapi import Response
@@ -26,47 +28,49 @@ FeedbackService = Annotated[Feedback, app_state("feedback")]
 async def give_feedback(
     form: Annotated[FeedbackForm, MULTIPART], feedback: FeedbackService, threads: Threads
 ) -> AddedReferences:
-    """Confirms or corrects a lookup: its crop becomes a reference of `sku`."""
+    """Confirm or correct a lookup: its crop becomes a reference of `sku`."""
     (image,) = uploads([form.image])
     return await threads.run(1, feedback.on_image, image, box=form.box, code=form.sku, name=form.name)
 
 
 @router.get("/review")
 def get_review_queue(db: Db) -> Queue:
+    """Get the queue's settings, and how many crops are waiting."""
     return retention.get_queue(db)
 
 
 @router.patch("/review")
 def update_review_queue(body: QueueUpdate, db: Db) -> Queue:
-    """With a `limit` above 0, crops that are not a `match` are kept for review."""
+    """Change the queue's settings. With a `limit` above 0, crops that are not a `match` are kept for review."""
     return retention.update_queue(db, body=body)
 
 
 @router.get("/review/crops")
 def list_review_crops(paging: PageQuery, db: Db, live: Current) -> Page[KeptCrop]:
-    """Oldest first."""
+    """List the waiting crops, oldest first."""
     return queue.list_crops(db, live, paging=paging)
 
 
 @router.get("/review/crops/{id}/image", response_class=Response, responses=file_responses("image/jpeg"))
 def get_review_image(id: str, db: Db) -> Response:
+    """Get a waiting crop's picture."""
     (crop,) = queue.read_crops(db, [id])
     return Response(crop.image, media_type="image/jpeg", headers={"X-Content-Type-Options": "nosniff"})
 
 
 @workers.get("/review/groups")
 async def list_review_groups(db: Db, live: Current, threads: Threads) -> Page[Group]:
-    """Unknown crops that look alike, the largest group first, all on one page."""
+    """List groups of unknown crops that look alike, the largest first, all on one page."""
     return await threads.run(1, queue.list_groups, db, live)
 
 
 @workers.post("/review/resolve", status_code=201)
 async def resolve_crops(body: Resolution, feedback: FeedbackService, threads: Threads) -> AddedReferences:
-    """Makes kept crops references of one SKU, all or none. With `name`, that can be a new SKU."""
+    """Make kept crops references of one SKU, all or none. With `name`, that can be a new SKU."""
     return await threads.run(len(body.crops), feedback.on_kept, body)
 
 
 @router.post("/review/dismiss", status_code=204)
 def dismiss_crops(body: Crops, db: Db) -> None:
-    """Deletes kept crops."""
+    """Delete kept crops."""
     queue.dismiss(db, body.crops)

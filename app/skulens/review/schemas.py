@@ -1,3 +1,5 @@
+"""The requests and responses of feedback and the review queue."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -16,6 +18,8 @@ _CropLimit = Annotated[StrictInt, Field(ge=0, le=limits.REVIEW_CROPS)]
 
 
 class FeedbackForm(Body):
+    """A looked-up crop, and the SKU that it really shows."""
+
     image: UploadFile = Field(description="The crop that was looked up, or its photo with `box`.")
     sku: Code = Field(description="What it really shows.")
     box: str = optional_input("JSON `[x, y, width, height]`, as in the lookup.")
@@ -23,17 +27,23 @@ class FeedbackForm(Body):
 
 
 class QueueUpdate(Body):
+    """The review queue's settings to change."""
+
     limit: _CropLimit = omittable("How many crops to keep. 0 keeps none.")
     days: Annotated[StrictInt, Field(ge=1, le=limits.REVIEW_DAYS)] = omittable("How long to keep each.")
 
 
 class Queue(RowSchema):
+    """The review queue's settings and size."""
+
     limit: int
     days: int
     crops: int = Field(description="How many are waiting.")
 
 
 class KeptCrop(RowSchema):
+    """A crop that waits for review."""
+
     id: str
     filename: str
     status: Status = Field(description="As its lookup answered.")
@@ -43,14 +53,20 @@ class KeptCrop(RowSchema):
 
 
 class Group(BaseModel):
+    """Waiting crops that look alike."""
+
     crops: list[str] = Field(description="Their ids.")
     matches: list[Match] = Field(description="The SKUs nearest to the most typical of them.")
 
 
 class Crops(Body):
+    """A choice of waiting crops."""
+
     crops: list[ShortLine] = Field(min_length=1, max_length=limits.IMAGES, description="Their ids.")
 
 
 class Resolution(Crops):
+    """Waiting crops, and the SKU that they show."""
+
     sku: Code = Field(description="What they all show.")
     name: Name = omittable(_CREATES)

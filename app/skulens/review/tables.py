@@ -19,7 +19,7 @@ class ReviewSettingsRow(Table):
 
 
 class CropRow(Table):
-    """The picture is in the row, not in the file store, so that it is gone when the row is."""
+    """A crop kept for review. Its picture is in the row, not in the file store, so that it goes when the row does."""
 
     __tablename__ = "review_crops"
     __table_args__ = NEVER_REUSE_IDS
