@@ -15,7 +15,7 @@ from synthetic import DIMENSION, Synthetic
 
 from skulens.calibration.service import store_calibration
 from skulens.calibration.tables import CalibrationRow
-from skulens.catalogue.embeddings import read_embedded
+from skulens.catalogue.embeddings import read_embeddings
 from skulens.core.database import Database
 from skulens.core.settings import Settings
 from skulens.matching.ranker import rank
@@ -46,7 +46,7 @@ def refit(folder: Path, skus: int) -> None:
     """On a sample, which is quick. An API process then builds a second index beside the one that it serves from."""
     with closing(Database(settings_of(folder).database)) as db:
         with db.read() as session:
-            _, sample = read_embedded(session, DEFAULT, skus=sample_of(skus, FITTED_ON).tolist())
+            _, sample = read_embeddings(session, DEFAULT, skus=sample_of(skus, FITTED_ON).tolist())
         fitted = fit_matcher(sample, unlabelled=sample.vectors[:0], heuristic=heuristic_for(DEFAULT))
         empty = {"findings": {}, "sample": b"", "sample_size": 0}
         row = CalibrationRow(model=DEFAULT, version=1, level=fitted.level, matcher=fitted.matcher.to_bytes(), **empty)
@@ -63,7 +63,7 @@ def agreement(targets: Targets, folder: Path, catalogue: Synthetic) -> None:
     with closing(Database(settings_of(folder).database)) as db:
         replica, rng = Replica(db, model=DEFAULT, dimension=DIMENSION), np.random.default_rng(0)
         with db.read() as session:
-            _, references = read_embedded(session, DEFAULT)
+            _, references = read_embeddings(session, DEFAULT)
         everyone = np.arange(catalogue.skus) + 1
         store, shelf = (sample_of(catalogue.skus, catalogue.skus // share) for share in (5, 200))
         for title, among, shown, least in [

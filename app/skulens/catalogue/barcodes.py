@@ -18,7 +18,7 @@ def is_gtin(text: str) -> bool:
     return _gtin(text) is not None
 
 
-def with_its_zeros(barcode: str) -> str:
+def restore_zeros(barcode: str) -> str:
     """Return a barcode with the leading zeros that a spreadsheet dropped.
 
     No GTIN has 9 to 11 digits, so one of that length is a UPC-A that was held as a number.
@@ -26,21 +26,21 @@ def with_its_zeros(barcode: str) -> str:
     return barcode.zfill(12) if re.fullmatch(r"[0-9]{9,11}", barcode) and is_gtin(barcode) else barcode
 
 
-def is_ruined(text: str) -> bool:
+def is_rounded(text: str) -> bool:
     """Return whether a spreadsheet has rounded a long number to scientific notation, such as `7.31E+12`."""
     return bool(_SCIENTIFIC.fullmatch(text))
 
 
-def ruin_of(text: str, noun: str) -> str:
+def rounding_message(text: str, noun: str) -> str:
     """Return the message that refuses a rounded code or barcode. `noun` says which it is."""
     remedy = "Format the column as text, and enter it again"
     return f"{text} is a {noun} that a spreadsheet has damaged by rounding it. {remedy}"
 
 
-def not_ruined(barcode: str) -> str:
+def reject_rounded(barcode: str) -> str:
     """Return a barcode, or raise `ValueError` if a spreadsheet has rounded it."""
-    if is_ruined(barcode):
-        raise ValueError(ruin_of(barcode, "barcode"))
+    if is_rounded(barcode):
+        raise ValueError(rounding_message(barcode, "barcode"))
     return barcode
 
 

@@ -13,7 +13,7 @@ from skulens.matching.references import Ids, References
 _ROWS_PER_READ = 2_000
 
 
-def read_embedded(
+def read_embeddings(
     session: Session, model: str, *, skus: Collection[int] | None = None, precision: str = VECTOR_TYPE
 ) -> tuple[Ids, References]:
     """Return the ids of the active SKUs' references, and those references with a model's embeddings.

@@ -13,7 +13,7 @@ from skulens.core.paging import Paging
 from skulens.core.text import Code, Name, Paragraphs, Query, ShortLine
 from skulens.web.schemas import Body, omittable, optional_input
 
-Barcode = Annotated[ShortLine, AfterValidator(barcodes.not_ruined)]
+Barcode = Annotated[ShortLine, AfterValidator(barcodes.reject_rounded)]
 Barcodes = Annotated[list[Barcode], Field(max_length=limits.BARCODES), AfterValidator(barcodes.distinct)]
 Labels = Annotated[dict[ShortLine, Paragraphs], Field(max_length=limits.LABELS, fail_fast=True)]
 Codes = Annotated[list[Code], Field(max_length=limits.ASSORTMENT_SKUS, fail_fast=True)]

@@ -105,8 +105,8 @@ class Plan:
     def _resolve_code(self, entry: Entry, table_codes: set[str] | None) -> str:
         """Return the code of an entry's SKU, refusing one that a spreadsheet seems to have damaged."""
         code = entry.sku or entry.barcodes[0]
-        if barcodes.is_ruined(code) and not entry.exact:
-            raise ReadError(f"{barcodes.ruin_of(code, 'code')}.")
+        if barcodes.is_rounded(code) and not entry.exact:
+            raise ReadError(f"{barcodes.rounding_message(code, 'code')}.")
         code = _validate(_CODE, code, "The SKU")
         padded = self._known.find_padded(code)
         if not entry.sku or (padded and barcodes.is_gtin(code) and code not in self.skus):
@@ -129,7 +129,7 @@ class Plan:
         staged.active = entry.active if staged.active is None else staged.active
         for barcode in entry.barcodes:
             with self._collect_errors(entry.location):
-                barcode = _validate(_BARCODE, barcode, "" if barcodes.is_ruined(barcode) else "A barcode")
+                barcode = _validate(_BARCODE, barcode, "" if barcodes.is_rounded(barcode) else "A barcode")
                 if barcode not in staged.barcodes[: limits.BARCODES + 1]:
                     staged.barcodes.append(barcode)
                     self._known.add_barcode(code, barcode)

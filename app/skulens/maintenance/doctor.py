@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import exists, func, select, text
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.embeddings import read_embedded
+from skulens.catalogue.embeddings import read_embeddings
 from skulens.catalogue.state import last_change, lock_catalogue
 from skulens.catalogue.tables import REFERENCE_IDS, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.core.database import Database, now, require_current
@@ -108,7 +108,7 @@ def _index_faults(db: Database) -> Iterator[str]:
         if not sample:
             return
         state = read_versions(session)
-        ids, references = read_embedded(session, state.model, skus=sample)
+        ids, references = read_embeddings(session, state.model, skus=sample)
     _, rows = np.unique(references.skus, return_index=True)  # the first reference of each SKU
     if not len(rows):
         return

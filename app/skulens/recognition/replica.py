@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from skulens.calibration.service import matcher_of
 from skulens.calibration.tables import CalibrationSettingsRow
-from skulens.catalogue.embeddings import read_embedded
+from skulens.catalogue.embeddings import read_embeddings
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, SkuRow
 from skulens.core.database import Database
 from skulens.matching.index.sku_index import Index, Prepared
@@ -90,7 +90,9 @@ class Replica:
     def _search(self, vectors: Floats, k: int, among: Ids | None) -> list[Shortlist]:
         with self._db.read() as session:
             self._catch_up(session)
-            found = self._index.search(vectors, k, among, lambda skus: read_embedded(session, self.model, skus=skus)[1])
+            found = self._index.search(
+                vectors, k, among, lambda skus: read_embeddings(session, self.model, skus=skus)[1]
+            )
         # The names are taken now, because the next turn may delete or rename a SKU.
         return [
             each._replace(names={sku: self._names[sku] for sku, *_ in (*each.candidates, *each.rivals)})
@@ -113,7 +115,7 @@ class Replica:
             for start in range(0, len(changed), _SKUS_AT_A_TIME):
                 skus = changed[start : start + _SKUS_AT_A_TIME]
                 pending.append(
-                    (skus, preparers.submit(self._index.prepare, *read_embedded(session, self.model, skus=skus)))
+                    (skus, preparers.submit(self._index.prepare, *read_embeddings(session, self.model, skus=skus)))
                 )
                 while len(pending) > (_PREPARERS if start + _SKUS_AT_A_TIME < len(changed) else 0):
                     self._update(session, *pending.popleft())

@@ -7,7 +7,7 @@ import numpy as np
 
 from skulens.calibration.service import sample_holds, store_photos_file
 from skulens.calibration.tables import CalibrationRow
-from skulens.catalogue.embeddings import read_embedded
+from skulens.catalogue.embeddings import read_embeddings
 from skulens.catalogue.state import last_change
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core.database import now
@@ -34,7 +34,7 @@ def fit_calibration(context: Context, model: str, encoder: Callable[[], Encoder]
     with context.db.read() as session:
         version, dataset = last_change(session), store_photos_file(session)
         heuristic = heuristic_for(require_model(session, model).origin.get("encoder"))
-        ids, references = read_embedded(session, model, precision="float16")  # so that a large catalogue fits
+        ids, references = read_embeddings(session, model, precision="float16")  # so that a large catalogue fits
         sample, sample_of = list[Floats](), None
         old = session.get(CalibrationRow, model)
         if old and old.sample_size and sample_holds(session, old):

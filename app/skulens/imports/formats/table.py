@@ -38,11 +38,11 @@ def parse_barcodes(cell: str) -> list[str]:
     """Return the barcodes in a cell, undoing number formatting. A damaged one is kept, for validation to report."""
     if _PLACEHOLDER.fullmatch(cell):
         return []
-    if barcodes.is_ruined(cell):
+    if barcodes.is_rounded(cell):
         return [cell]
     if re.fullmatch(r"\d{1,3}([,.'\u2019\s]\d{3}){2,}([.,]0{1,2})?|\d+[.,]0+", cell):  # formatted as a number
         cell = re.sub(r"[.,]0{1,2}$|\D", "", cell)
-    return [barcodes.with_its_zeros(barcode) for barcode in split_cell(cell, r"[|;,\n]|(?<=\d{8})\s+(?=\d{8})")]
+    return [barcodes.restore_zeros(barcode) for barcode in split_cell(cell, r"[|;,\n]|(?<=\d{8})\s+(?=\d{8})")]
 
 
 def _records(table: Table) -> Iterator[Record]:
@@ -120,5 +120,5 @@ def _exact_entry(row: Row, cell: str) -> Entry:
 
 def is_plain_code(code: str) -> bool:
     """Return whether a cell that holds this code would be read back as the same SKU."""
-    doubtful = _PLACEHOLDER.fullmatch(code) or _TOTAL.fullmatch(code) or barcodes.is_ruined(code) or role_of(code)
+    doubtful = _PLACEHOLDER.fullmatch(code) or _TOTAL.fullmatch(code) or barcodes.is_rounded(code) or role_of(code)
     return trim(code) == code and not doubtful
