@@ -1,6 +1,6 @@
 """SimCLR's images a second, against lightly's standard recipe with the same backbone, size, batch and pictures.
 
-    pip install '.[benchmarks]'
+    pip install -c constraints.txt '.[benchmarks]'
     python benchmarks/training_speed.py [--encoder NAME] [--image-size N] [--batch-size N] [--steps N]
 
 lightly runs as its own SimCLR example does: Pillow transforms in a DataLoader, float32, SGD. It gets the better of no

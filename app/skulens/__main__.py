@@ -1,3 +1,5 @@
+"""What `python -m skulens` runs."""
+
 from skulens.cli.main import main
 
 if __name__ == "__main__":

@@ -7,4 +7,4 @@ class Calibrate(JobRequest):
     """A job that refits the active model's metric and confidence now."""
 
 
-CALIBRATE = JobKind(name="calibrate", request=Calibrate, runner="skulens_worker.kinds.calibrate", by_name=True)
+CALIBRATE = JobKind(name="calibrate", request=Calibrate, runner="skulens_worker.kinds.calibrate", submittable=True)

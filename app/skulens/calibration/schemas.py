@@ -5,10 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, StrictBool
 
-from skulens.catalogue.schemas import RowSchema
 from skulens.datasets.schemas import DatasetName
 from skulens.matching.matcher import Level
-from skulens.web.schemas import Body, omittable
+from skulens.web.schemas import Body, RowSchema, omittable
 
 
 class CalibrationUpdate(Body):

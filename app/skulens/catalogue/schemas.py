@@ -2,7 +2,7 @@
 
 import enum
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
@@ -11,21 +11,12 @@ from skulens.catalogue import barcodes
 from skulens.core import limits
 from skulens.core.paging import Paging
 from skulens.core.text import Code, Name, Paragraphs, Query, ShortLine
-from skulens.web.schemas import Body, omittable, optional_input
+from skulens.web.schemas import Body, RowSchema, omittable, optional_input
 
 Barcode = Annotated[ShortLine, AfterValidator(barcodes.reject_rounded)]
 Barcodes = Annotated[list[Barcode], Field(max_length=limits.BARCODES), AfterValidator(barcodes.distinct)]
 Labels = Annotated[dict[ShortLine, Paragraphs], Field(max_length=limits.LABELS, fail_fast=True)]
 Codes = Annotated[list[Code], Field(max_length=limits.ASSORTMENT_SKUS, fail_fast=True)]
-
-
-class RowSchema(BaseModel):
-    """The base class of responses that take most of their fields from a row."""
-
-    @classmethod
-    def from_row(cls, row: object, **given: Any) -> Self:
-        """Return a response with the fields given, and each other field from the row's attribute of that name."""
-        return cls(**{name: getattr(row, name) for name in cls.model_fields if name not in given}, **given)
 
 
 class Kind(enum.StrEnum):

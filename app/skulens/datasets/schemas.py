@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from fastapi import UploadFile
 from pydantic import AfterValidator, Field
 
-from skulens.catalogue.schemas import RowSchema
 from skulens.core import limits
 from skulens.core.text import Code
-from skulens.web.schemas import Body
+from skulens.web.schemas import Body, RowSchema
 
 CATALOGUE = "catalogue"
 

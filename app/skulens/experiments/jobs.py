@@ -4,18 +4,19 @@ Each request refuses all that can be known to fail without opening a picture or 
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 from sqlalchemy.orm import Session
 
 from skulens.core import limits
+from skulens.core.database import Database
 from skulens.core.problems import Invalid
 from skulens.core.text import ShortLine
 from skulens.datasets.schemas import CATALOGUE, DatasetName, DatasetSummary
-from skulens.datasets.service import pictures_in_snapshot, require_dataset, summary_of
+from skulens.datasets.service import catalogue_snapshot, pictures_in_snapshot, require_dataset, summary_of
 from skulens.experiments.schemas import Protocol, SweptValues, settings_model
 from skulens.experiments.weights import is_weights_id, require_weights
 from skulens.jobs.kinds import JobFiles, JobKind, JobRequest
@@ -36,10 +37,29 @@ from skulens.vision.bundle import Task
 _Minutes = Annotated[StrictInt | StrictFloat, Field(ge=1, le=limits.IMPROVE_MINUTES)]
 
 
-class _Experiment(JobRequest):
-    """The base class of requests that take the trainer's settings."""
+class _OnDatasets(JobRequest):
+    """The base class of requests that read datasets."""
 
     dataset: DatasetName
+
+    def datasets(self) -> set[str]:
+        """Return the names of all the datasets that the job reads."""
+        return {self.dataset}
+
+    def make_upload(self, db: Database) -> AbstractContextManager[IO[bytes] | None]:
+        """Take a snapshot of the catalogue, if the job reads that, so that later edits do not reach it."""
+        return catalogue_snapshot(db) if CATALOGUE in self.datasets() else nullcontext()
+
+    def check_inputs(self, session: Session) -> None:
+        """Raise a `Problem` unless the job's models and datasets are there, and fit for it."""
+
+    def admit(self, session: Session) -> dict[str, str]:
+        self.check_inputs(session)
+        return {name: require_dataset(session, name).file for name in self.datasets() - {CATALOGUE}}
+
+
+class _Experiment(_OnDatasets):
+    """The base class of requests that take the trainer's settings."""
 
     def resolve(self, given: dict[str, Any]) -> list[Settings]:
         """Return the settings of each run, from those that were given. Raise `TrainingError` for a bad one."""
@@ -92,7 +112,7 @@ class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type:
             raise invalid_setting(f"To start from {run.weights}, set encoder to it, and leave weights out.")
         return [run]
 
-    def admit(self, session: Session) -> dict[str, str]:
+    def check_inputs(self, session: Session) -> None:
         self.require_models(session, trainable=True)
         check_room(session)
         sizes = {name: summary_of(session, name) for name in self.datasets()}
@@ -102,7 +122,6 @@ class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type:
                 check_enough(run.method, pictures=size.pictures, skus=size.skus * run.labels, processes=self.processes)
             if run.evaluate_on or isinstance(self, Sweep):  # a single run can do without an evaluation
                 _require_queries(sizes[run.evaluate_on or self.dataset])
-        return _dataset_files(session, self)
 
 
 class Sweep(Train):
@@ -132,26 +151,22 @@ class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  
             raise invalid_setting(f"model is the id of a model, such as resnet18, and cannot be {self.model!r}.")
         return [merge_settings(given, inherited={}, processes=1)]
 
-    def admit(self, session: Session) -> dict[str, str]:
+    def check_inputs(self, session: Session) -> None:
         self.require_models(session, trainable=self.protocol == "fine-tune")
         _require_queries(summary_of(session, self.dataset))
-        return _dataset_files(session, self)
 
 
-class Improve(JobRequest):
+class Improve(_OnDatasets):
     """A job that trains and compares candidates, with no settings to give."""
 
     dataset: DatasetName = CATALOGUE
     minutes: _Minutes = Field(30, description="The time budget.")
     teacher: ModelId = Field(DEFAULT, description="The large model that a small one learns from.")
 
-    def datasets(self) -> list[str]:
-        return [self.dataset]
-
     def models(self) -> list[str]:
         return [self.teacher]
 
-    def admit(self, session: Session) -> dict[str, str]:
+    def check_inputs(self, session: Session) -> None:
         check_room(session)
         require_model(session, self.teacher, task=Task.EMBEDDING)
         size = summary_of(session, self.dataset)
@@ -159,12 +174,6 @@ class Improve(JobRequest):
             has = f"{size.name} has {size.pictures:,} pictures of {size.skus:,} SKUs"
             detail = f"Improving needs {MIN_HELD_OUT} labelled pictures of {MIN_SKUS} SKUs or more, and {has}."
             raise Invalid("too_few_skus" if size.skus < MIN_SKUS else "too_few_images", detail)
-        return _dataset_files(session, self)
-
-
-def _dataset_files(session: Session, request: JobRequest) -> dict[str, str]:
-    """Return the file of each uploaded dataset that a job reads, by name."""
-    return {name: require_dataset(session, name).file for name in request.datasets() if name != CATALOGUE}
 
 
 def _require_queries(dataset: DatasetSummary) -> None:
@@ -188,7 +197,7 @@ def _evaluation_queue(request: Evaluate) -> Queue:
 
 # The upload of such a job is a snapshot of the catalogue, if it reads that.
 _FILES = JobFiles(outputs=[Output.REPORT], named_by_upload=pictures_in_snapshot)
-_kind = partial(JobKind, files=_FILES, by_name=True)
+_kind = partial(JobKind, files=_FILES, submittable=True)
 
 TRAIN = _kind(name="train", request=Train, queue=Queue.GPU, runner="skulens_worker.kinds.train")
 SWEEP = _kind(name="sweep", request=Sweep, queue=Queue.GPU, runner="skulens_worker.kinds.sweep")

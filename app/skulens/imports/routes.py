@@ -21,11 +21,11 @@ exporters = guarded_router(EXPORT_CATALOGUE.role, tag="imports")
 def start_import(
     form: Annotated[ImportForm, MULTIPART], db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None
 ) -> Job:
-    """Adds and updates SKUs, references and assortments, and deletes nothing. It is safe to repeat."""
+    """Add and update SKUs, references and assortments, and delete nothing. It is safe to repeat."""
     return submit_with_file(db, files, Order(IMPORT, Import.from_form(form), caller, key), form.file.file)
 
 
 @exporters.post("/exports", status_code=202)
 def start_export(db: Db, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
-    """Packs the catalogue as a ZIP that imports back. Fetch it from `/v1/jobs/{id}/export`."""
+    """Pack the catalogue as a ZIP that imports back. Fetch it from `/v1/jobs/{id}/export`."""
     return submit(db, Order(EXPORT_CATALOGUE, JobRequest(), caller, key))

@@ -1,11 +1,13 @@
 """How a kind of job is declared. `skulens.server.subjects` lists the declarations."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
+from skulens.core.database import Database
 from skulens.jobs.schemas import Output, Queue
 from skulens.storage import FileStore
 from skulens.web.callers import Role
@@ -24,9 +26,9 @@ class JobRequest(Body):
         """Return what the job works on, if only one job of its kind may work on that at a time."""
         return None
 
-    def datasets(self) -> Collection[str]:
-        """Return the names of the datasets that the job reads."""
-        return ()
+    def make_upload(self, db: Database) -> AbstractContextManager[IO[bytes] | None]:
+        """Return a context that gives a file for `POST /v1/jobs` to store with the job, or None."""
+        return nullcontext()
 
     def models(self) -> Sequence[str]:
         """Return the ids of the models that cannot be deleted until the job ends."""
@@ -61,4 +63,4 @@ class JobKind:
     role: Role = Role.ADMIN  # the lowest that may submit it
     queue: Queue | Callable[[Any], Queue] = Queue.CPU  # or a function of the request
     files: JobFiles = JobFiles()  # noqa: RUF009
-    by_name: bool = False  # whether `POST /v1/jobs` takes it. Any other kind has a route of its own, or none
+    submittable: bool = False  # whether `POST /v1/jobs` takes it. Others have a route of their own, or none

@@ -1,13 +1,20 @@
-"""The routes that list, cancel, retry and delete jobs, and that download their outputs."""
+"""The routes that submit, list, cancel, retry and delete jobs, and that download their outputs."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import PlainTextResponse
+from pydantic import Field, create_model
 
 from skulens.core.paging import Page
+from skulens.core.problems import Forbidden
 from skulens.jobs import service
+from skulens.jobs.kinds import JobKind
 from skulens.jobs.schemas import Job, JobQuery, JobSummary, Output
+from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.web.callers import Role
 from skulens.web.downloads import ZIP, download, file_responses
 from skulens.web.guard import guarded_router
@@ -21,6 +28,32 @@ _KEY_HEADER = Header(alias="Idempotency-Key", pattern=r"^[ -~]{1,255}$", descrip
 IdempotencyKey = Annotated[str | None, _KEY_HEADER]
 
 
+def submission_router(all_kinds: Sequence[JobKind]) -> APIRouter:
+    """Return a router with `POST /v1/jobs`, whose body is the request of any `submittable` kind."""
+    kinds = {kind.name: kind for kind in all_kinds if kind.submittable}
+    submitters = guarded_router(min((kind.role for kind in kinds.values()), key=list(Role).index), tag="jobs")
+    body: Any = Annotated[reduce(or_, map(_with_kind_field, kinds.values())), Field(discriminator="kind")]
+
+    @submitters.post("/jobs", status_code=202)
+    def submit_job(body: body, db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
+        """Queue a job of the kind that `kind` names. A field that is left out has its default."""
+        order = Order(kinds[body.kind], body, caller, key)
+        if not caller.role.includes(order.kind.role):
+            detail = f"This needs a key with the {order.kind.role} role; yours has the {caller.role} role."
+            raise Forbidden("forbidden", detail)
+        order.request.check(files)
+        with order.request.make_upload(db) as upload:
+            return submit_with_file(db, files, order, upload) if upload else submit(db, order)
+
+    return submitters
+
+
+def _with_kind_field(kind: JobKind) -> Any:
+    """Return a kind's request with the field `kind`, which tells the bodies apart and is no parameter of the job."""
+    name: Any = Literal[kind.name], Field(exclude=True)
+    return create_model(kind.request.__name__, __base__=kind.request, __doc__=kind.request.__doc__, kind=name)
+
+
 def _own_job_id(id: str, db: Db, caller: CurrentCaller) -> str:
     """Return the id in the path, if the caller may see that job."""
     service.require_own(db, caller, job_id=id)
@@ -32,19 +65,19 @@ OwnJob = Annotated[str, Depends(_own_job_id)]
 
 @router.get("/jobs")
 def list_jobs(query: Annotated[JobQuery, Query()], db: Db, caller: CurrentCaller) -> Page[JobSummary]:
-    """Lists jobs, newest first. An operator sees only those that were submitted with the same key."""
+    """List jobs, newest first. An operator sees only those that were submitted with the same key."""
     return service.list_jobs(db, caller, query=query)
 
 
 @router.get("/jobs/{id}")
 def get_job(id: OwnJob, db: Db) -> Job:
-    """Returns a job, with its progress and any result."""
+    """Return a job, with its progress and any result."""
     return service.get_job(db, job_id=id)
 
 
 @router.get("/jobs/{id}/log", response_class=PlainTextResponse)
 def get_job_log(id: OwnJob, db: Db) -> Response:
-    """Returns the newest lines of a job's log, as plain text."""
+    """Return the newest lines of a job's log, as plain text."""
     return PlainTextResponse(service.read_log(db, job_id=id), headers={"X-Content-Type-Options": "nosniff"})
 
 
@@ -68,17 +101,17 @@ _add_download(Output.EXPORT, "catalogue.zip", ZIP, "The catalogue that a job exp
 
 @router.post("/jobs/{id}/cancel", status_code=202)
 def cancel_job(id: OwnJob, db: Db) -> Job:
-    """Cancels a job. A queued one ends at once, a running one shortly, and a finished one stays as it is."""
+    """Cancel a job. A queued one ends at once, a running one shortly, and a finished one stays as it is."""
     return service.cancel_job(db, job_id=id)
 
 
 @router.post("/jobs/{id}/retry", status_code=202)
 def retry_job(id: OwnJob, db: Db) -> Job:
-    """Queues a failed or cancelled job again, under the same id. Training goes on from its checkpoint."""
+    """Queue a failed or cancelled job again, under the same id. Training goes on from its checkpoint."""
     return service.retry_job(db, job_id=id)
 
 
 @router.delete("/jobs/{id}", status_code=204)
 def delete_job(id: OwnJob, db: Db, files: Files) -> None:
-    """Deletes a job that has ended, with its log, outputs and checkpoint. A model or dataset that it made stays."""
+    """Delete a job that has ended, with its log, outputs and checkpoint. A model or dataset that it made stays."""
     service.delete_job(db, files, job_id=id)

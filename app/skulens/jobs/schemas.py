@@ -4,11 +4,12 @@ import enum
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from skulens.core.paging import Paging
 from skulens.core.text import ShortLine
 from skulens.web.errors import Cause
+from skulens.web.schemas import RowSchema
 
 
 class State(enum.StrEnum):
@@ -40,7 +41,7 @@ class Output(enum.StrEnum):
     EXPORT = "export"
 
 
-class Progress(BaseModel):
+class Progress(RowSchema):
     """The share of a job that is done, and what it is doing."""
 
     fraction: float
@@ -48,7 +49,7 @@ class Progress(BaseModel):
     seconds_left: int | None = Field(None, description="An estimate, while the job runs.")
 
 
-class JobSummary(BaseModel):
+class JobSummary(RowSchema):
     """A job as it is listed."""
 
     id: str

@@ -132,5 +132,4 @@ def _find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
 
 
 def _summary(row: JobRow) -> JobSummary:
-    columns = {name: getattr(row, name) for name in JobSummary.model_fields.keys() - {"id", "progress"}}
-    return JobSummary(id=JOB_IDS.show(row.id), progress=Progress.model_validate(row, from_attributes=True), **columns)
+    return JobSummary.from_row(row, id=JOB_IDS.show(row.id), progress=Progress.from_row(row))

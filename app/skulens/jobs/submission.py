@@ -3,11 +3,11 @@
 import uuid
 from typing import IO, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skulens.core import limits
-from skulens.core.database import Database
+from skulens.core.database import Database, count_rows
 from skulens.core.problems import Conflict, Invalid, Problem
 from skulens.jobs.kinds import JobKind, JobRequest
 from skulens.jobs.schemas import UNFINISHED, Job, State
@@ -90,8 +90,8 @@ def _add(session: Session, order: Order, upload: str | None) -> JobRow:
     """Add an order's row, if its request is admitted and its queue has room."""
     datasets = order.request.admit(session) or {}
     queue = order.kind.queue(order.request) if callable(order.kind.queue) else order.kind.queue
-    waiting = select(func.count()).where(JobRow.state == State.QUEUED, JobRow.queue == queue)
-    if session.execute(waiting).scalar_one() >= limits.QUEUED_JOBS:
+    waiting = select(JobRow.id).where(JobRow.state == State.QUEUED, JobRow.queue == queue)
+    if count_rows(session, waiting) >= limits.QUEUED_JOBS:
         raise Conflict("too_many_jobs", f"{limits.QUEUED_JOBS:,} jobs are waiting already. Wait, or cancel some.")
     row = JobRow(
         kind=order.kind.name,

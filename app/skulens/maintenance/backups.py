@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import CatalogueRow, ReferenceRow, SkuRow
 from skulens.core.archives import is_intact_zip
-from skulens.core.database import Database, migrate, now, require_current
+from skulens.core.database import Database, count_rows, migrate, now, require_current
 from skulens.core.problems import SetupError, is_disk_full
 from skulens.core.settings import Settings, sqlite_url
 from skulens.keys.tables import KeyRow
@@ -261,5 +261,4 @@ def _for_each_file(work: Callable[[str], None], names: Sequence[str], progress: 
 
 def _counts(session: Session) -> tuple[int, int]:
     """Return the numbers of SKUs and of references."""
-    skus, references = (session.execute(select(func.count(row.id))).scalar_one() for row in (SkuRow, ReferenceRow))
-    return skus, references
+    return count_rows(session, select(SkuRow.id)), count_rows(session, select(ReferenceRow.id))

@@ -97,6 +97,7 @@ def features(evidence: Evidence) -> Floats:
 
 
 def sigmoid(logits: Floats) -> Floats:
+    """Return the logistic function, in a form that cannot overflow."""
     return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 

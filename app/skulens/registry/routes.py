@@ -30,7 +30,7 @@ exporters = guarded_router(EXPORT_INDEX.role, tag="models")
 
 @router.get("/models")
 def list_models(query: Annotated[ModelQuery, Query()], db: Db) -> Page[Model]:
-    """Lists the models for one task: the built-in ones, and then the rest, oldest first."""
+    """List the models for one task: the built-in ones, and then the rest, oldest first."""
     return service.list_models(db, query=query)
 
 
@@ -38,7 +38,7 @@ def list_models(query: Annotated[ModelQuery, Query()], db: Db) -> Page[Model]:
 def add_model(
     form: Annotated[ModelForm, MULTIPART], db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None
 ) -> Job:
-    """Checks and registers a model that was trained elsewhere. The job's result has its id."""
+    """Check and register a model that was trained elsewhere. The job's result has its id."""
     require_zip(form.file.file)
     request = AddModel(name=form.name, sha256=content_hash(form.file.file))
     return submit_with_file(db, files, Order(ADD_MODEL, request, caller, key), form.file.file)
@@ -46,29 +46,29 @@ def add_model(
 
 @router.get("/models/{id}")
 def get_model(id: ModelId, db: Db) -> Model:
-    """Returns a model, with its scores."""
+    """Return a model, with its scores."""
     return service.get_model(db, model_id=id)
 
 
 @router.get("/models/{id}/bundle", response_class=Response, responses=file_responses(ZIP))
 def get_model_bundle(id: ModelId, models: Annotated[ModelLoader, app_state("models")]) -> Response:
-    """Returns the model as a ZIP, which can be uploaded to another installation."""
+    """Return the model as a ZIP, which can be uploaded to another installation."""
     return download(*models.stream(id), filename=f"{id}.zip", media_type=ZIP)
 
 
 @activators.post("/models/{id}/activate", status_code=202)
 def activate_model(id: ModelId, db: Db, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
-    """Embeds the catalogue with this model while lookups go on, and then switches to it."""
+    """Make this model the active one of its task. An encoder first embeds the catalogue, while lookups go on."""
     return submit(db, Order(ACTIVATE, Activate(model=id), caller, key))
 
 
 @exporters.post("/models/{id}/index", status_code=202)
 def export_index(id: ModelId, db: Db, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
-    """Writes the catalogue as a FAISS index of this model's embeddings. Fetch it from `/v1/jobs/{id}/index`."""
+    """Write the catalogue as a FAISS index of this model's embeddings. Fetch it from `/v1/jobs/{id}/index`."""
     return submit(db, Order(EXPORT_INDEX, ExportIndex(model=id), caller, key))
 
 
 @router.delete("/models/{id}", status_code=204)
 def delete_model(id: ModelId, db: Db, files: Files, settings: Annotated[Settings, app_state("settings")]) -> None:
-    """Deletes an inactive model, with its embeddings."""
+    """Delete an inactive model, with its embeddings."""
     service.delete_model(db, files, settings, model_id=id)

@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from skulens.core.paging import Paging
 from skulens.core.text import ShortLine
 from skulens.vision.bundle import Task
-from skulens.web.schemas import Body, optional_input
+from skulens.web.schemas import Body, RowSchema, optional_input
 
 ModelId = ShortLine
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -25,10 +25,8 @@ class Source(enum.StrEnum):
     UPLOADED = "uploaded"
 
 
-class Score(BaseModel):
+class Score(RowSchema):
     """A model's accuracy on one dataset, by one protocol."""
-
-    model_config = ConfigDict(from_attributes=True)
 
     dataset: ShortLine
     exam: ShortLine = Field(description="Two scores can be compared if they have the same `exam` and `protocol`.")
@@ -50,7 +48,7 @@ class Comparison(BaseModel):
     active_top1: float
 
 
-class Model(BaseModel):
+class Model(RowSchema):
     """A model in the registry."""
 
     id: str

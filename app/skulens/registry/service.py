@@ -6,11 +6,11 @@ from itertools import product
 from shutil import rmtree
 from tempfile import TemporaryFile
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from skulens.core import limits
-from skulens.core.database import Database
+from skulens.core.database import Database, count_rows
 from skulens.core.paging import Page, paginate
 from skulens.core.problems import Conflict, Invalid, NotFound
 from skulens.core.settings import Settings
@@ -81,7 +81,7 @@ def stream_packed(bundle: Bundle) -> tuple[int, Iterator[bytes]]:
 
 def check_room(session: Session) -> None:
     """Raise `Conflict` if the registry is full."""
-    if session.execute(select(func.count(ModelRow.number))).scalar_one() >= limits.MODELS:
+    if count_rows(session, select(ModelRow.number)) >= limits.MODELS:
         raise Conflict("too_many_models", f"There are {limits.MODELS:,} models already. Delete some first.")
 
 
@@ -103,7 +103,7 @@ def require_model(session: Session, model_id: str, *, task: Task | None = None) 
 def scores_of(session: Session, model_id: str) -> list[Score]:
     """Return a model's scores, newest first."""
     rows = session.scalars(select(ScoreRow).where(ScoreRow.model == model_id).order_by(ScoreRow.id.desc()))
-    return [Score.model_validate(row) for row in rows]
+    return [Score.from_row(row) for row in rows]
 
 
 def add_scores(session: Session, model_id: str, scores: Iterable[Score]) -> None:
@@ -137,6 +137,4 @@ def find_comparison(scores: Iterable[Score], active: str, active_scores: Iterabl
 def _show(session: Session, row: ModelRow) -> Model:
     active, scores = active_id(session, row.task), scores_of(session, row.id)
     comparison = None if row.id == active else find_comparison(scores, active, scores_of(session, active))
-    derived = {"active": row.id == active, "scores": scores, "comparison": comparison}
-    columns = {name: getattr(row, name) for name in Model.model_fields if name not in derived}
-    return Model.model_validate(columns | derived)
+    return Model.from_row(row, active=row.id == active, scores=scores, comparison=comparison)

@@ -6,12 +6,11 @@ from typing import Annotated
 from fastapi import UploadFile
 from pydantic import BaseModel, Field, StrictInt
 
-from skulens.catalogue.schemas import RowSchema
 from skulens.core import limits
 from skulens.core.text import Code, Name, ShortLine
 from skulens.lookup.schemas import Match
 from skulens.matching.matcher import Status
-from skulens.web.schemas import Body, omittable, optional_input
+from skulens.web.schemas import Body, RowSchema, omittable, optional_input
 
 _CREATES = "Creates the SKU if it is missing."
 _CropLimit = Annotated[StrictInt, Field(ge=0, le=limits.REVIEW_CROPS)]

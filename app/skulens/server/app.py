@@ -9,7 +9,6 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from importlib import import_module
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
@@ -17,18 +16,27 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
 
+from skulens.calibration import routes as calibration
+from skulens.catalogue import routes as catalogue
 from skulens.console import routes as console
 from skulens.core.database import Database
 from skulens.core.metrics import Metrics
 from skulens.core.problems import Unavailable
 from skulens.core.processes import exit_quickly, log_to_stderr
 from skulens.core.settings import Settings, read_settings
-from skulens.experiments.routes import submission_router
+from skulens.datasets import routes as datasets
+from skulens.experiments import routes as experiments
+from skulens.imports import routes as imports
+from skulens.jobs import routes as jobs
+from skulens.keys import routes as keys
 from skulens.keys.service import caller_by_key
 from skulens.keys.sessions import caller_by_session
+from skulens.lookup import routes as lookup
 from skulens.lookup.service import Lookups
 from skulens.recognition.live import Live
+from skulens.registry import routes as registry
 from skulens.registry.loader import ModelLoader
+from skulens.review import routes as review
 from skulens.review.feedback import Feedback
 from skulens.review.retention import keep_unsure
 from skulens.server import probes
@@ -40,9 +48,21 @@ from skulens.web.rates import RateLimiter
 
 log = logging.getLogger(__name__)
 
-# Every router in the `routes.py` of these packages is served, in this order.
-_CATALOGUE_PACKAGES = ["lookup", "catalogue", "imports", "review", "calibration"]
-_OPERATION_PACKAGES = ["keys", "datasets", "experiments", "jobs", "registry"]
+# Every router in these modules is served, in this order.
+_ROUTES = [
+    lookup,
+    catalogue,
+    imports,
+    review,
+    calibration,
+    keys,
+    datasets,
+    experiments,
+    jobs,
+    registry,
+    probes,
+    console,
+]
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -71,10 +91,8 @@ def create_app(settings: Settings) -> FastAPI:
     state.feedback = Feedback(db, state.files, state.encoder_of)
     state.admission = Admission(queue_seconds=settings.queue_seconds, seconds_per_crop=state.metrics.seconds_per_crop)
     state.request_rate = RateLimiter("requests")
-    modules = [import_module(f"skulens.{package}.routes") for package in _CATALOGUE_PACKAGES + _OPERATION_PACKAGES]
-    modules += [probes, console]
-    routers = [each for module in modules for each in vars(module).values() if isinstance(each, APIRouter)]
-    for router in [*routers, submission_router(JOB_KINDS)]:
+    routers = [each for module in _ROUTES for each in vars(module).values() if isinstance(each, APIRouter)]
+    for router in [*routers, jobs.submission_router(JOB_KINDS)]:
         app.include_router(router)
     app.mount("/console/static", console.Assets())
     add_exception_handlers(app)

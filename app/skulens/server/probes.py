@@ -31,19 +31,19 @@ class Readiness(Health):
 
 @router.get("/healthz")
 async def health() -> Health:
-    """Answers 200 while the process lives."""
+    """Answer 200 while the process lives."""
     return Health(status="alive")
 
 
 @router.get("/readyz")
 def readiness(live: Current) -> Readiness:
-    """Answers 503, with the reason, until lookups work."""
+    """Answer 503, with the reason, until lookups work."""
     return Readiness(status="ready", model=live.get_ready())
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(counters: Counters) -> Response:
-    """Returns Prometheus text, summed over the API processes."""
+    """Return Prometheus text, summed over the API processes."""
     return Response(counters.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

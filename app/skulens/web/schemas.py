@@ -1,6 +1,6 @@
-"""The base class of request bodies, and helpers for their optional fields."""
+"""The base classes of request bodies and responses, and helpers for optional fields."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -20,6 +20,15 @@ class Body(BaseModel):
         if isinstance(given, dict) and len(given) > limits.FIELDS:
             raise TooLarge("request_too_large", f"The body has {len(given):,} fields; the limit is {limits.FIELDS}.")
         return given
+
+
+class RowSchema(BaseModel):
+    """The base class of responses that take most of their fields from a row."""
+
+    @classmethod
+    def from_row(cls, row: object, **given: Any) -> Self:
+        """Return a response with the fields given, and each other field from the row's attribute of that name."""
+        return cls(**{name: getattr(row, name) for name in cls.model_fields if name not in given}, **given)
 
 
 def omittable(description: str | None = None) -> Any:

@@ -143,13 +143,13 @@ def test_coco_boxes_become_store_photos_of_one_group(api, worker):
 def test_an_import_goes_on_after_a_crash_and_through_a_change_of_model(api, worker, db, settings, monkeypatch):
     other, write, pages = worker.add_model(linear_bundle()), picture_import.PictureImport._write, []
 
-    def eventful(self, model, sweeps, page, embeddings):
-        pages.append((model, len(embeddings)))
+    def eventful(self, basis, page, embeddings):
+        pages.append((basis.model, len(embeddings)))
         if len(pages) == 2:
             raise KeyboardInterrupt
         if len(pages) == 4:
             worker.activate(other)
-        write(self, model, sweeps, page, embeddings)
+        write(self, basis, page, embeddings)
 
     monkeypatch.setattr(picture_import, "_PAGE", 4)
     monkeypatch.setattr(picture_import.PictureImport, "_write", eventful)

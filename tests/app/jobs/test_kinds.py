@@ -25,7 +25,7 @@ def run(context, *, active):
         return Outcome({"skus": session.scalar(select(func.count()).where(SkuRow.active == active))})
 
 
-COUNT_SKUS = JobKind(name="count-skus", request=CountSkus, role=Role.OPERATOR, runner=__name__, by_name=True)
+COUNT_SKUS = JobKind(name="count-skus", request=CountSkus, role=Role.OPERATOR, runner=__name__, submittable=True)
 
 
 @pytest.fixture

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Select, exists, func, insert, select
+from sqlalchemy import Select, exists, insert, select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.state import lock_catalogue
 from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow
+from skulens.core.database import count_rows
 from skulens.jobs.context import Context, JobFailed, Report
 from skulens.storage import picture_name
 from skulens.vision import Encoder, ImageError, read_crop
@@ -38,7 +39,7 @@ class Embedder:
         Each page is committed by itself, so a job that is cut short loses a page at most.
         """
         with self._context.db.read() as session:
-            total = session.execute(select(func.count()).select_from(self._select_missing().subquery())).scalar_one()
+            total = count_rows(session, self._select_missing())
         after = done = 0
         while True:
             with self._context.db.read() as session:
