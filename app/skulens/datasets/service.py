@@ -1,6 +1,7 @@
 """Reading and deleting datasets, and the snapshot by which a job reads the catalogue as one."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryFile
@@ -76,8 +77,8 @@ def catalogue_snapshot(db: Database) -> Iterator[IO[bytes]]:
 
 
 def pictures_in_snapshot(snapshot: bytes) -> list[str]:
-    """Return the stored files that a snapshot of the catalogue names."""
-    return [picture_name(json.loads(line)[0]) for line in snapshot.splitlines()]
+    """Return the stored files that a snapshot of the catalogue names. A damaged one gives those that are legible."""
+    return [picture_name(sha256.decode()) for sha256 in re.findall(rb'(?m)^\["([0-9a-f]{64})"', snapshot)]
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow | None:

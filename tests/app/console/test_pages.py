@@ -293,7 +293,7 @@ def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, ap
     job = ok(upload(api, "/v1/datasets", photos(), name="aisle"), 202)["id"]
     wait_for(lambda: ok(api.get(f"/v1/jobs/{job}"))["finished_at"])
     visit(page, "Keys")
-    page.get_by_label("CurrentCaller or what").fill("till")
+    page.get_by_label("Who or what").fill("till")
     press(page, "Create the key")
     keys = {
         "lookup": page.get_by_label("The new key").input_value(),

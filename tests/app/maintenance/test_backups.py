@@ -16,7 +16,7 @@ from skulens_training.engine.progress import silent
 from tests.support.api import ADMIN_KEY, InProcess, bearer, ok, problem
 from tests.support.databases import on_sqlite
 from tests.support.imports import send
-from tests.support.jobs import linear_bundle, photos, png, stored, upload
+from tests.support.jobs import TRAIN, linear_bundle, photos, png, stored, upload
 from tests.support.pictures import packshot
 
 LISTS = [
@@ -212,3 +212,15 @@ def test_a_damaged_picture_is_not_passed_on_and_sending_it_again_repairs_it(api,
     else:
         worker.result(send(api, {"a/1.png": packshot(0)}))
     assert api.get("/v1/references/ref_1/image").content == packshot(0)
+
+
+@on_sqlite
+def test_a_jobs_damaged_snapshot_stops_neither_a_backup_nor_a_restore(api, settings, tmp_path):
+    for sku in "abcd":
+        api.register(sku, *(png(sku, view) for view in range(3)))
+    ok(api.post("/v1/jobs", json=TRAIN | {"dataset": "catalogue"}), 202)
+    back_up(settings, folder := tmp_path / "backup", silent)
+    for snapshot in (*settings.storage_dir.glob("uploads/*"), *folder.glob("files/uploads/*")):
+        snapshot.write_bytes(snapshot.read_bytes()[:100])
+    restored = restore(elsewhere(tmp_path), folder, silent)
+    assert (restored.files, len(restored.faults), len(back_up(settings, folder, silent).faults)) == (12, 1, 1)
