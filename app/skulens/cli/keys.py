@@ -27,7 +27,7 @@ def list_keys(client: Client, as_json: AsJson = False) -> None:
 @keys.api_command()
 def create(
     client: Client,
-    name: Annotated[str, typer.Argument(help="CurrentCaller or what will use it.")],
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")],
     role: Annotated[Literal["lookup", "operator", "admin"], typer.Option()] = "lookup",
     requests_per_minute: PerMinute = None,
     crops_per_minute: PerMinute = None,

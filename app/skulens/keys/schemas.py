@@ -25,7 +25,7 @@ class Rates(Body):
 class KeyCreate(Rates):
     """A key to create."""
 
-    name: Name = Field(description="CurrentCaller or what uses it.")
+    name: Name = Field(description="Who or what uses it.")
     role: Role
 
 
