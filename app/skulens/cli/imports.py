@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from skulens.cli.client import Client, Failure, as_utf8
-from skulens.cli.job_progress import download_output, finish, follow
+from skulens.cli.job_progress import download_output, finish
 from skulens.cli.options import AsJson, Kind, Target, Wait
 from skulens.cli.output import counted, warn
 from skulens.cli.picture_urls import fetch_into
@@ -42,8 +42,7 @@ def import_catalogue(
         upload, errors = _prepare_upload(path, Path(temporary, f"{path.resolve().stem[:100]}.zip"), encoding)
         warn(*errors)
         job = upload_file(client, _ROUTE, upload, dry_run=str(dry_run), kind=kind, layout=layout, encoding=encoding)
-    job = follow(client, job) if wait else job
-    finish(client, job, wait=wait, as_json=as_json)
+    job = finish(client, job, wait=wait, as_json=as_json)
     count = len(errors) + (job["result"] or {}).get("problem_count", 0)
     if count:
         raise Failure(f"{counted(count, 'problem')}. Put right what is listed, and import again.")

@@ -21,8 +21,8 @@ def job_route(job_id: str) -> str:
     return f"/v1/jobs/{segment(job_id)}"
 
 
-def finish(client: Client, job: Json, *, wait: bool, as_json: bool) -> None:
-    """Follow a job if `wait` is set, and print its result. Raise `Failure` if it failed or was cancelled."""
+def finish(client: Client, job: Json, *, wait: bool, as_json: bool) -> Json:
+    """Follow a job if `wait` is set, print its result, and return it. Raise `Failure` if it failed or was cancelled."""
     job = follow(client, job) if wait else job
     if as_json:
         print_json(job)
@@ -31,6 +31,7 @@ def finish(client: Client, job: Json, *, wait: bool, as_json: bool) -> None:
     elif not wait:
         say(job["id"])
     _require_success(job)
+    return job
 
 
 def download_output(client: Client, job: Json, output: str, target: Path) -> Json:

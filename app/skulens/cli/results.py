@@ -2,6 +2,7 @@
 
 from skulens.cli.client import Json
 from skulens.cli.output import counted, print_table, say, warn
+from skulens.imports.entries import Issue, Location
 from skulens.recipes.sweeps import label
 
 METRIC_HEADERS = ("Top-1", "Top-5", "Macro-F1")
@@ -33,10 +34,8 @@ def show_problems(job: Json) -> None:
     """Print to standard error what an import or an export left out."""
     problems = job["result"]["problems"]
     for problem in problems:
-        row = f"row {problem['row']}" if "row" in problem else None
-        place = ", ".join(filter(None, [problem.get("table", problem["file"]), problem.get("sheet"), row]))
-        picture = f"{problem['file']}: " if "table" in problem else ""
-        warn(f"{place}: {picture}{problem['detail']}")
+        location = Location(problem.get("table", problem["file"]), problem.get("sheet"), problem.get("row"))
+        warn(str(Issue(location, problem["detail"], picture=problem["file"])))
     if "problems" in job["outputs"] and job["result"]["problem_count"] > len(problems):
         warn(f"There are more. `skulens jobs problems {job['id']}` saves them all.")
 

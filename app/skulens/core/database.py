@@ -1,7 +1,7 @@
 """Connections, transactions and migrations. Leaving a `write()` block is the only commit."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
@@ -64,11 +64,9 @@ class Database:
         snapshot = {"begin": "BEGIN"} if self._writer.name == "sqlite" else {"isolation_level": "REPEATABLE READ"}
         self._reader = self._writer.execution_options(**snapshot)
 
-    @contextmanager
-    def read(self) -> Iterator[Session]:
+    def read(self) -> AbstractContextManager[Session]:
         """Open a transaction that sees one snapshot."""
-        with Session(self._reader) as session:
-            yield session
+        return Session(self._reader)
 
     def first(self, query: sa.Select[*tuple[Any, ...]], **parameters: object) -> sa.Row[*tuple[Any, ...]] | None:
         """Return the first row of a query, or None.

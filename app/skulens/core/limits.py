@@ -1,4 +1,4 @@
-"""Limits on sizes and counts, which docs/api.md lists. The limits on one image are in `vision.decode`."""
+"""Limits on sizes and counts, which docs/api.md lists. The limits on one image are in `vision.decoder`."""
 
 UPLOAD_BYTES = 512 * 2**20
 JSON_BYTES = 16 * 2**20

@@ -7,12 +7,30 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from skulens.core.problems import SetupError
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _fits_a_header(key: SecretStr | None) -> SecretStr | None:
+    if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+        raise ValueError("must be ASCII with no spaces, as it travels in an HTTP header")
+    return key
+
+
+def _is_a_folder_or_a_bucket(url: str | None) -> str | None:
+    if url and "://" in url and not re.match(r"file:///|s3://[^/]", url):
+        raise ValueError("must be a folder, a file:/// URL or s3://BUCKET")
+    return url
+
+
+def _is_redis(url: str | None) -> str | None:
+    if url and not url.startswith(("redis://", "rediss://")):
+        raise ValueError("must be a redis:// or rediss:// URL")
+    return url
 
 
 class Settings(BaseSettings):
@@ -23,35 +41,14 @@ class Settings(BaseSettings):
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("skulens", appauthor=False))
     cache_dir: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("skulens", appauthor=False))
     weights_dir: Folder | None = None
-    admin_key: SecretStr | None = None
+    admin_key: Annotated[SecretStr | None, AfterValidator(_fits_a_header)] = None
     model: str | None = None
     database_url: str | None = None
-    storage_url: str | None = None
-    broker_url: str | None = None
+    storage_url: Annotated[str | None, AfterValidator(_is_a_folder_or_a_bucket)] = None
+    broker_url: Annotated[str | None, AfterValidator(_is_redis)] = None
     threads: PositiveInt | None = None
     arithmetic: Literal["auto", "float32", "bfloat16", "int8-weights"] = "auto"
     queue_seconds: float = Field(60, gt=0, le=3_600)
-
-    @field_validator("admin_key")
-    @classmethod
-    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
-            raise ValueError("must be ASCII with no spaces, as it travels in an HTTP header")
-        return key
-
-    @field_validator("storage_url")
-    @classmethod
-    def _is_a_folder_or_a_bucket(cls, url: str | None) -> str | None:
-        if url and "://" in url and not re.match(r"file:///|s3://[^/]", url):
-            raise ValueError("must be a folder, a file:/// URL or s3://BUCKET")
-        return url
-
-    @field_validator("broker_url")
-    @classmethod
-    def _is_redis(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("redis://", "rediss://")):
-            raise ValueError("must be a redis:// or rediss:// URL")
-        return url
 
     @property
     def database(self) -> str:

@@ -22,6 +22,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_ROWS = 100  # the header must be among this many filled rows
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_XML_PARTS = (".xml", ".rels")
 _KEPT_AS_TEXT = re.compile(r'\A(?:="([^"]*)"|\'(\d+))\Z')  # how exports keep a spreadsheet from dropping zeros
 _MAX_EXACT = 10**15  # a spreadsheet keeps 15 digits
 
@@ -106,10 +107,8 @@ class Document:
         warnings.filterwarnings("ignore", module="openpyxl")  # it warns of styles that it could not save again
         file, max_bytes = io.BytesIO(self.content), limits.WORKBOOK_XML_BYTES
         with _workbook_errors():
-            if (
-                sum(part.file_size for part in ZipFile(file).infolist() if part.filename.endswith((".xml", ".rels")))
-                > max_bytes
-            ):
+            xml_bytes = sum(part.file_size for part in ZipFile(file).infolist() if part.filename.endswith(_XML_PARTS))
+            if xml_bytes > max_bytes:
                 raise ReadError(f"The workbook unpacks to over {max_bytes // 2**30} GiB, the limit. Split it.")
             load = partial(openpyxl.load_workbook, read_only=True, data_only=True, keep_links=False)
             try:
@@ -181,7 +180,7 @@ def _without_declared_sizes(workbook: io.BytesIO) -> io.BytesIO:
     """Return a copy of a workbook's XML parts, in which no sheet declares its size."""
     copy = io.BytesIO()
     with ZipFile(workbook) as source, ZipFile(copy, "w", ZIP_DEFLATED) as target:
-        for name in (name for name in source.namelist() if name.endswith((".xml", ".rels"))):
+        for name in (name for name in source.namelist() if name.endswith(_XML_PARTS)):
             with source.open(name) as part, target.open(name, "w", force_zip64=True) as out:
                 out.write(re.sub(rb"<(\w+:)?dimension [^>]*/>", b"", part.read(2**16)))
                 shutil.copyfileobj(part, out)

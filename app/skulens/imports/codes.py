@@ -1,4 +1,4 @@
-"""Record a known SKU by whatever a file calls it."""
+"""An index that finds a known SKU by whatever a file calls it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Record the SKU of a picture that no table names, from its folder or its file name."""
+"""Finding the SKU of a picture that no table names, from its folder or its file name."""
 
 import enum
 import posixpath

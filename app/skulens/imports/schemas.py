@@ -1,3 +1,5 @@
+"""The form that starts an import."""
+
 from typing import Annotated
 
 from fastapi import UploadFile

@@ -4,11 +4,11 @@ import hashlib
 import secrets
 from typing import Any
 
-from sqlalchemy import Row, bindparam, func, select
+from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from skulens.core import limits
-from skulens.core.database import Database, now
+from skulens.core.database import Database, count_rows, now
 from skulens.core.ids import Ids
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict, SetupError
@@ -42,7 +42,7 @@ def create_key(db: Database, *, body: KeyCreate) -> NewKey:
     """Create a key, and return it with its secret. Only the secret's hash is stored."""
     secret = new_secret()
     with db.write() as session:
-        if session.execute(select(func.count()).where(KeyRow.revoked_at.is_(None))).scalar_one() >= limits.KEYS:
+        if count_rows(session, VALID_KEYS) >= limits.KEYS:
             raise Conflict("too_many_keys", f"There are {limits.KEYS:,} keys already. Revoke some first.")
         row = KeyRow(**body.model_dump(), sha256=hashed(secret))
         session.add(row)

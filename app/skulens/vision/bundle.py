@@ -103,5 +103,6 @@ def graph_input(bundle: Bundle, crops: Sequence[NDArray[np.uint8]]) -> NDArray[n
 
 
 def file_sha256(path: Path) -> str:
+    """Return the SHA-256 of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

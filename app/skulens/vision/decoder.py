@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from skulens.vision.colour import to_srgb
@@ -85,25 +85,21 @@ def media_type(file: IO[bytes]) -> str:
     return "image/jpeg" if image_format == "MPO" else f"image/{image_format.lower()}"
 
 
-def check_bytes(size: int) -> None:
-    """Raise `ImageError` if a file of `size` bytes is empty or too large."""
+def _open(file: IO[bytes]) -> Image.Image:
+    """Read the header alone, and refuse a file that is empty or past the limits."""
+    size = file.seek(0, io.SEEK_END)
     if size == 0:
         raise ImageError("empty_image", "The file is empty.")
     if size > MAX_BYTES:
         raise ImageError(
             "image_too_large", f"The file has {size:,} bytes; the limit is {MAX_BYTES // 2**20} MiB. Save it as a JPEG."
         )
-
-
-def _open(file: IO[bytes]) -> Image.Image:
-    """Read the header alone, and refuse what is past the limits."""
-    check_bytes(file.seek(0, io.SEEK_END))
     file.seek(0)
     try:
         image = Image.open(file, formats=_FORMATS)
     except Image.DecompressionBombError as error:
         raise _too_many_pixels("too many") from error
-    except (UnidentifiedImageError, OSError, ValueError, RuntimeError, EOFError, OverflowError) as error:
+    except (OSError, ValueError, RuntimeError, EOFError, OverflowError) as error:
         raise _unreadable(file) from error
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise _too_many_pixels(f"{image.width:,} x {image.height:,}")

@@ -29,10 +29,12 @@ class _Quota:
         self._unit = unit
         self._by_key = Counter[int]()
 
-    def check(self, key: int, limit: float, *, unit_seconds: float = 0) -> None:
-        """Raise a 429 if the key holds half of `limit`, or a 503 if all keys together hold all of it.
+    @contextmanager
+    def holding(self, key: int, amount: int, limit: float, *, unit_seconds: float = 0) -> Iterator[None]:
+        """Count `amount` against a key while the block runs.
 
-        `Retry-After` is a quarter of the waiting work, at `unit_seconds` for each unit.
+        Raises a 429 if the key holds half of `limit` already, or a 503 if all keys together hold all of it.
+        `Retry-After` is then a quarter of the waiting work, at `unit_seconds` for each unit.
         """
         own, total = self._by_key[key], self._by_key.total()
         wait = max(math.ceil((own if own >= limit / 2 else total) * unit_seconds / 4), 2)
@@ -41,10 +43,6 @@ class _Quota:
             raise TooMany("busy", detail, retry_after=wait)
         if total >= limit:
             raise Unavailable("busy", f"Too many {self._unit} are waiting. Try again shortly.", retry_after=wait)
-
-    @contextmanager
-    def holding(self, key: int, amount: int) -> Iterator[None]:
-        """Count `amount` against a key while the block runs."""
         self._by_key[key] += amount
         try:
             yield
@@ -74,18 +72,19 @@ class Admission:
     @contextmanager
     def admitted(self, caller: Caller, size: int) -> Iterator[None]:
         """Admit a request of `size` bytes before its body is read, and count it while the block runs."""
-        self._requests.check(caller.key, limits.HELD_REQUESTS)
-        self._bytes.check(caller.key, limits.HELD_BYTES)
-        with self._requests.holding(caller.key, 1), self._bytes.holding(caller.key, size):
+        with (
+            self._requests.holding(caller.key, 1, limits.HELD_REQUESTS),
+            self._bytes.holding(caller.key, size, limits.HELD_BYTES),
+        ):
             yield
 
     async def run(self, caller: Caller, crops: int, gone: Callable[[], Awaitable[bool]], work: Callable[[], T]) -> T:
         """Run `work` on a thread of its lane, unless `gone` says that the client left while it waited."""
         lane = self._small if crops <= limits.SMALL_REQUEST else self._large
         seconds_per_crop = max(self._seconds_per_crop(), 1e-6)
-        lane.crops.check(caller.key, self._queue_seconds / seconds_per_crop, unit_seconds=seconds_per_crop)
-        self._rate.take(caller.key, crops, caller.crops_per_minute)
-        with lane.crops.holding(caller.key, crops):
+        max_crops = self._queue_seconds / seconds_per_crop
+        with lane.crops.holding(caller.key, crops, max_crops, unit_seconds=seconds_per_crop):
+            self._rate.take(caller.key, crops, caller.crops_per_minute)
             async with lane.slots:
                 if await gone():
                     raise Unavailable("busy", "The client left while its request waited, so nothing was done.")

@@ -25,7 +25,7 @@ async def _caller(request: Request) -> Any:
     return request.state.caller
 
 
-async def _turn(request: Request) -> InferencePool:
+async def _inference_pool(request: Request) -> InferencePool:
     return InferencePool(request.app.state.admission, request.state.caller, request.is_disconnected)
 
 
@@ -33,5 +33,5 @@ CurrentCaller = Annotated[Caller, Depends(_caller)]
 Db = Annotated[Database, app_state("database")]
 Files = Annotated[FileStore, app_state("files")]
 Counters = Annotated[Metrics, app_state("metrics")]
-Threads = Annotated[InferencePool, Depends(_turn)]
+Threads = Annotated[InferencePool, Depends(_inference_pool)]
 PageQuery = Annotated[Paging, Query()]

@@ -44,7 +44,7 @@ def role_of(heading: str) -> tuple[str, int] | None:
         return None
     word = re.sub(r"[\W_]", "", folded(heading))
     if found := _PATTERN.fullmatch(word):
-        return next(role for role in _MULTI_COLUMN if found[role]), 0
+        return str(found.lastgroup), 0
     return _RANKS.get(word)
 
 

@@ -29,7 +29,7 @@ def read(document: Document) -> Iterator[Record] | None:
     return chain(document.notes(), *map(_records, tables)) if any(table.header for table in tables) else None
 
 
-def split_cell(cell: str, separator: str = r"[|\n]") -> list[str]:
+def split_cell(cell: str, separator: str | re.Pattern[str] = r"[|\n]") -> list[str]:
     """Return the values in a cell that may hold several, split by a regular expression."""
     return [part.strip() for part in re.split(separator, cell) if part.strip()]
 
@@ -88,8 +88,8 @@ def _entry(row: Row, columns: Columns) -> Entry:
     entry.barcodes = [barcode for cell in values("barcodes") for barcode in parse_barcodes(cell)]
     entry.assortments = [name for cell in values("assortments") for name in split_cell(cell)]
     details = value("kind").lower() or None, value("group") or None, value("filename") or None
-    paths = [path.strip() for cell in values("images") for path in _PICTURE_SEPARATOR.split(cell)]
-    entry.pictures = [Picture(path, None, *details) for path in paths if path and not _PLACEHOLDER.fullmatch(path)]
+    paths = [path for cell in values("images") for path in split_cell(cell, _PICTURE_SEPARATOR)]
+    entry.pictures = [Picture(path, None, *details) for path in paths if not _PLACEHOLDER.fullmatch(path)]
     if active := value("active").lower():
         if active not in _YES + _NO:
             raise ReadError(f"active is {active[:40]!r}, and must be yes or no.")
