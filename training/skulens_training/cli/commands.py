@@ -6,7 +6,7 @@ import gc
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,11 @@ from skulens.recipes.sweeps import label, read_vary
 from skulens_training.cli.terminal import print_table, say, showing_progress
 from skulens_training.embedding.data.audit import summarise
 from skulens_training.embedding.evaluation.evaluation_split import describe
-from skulens_training.embedding.results import Result, Trial
+from skulens_training.embedding.results import Trial
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.runs import audit, evaluate, train
 from skulens_training.embedding.sweeps import sweep
-from skulens_training.report.table import run_table, sweep_table
+from skulens_training.report.table import sweep_table
 
 _EVALUATING = [*names_in(DATA, MODEL, EVALUATION, MACHINE), "seed", "batch_size", "train_blocks"]
 _COMMANDS = {
@@ -32,6 +32,7 @@ _COMMANDS = {
     "sweep": ("Train with each combination of some settings, and compare them on val.", list(FIELDS)),
     "audit": ("Look for duplicates, unreadable files and thin SKUs in a dataset.", names_in(DATA)),
 }
+_FUNCTIONS: dict[str, Callable[..., Any]] = {"run": train, "evaluate": evaluate, "sweep": sweep, "audit": audit}
 _NAMES = {"method": METHOD_SPECS, "encoder": ENCODERS, "preset": PRESETS}
 
 
@@ -39,16 +40,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command, and exit with 1 if it fails or 130 if it is interrupted."""
     atexit.register(gc.freeze)  # otherwise the last garbage collection takes seconds
     given = vars(_parser().parse_args(arguments))
-    command, data, out, as_json = given.pop("command"), given.pop("data"), given.pop("out", None), given.pop("json")
-    output: Any
+    command, as_json = given.pop("command"), given.pop("json")
     try:
         with showing_progress() as progress:
-            if command == "audit":
-                output = audit(data, progress=progress, **given)
-            elif command == "sweep":
-                output = sweep(data, out, read_vary(given.pop("vary")), progress=progress, **given)
-            else:
-                output = (train if command == "run" else evaluate)(data, out, progress=progress, **given)
+            if command == "sweep":
+                given["vary"] = read_vary(given["vary"])
+            output = _FUNCTIONS[command](progress=progress, **given)
     except (TrainingError, OSError) as error:
         say(str(error), stderr=True)
         sys.exit(1)
@@ -64,30 +61,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for sentence, examples in summarise(output, examples=10):
             say("\n  ".join([sentence, *examples]))
     elif command == "sweep":
-        _show_sweep(output, out)
+        _show(output, [f"{label(t['varied'])}: {t['error']}" for t in output if t["error"]], given["out"])
     else:
-        _show_run(output, RunFolder(out))
+        folder = RunFolder(given["out"])
+        _show([Trial(varied={}, folder=str(folder.path), result=output, error=None)], output["warnings"], folder.path)
+        if folder.bundle.exists():
+            say(f"Bundle: {folder.bundle}")
     if command == "sweep" and all(trial["error"] for trial in output):
         sys.exit(1)
 
 
-def _show_run(result: Result, folder: RunFolder) -> None:
-    print_table(run_table(result))
-    if result["queries"]:
-        say(describe(result["queries"]))
-    for warning in result["warnings"]:
-        say(warning)
-    say(f"Report: {folder.report}")
-    if folder.bundle.exists():
-        say(f"Bundle: {folder.bundle}")
-
-
-def _show_sweep(trials: list[Trial], out: Path) -> None:
+def _show(trials: list[Trial], warnings: list[str], out: Path) -> None:
+    """Print the table of a run or a sweep, its queries, the `warnings`, and where its report is."""
     print_table(sweep_table(trials))
     queries = [describe(t["result"]["queries"]) for t in trials if t["result"] and t["result"]["queries"]]
-    for line in [*dict.fromkeys(queries), *(f"{label(t['varied'])}: {t['error']}" for t in trials if t["error"])]:
+    for line in [*dict.fromkeys(queries), *warnings, f"Report: {out / 'report.html'}"]:
         say(line)
-    say(f"Report: {out / 'report.html'}")
 
 
 def _parser() -> argparse.ArgumentParser:

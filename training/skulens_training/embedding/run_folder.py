@@ -32,7 +32,6 @@ class RunFolder:
         self.backbone = path / "backbone"
         self.bundle = path / "bundle"
         self.report = path / "report.html"
-        self.history = path / "history.json"
 
     def checkpoint(self, stage: str = "training") -> Path:
         """Return the path of the checkpoint of training, or of another `stage`."""
@@ -100,7 +99,7 @@ class RunFolder:
 
     def save_history(self, history: list[Epoch]) -> None:
         """Write the history so far, for those who watch the run."""
-        write_json(self.history, history)
+        write_json(self.path / "history.json", history)
 
     def save_weights(self, method: Method, seen: set[str]) -> None:
         """Write the backbone, the head, and the checksums of the files that they were trained on."""

@@ -7,7 +7,7 @@ from skulens.recipes.settings import PROTOCOLS, baseline_settings
 from skulens.recipes.sweeps import label
 from skulens_training.embedding.evaluation.cost import Cost
 from skulens_training.embedding.evaluation.metrics import Metrics
-from skulens_training.embedding.results import Result, Trial
+from skulens_training.embedding.results import Trial
 
 _METRICS = {"top1": "top-1", "top5": "top-5", "macro_f1": "macro-F1"}
 _COSTS = {  # each with its unit and its decimals
@@ -23,11 +23,6 @@ class Table(NamedTuple):
 
     headers: list[str]
     rows: list[list[str]]
-
-
-def run_table(result: Result) -> Table:
-    """Return the table of a single run."""
-    return sweep_table([Trial(varied={}, folder="", result=result, error=None)])
 
 
 def sweep_table(trials: Sequence[Trial]) -> Table:

@@ -13,7 +13,7 @@ from skulens.recipes.errors import TrainingError
 from skulens.recipes.settings import Settings
 from skulens.vision import ImageError
 from skulens_training.embedding.data.duplicates import Thumbnail, cluster_duplicates, fingerprint
-from skulens_training.embedding.data.folders import PARTS, Listing, Picture, list_folder
+from skulens_training.embedding.data.folders import PARTS, Picture, list_folder
 from skulens_training.embedding.data.split import hold_out
 from skulens_training.engine.progress import Progress
 
@@ -45,7 +45,11 @@ def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Datase
     listing = list_folder(folder, labels=settings.labels, group_by=settings.group_by)
     readable, unreadable = _read(listing.pictures, progress)
     if not readable:
-        raise _no_pictures(folder, listing, unreadable)
+        hint = "Lay it out as SKU/picture.jpg, or with that in train and test folders."
+        if unused := [*unreadable, *listing.skipped]:
+            path, reason = unused[0]
+            hint += f" For one, {path.relative_to(folder)} was skipped: {reason.rstrip('.')}."
+        raise TrainingError("too_few_images", f"{folder} has no usable picture. {hint}")
     if settings.group_by and all(picture.group is None for picture in readable):
         raise TrainingError("no_groups", f"group_by is {settings.group_by!r}, and no file's name in {folder} has that.")
     pictures = _without_duplicates(readable)
@@ -119,11 +123,3 @@ def _without_duplicates(pictures: Sequence[Picture]) -> list[Picture]:
         sku = skus.pop() if len(skus) == 1 else None
         kept += (replace(same_part[0], sku=sku) for same_part in group_pictures(copies, lambda picture: picture.part))
     return sorted(kept, key=lambda picture: (PARTS.index(picture.part), picture.path))
-
-
-def _no_pictures(folder: Path, listing: Listing, unreadable: Sequence[tuple[Path, str]]) -> TrainingError:
-    detail = f"{folder} has no usable picture. Lay it out as SKU/picture.jpg, or with that in train and test folders."
-    if unused := [*unreadable, *listing.skipped]:
-        path, reason = unused[0]
-        detail += f" For one, {path.relative_to(folder)} was skipped: {reason.rstrip('.')}."
-    return TrainingError("too_few_images", detail)

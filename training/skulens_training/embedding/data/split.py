@@ -18,7 +18,7 @@ def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int)
     Every SKU keeps a picture to train on. Each of three or more gives at least one, unless its groups forbid that.
     """
     sizes = Counter[str | None](picture.sku for picture in pictures if picture.sku is not None)
-    remaining = Counter(picture.sku for picture in pictures if picture.part == "train")
+    in_train = Counter(picture.sku for picture in pictures if picture.part == "train")
     wanted = Counter({sku: max(round(share * size), 1) for sku, size in sizes.items() if size >= _MIN_TO_SPLIT})
     units = _indivisible_units(pictures) if share else []
     random.Random(f"{seed} {part}").shuffle(units)
@@ -28,13 +28,12 @@ def hold_out(pictures: Sequence[Picture], part: str, *, share: float, seed: int)
     for second_pass in (False, True):
         for unit in units:
             skus = Counter(pictures[i].sku for i in unit if pictures[i].sku is not None)
-            if unit[0] in moved or any(count >= remaining[sku] for sku, count in skus.items()):
+            if unit[0] in moved or any(held_out[sku] + count >= in_train[sku] for sku, count in skus.items()):
                 continue
             gain = sum(abs(wanted[s] - held_out[s]) - abs(wanted[s] - held_out[s] - count) for s, count in skus.items())
             if any(wanted[sku] and not held_out[sku] for sku in skus) if second_pass else gain > 0:
                 moved.update(unit)
                 held_out.update(skus)
-                remaining.subtract(skus)
     return [replace(picture, part=part) if i in moved else picture for i, picture in enumerate(pictures)]
 
 

@@ -11,7 +11,7 @@ from skulens_training.embedding.evaluation.features import EmbeddingNetwork, Eva
 from skulens_training.embedding.evaluation.fine_tuning import fine_tune
 from skulens_training.embedding.evaluation.linear_probe import probe
 from skulens_training.embedding.evaluation.metrics import Metrics, compute_metrics, most_confused
-from skulens_training.embedding.evaluation.retrieval import as_references, look_up, retrieve
+from skulens_training.embedding.evaluation.retrieval import as_references, look_up, nearest_reference, retrieve
 from skulens_training.engine.progress import Progress, prefixed, split_progress
 
 _CONFUSED_PAIRS = 12
@@ -42,10 +42,10 @@ def run_protocols(
     queries = extract(encoder, data.queries, data.device, prefixed(second, "Queries"))
     catalogue = as_references(pictures, labels, references.embeddings.numpy(), references.packshot)
 
-    retrieved, nearest = retrieve(catalogue, queries.embeddings.numpy())
-    ranked = {"retrieval": retrieved}
+    vectors = queries.embeddings.numpy()
+    ranked = {"retrieval": retrieve(catalogue, vectors)}
     if "lookup" in settings.protocols:
-        ranked["lookup"] = look_up(catalogue, queries.embeddings.numpy())
+        ranked["lookup"] = look_up(catalogue, vectors)
     if "linear-probe" in settings.protocols:
         train, test = references.pooled.to(data.device), queries.pooled.to(data.device)
         ranked["linear-probe"] = probe(train, labels, test, settings.probe_epochs, settings.seed, probing)
@@ -53,5 +53,7 @@ def run_protocols(
         ranked["fine-tune"] = fine_tune(encoder.backbone, data, settings, checkpoint, prefixed(tuning, "Fine-tune"))
 
     metrics = {name: compute_metrics(ranked[name], truth) for name in settings.protocols}
-    confused = [(i, nearest[i], count) for i, count in most_confused(retrieved[:, 0], truth, _CONFUSED_PAIRS)]
+    best = ranked["retrieval"][:, 0]
+    pairs = most_confused(best, truth, _CONFUSED_PAIRS)
+    confused = [(i, nearest_reference(catalogue, vectors[i], best[i]), count) for i, count in pairs]
     return Outcome(metrics, references, queries, confused)

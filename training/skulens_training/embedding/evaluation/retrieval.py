@@ -19,17 +19,17 @@ def as_references(pictures: Sequence[Picture], labels: Indices, vectors: Floats,
     return References(vectors=vectors, skus=labels, packshot=packshot, stated=np.zeros_like(packshot), groups=numbers)
 
 
-def retrieve(references: References, queries: Floats) -> tuple[Indices, Indices]:
-    """Return each query's best SKUs by nearest neighbour in the encoder's own space, and its nearest reference."""
-    ranked = rank(Ranker(), references, np.arange(len(references)), queries, TOP_K).skus
-    rows_of_best = (np.flatnonzero(references.skus == sku) for sku in ranked[:, 0])
-    nearest = [
-        rows[(references.vectors[rows] @ query).argmax()] for rows, query in zip(rows_of_best, queries, strict=True)
-    ]
-    return ranked, np.array(nearest)
+def retrieve(references: References, queries: Floats, ranker: Ranker | None = None) -> Indices:
+    """Return each query's best SKUs by `ranker`, or else by nearest neighbour in the encoder's own space."""
+    return rank(ranker or Ranker(), references, np.arange(len(references)), queries, TOP_K).skus
 
 
 def look_up(references: References, queries: Floats) -> Indices:
     """Return each query's best SKUs, as the service would answer once it had calibrated on the references."""
-    ranker = fit_ranker(references, unlabelled=queries[:0]).ranker
-    return rank(ranker, references, np.arange(len(references)), queries, TOP_K).skus
+    return retrieve(references, queries, fit_ranker(references, unlabelled=queries[:0]).ranker)
+
+
+def nearest_reference(references: References, query: Floats, sku: int) -> int:
+    """Return the index of the reference of `sku` that is nearest to `query`."""
+    rows = np.flatnonzero(references.skus == sku)
+    return int(rows[(references.vectors[rows] @ query).argmax()])
