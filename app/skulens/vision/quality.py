@@ -1,0 +1,97 @@
+"""The flaws of a shelf photo that make its counts unreliable."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+_SAMPLES = 40  # products that are measured
+_SIDE = 64  # pixels, to which each is scaled down, so that blur is judged against the product and not the sensor
+_TILES = 12  # along the photo's longer side, in place of products when none was found
+_MIN_CONTRAST = 4  # the standard deviation of grey, under which a patch is too plain to show blur
+
+_MIN_SHARPNESS = 0.12
+_MIN_BRIGHTNESS = 60  # of 255
+_MIN_PIXELS = 32  # a side of the median product
+
+Patch = NDArray[np.float32]  # (height, width), grey
+
+
+class Flaw(NamedTuple):
+    """One reason not to trust a photo's counts. `code` is stable, and `detail` tells a person what to do."""
+
+    code: Literal["nothing_found", "blurred", "dark", "too_far"]
+    detail: str
+
+
+def inspect_photo(picture: Image.Image, boxes: ArrayLike) -> list[Flaw]:
+    """Return the flaws of an upright photo, given its products' boxes as (n, 4) x, y, width and height in its pixels.
+
+    Light and sharpness are measured on the products, so a dark ceiling or a blurred foreground is no flaw.
+    """
+    products = np.asarray(boxes, np.float64).reshape(-1, 4)
+    patches = _patches(picture, products) or _patches(picture, _tiles(picture))
+    flaws = []
+    if not len(products):
+        flaws.append(Flaw("nothing_found", "No product was found. Take the photo from the front of the shelf."))
+    elif (side := np.median(np.sqrt(products[:, 2] * products[:, 3]))) < _MIN_PIXELS:
+        detail = f"A typical product is only {side:.0f} pixels across. Move closer, or send the photo at its full size."
+        flaws.append(Flaw("too_far", detail))
+    if patches and _brightness(patches) < _MIN_BRIGHTNESS:
+        flaws.append(Flaw("dark", "The photo is dark, so products may be missed or mistaken. Take it in more light."))
+    if _sharpness(patches) < _MIN_SHARPNESS:
+        detail = "The photo is blurred, so products may be missed or mistaken. Hold still, and let the camera focus."
+        flaws.append(Flaw("blurred", detail))
+    return flaws
+
+
+def _tiles(picture: Image.Image) -> NDArray[np.float64]:
+    """Return square boxes that cover the picture."""
+    side = max(picture.size) / _TILES
+    corners = [(x, y) for y in np.arange(0, picture.height, side) for x in np.arange(0, picture.width, side)]
+    return np.array([(x, y, side, side) for x, y in corners])
+
+
+def _patches(picture: Image.Image, boxes: NDArray[np.float64]) -> list[Patch]:
+    """Cut an evenly spread sample of the boxes, in grey, and scale each down to the area of a `_SIDE` square."""
+    edges = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).clip(0, np.tile(picture.size, 2)).round()
+    edges = np.unique(edges[(edges[:, 2:] - edges[:, :2]).min(axis=1) >= 1], axis=0)
+    patches = []
+    for left, top, right, bottom in edges[np.linspace(0, len(edges) - 1, min(len(edges), _SAMPLES)).astype(int)]:
+        scale = min(1, _SIDE / np.sqrt((right - left) * (bottom - top)))
+        size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+        cut = picture.resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom), reducing_gap=3)
+        patches.append(np.asarray(cut.convert("L"), np.float32))
+    return patches
+
+
+def _brightness(patches: list[Patch]) -> float:
+    """Return the grey of the brightest parts. Black packs in good light still have bright lettering."""
+    return float(np.quantile([np.quantile(patch, 0.98) for patch in patches], 0.75))
+
+
+def _sharpness(patches: list[Patch]) -> float:
+    """Return the median sharpness in the direction where it is least, or infinity if the patches are all plain."""
+    usable = [patch for patch in patches if min(patch.shape) >= 12 and patch.std() >= _MIN_CONTRAST]
+    if not usable:
+        return np.inf
+    return float(np.median([_directional_sharpness(patch) for patch in usable], axis=0).min())
+
+
+def _directional_sharpness(patch: Patch) -> list[float]:
+    """Return the ratio of fine detail to coarse detail across, down and along both diagonals.
+
+    The ratio does not depend on contrast. Defocus lowers it in all directions, and a moving camera in one.
+    """
+    height, width = patch.shape
+
+    def shifted(down: int, across: int) -> Patch:
+        return patch[2 + down : height - 2 + down, 2 + across : width - 2 + across]
+
+    ratios = []
+    for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        fine = shifted(down, across) + shifted(-down, -across) - 2 * shifted(0, 0)
+        coarse = shifted(2 * down, 2 * across) - shifted(-2 * down, -2 * across)
+        ratios.append(float(np.sqrt((fine**2).mean() / max((coarse**2).mean(), 1e-6))))
+    return ratios
