@@ -13,6 +13,7 @@ from skulens.keys import tables as keys
 from skulens.registry import jobs as model_jobs
 from skulens.registry import tables as registry
 from skulens.review import tables as review
+from skulens.scans import tables as scans
 
 JOB_KINDS = [
     experiment_jobs.TRAIN,
@@ -36,6 +37,7 @@ SUBJECTS = [
     weights.SUBJECT,
     calibration.SUBJECT,
     review.SUBJECT,
+    scans.SUBJECT,
     keys.SUBJECT,
     subject_for(JOB_KINDS),
 ]

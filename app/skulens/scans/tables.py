@@ -1,0 +1,140 @@
+"""The tables of scans, and the photos that they name."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, select
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.ids import Ids
+from skulens.storage import FileStore
+from skulens.storage.ownership import FileKind, Subject
+
+SCAN_IDS = Ids("scan", "scan")
+ITEM_IDS = Ids("item", "item")
+
+Box = list[int | float]  # x, y, width, height, in pixels of the upright photo
+
+
+class ScanRow(Table):
+    """One look at one shelf, and how far its recognition has got.
+
+    It names its key, assortment and models without foreign keys, so that it outlives them.
+    """
+
+    __tablename__ = "scans"
+    __table_args__ = (
+        UniqueConstraint("owner", "idempotency_key"),
+        Index("ix_scans_owner_sort_key", "owner", "sort_key"),
+        Index("ix_scans_store_shelf_sort_key", "store", "shelf", "sort_key"),
+        NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    owner: Mapped[int]  # the key that sent it
+    idempotency_key: Mapped[str | None]
+    request_hash: Mapped[str | None]  # of the request that brought the idempotency key
+    store: Mapped[str | None]
+    shelf: Mapped[str | None]
+    assortment: Mapped[str | None]
+    taken_at: Mapped[datetime]
+    sort_key: Mapped[str] = mapped_column(unique=True)  # digits that sort as `taken_at` does, for paging
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    finished_at: Mapped[datetime | None]
+    confirmed_at: Mapped[datetime | None] = mapped_column(index=True)
+
+    state: Mapped[str] = mapped_column(index=True)
+    fraction: Mapped[float] = mapped_column(default=0.0)
+    message: Mapped[str]
+    error: Mapped[dict[str, str] | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    claim: Mapped[str | None]  # a token of the running attempt: only its holder may finish the scan
+    lease_ends_at: Mapped[datetime | None]  # nobody may claim the scan until then
+    worker_seen_at: Mapped[datetime | None] = mapped_column(index=True)  # when a Celery worker last held it
+
+    model: Mapped[str | None]
+    detector: Mapped[str | None]
+    seconds: Mapped[dict[str, Any] | None]
+    flaws: Mapped[dict[str, str]] = mapped_column(default=dict)  # of its photos: each warning's detail, by its code
+    empty_catalogue: Mapped[bool] = mapped_column(default=False)  # when its items were recognised
+    # Two versions of the catalogue. While the first is the lower, the items' answers are stale.
+    recognised_version: Mapped[int] = mapped_column(default=0)  # which its items were recognised against
+    taught_version: Mapped[int] = mapped_column(default=0)  # at which one of its items last changed the catalogue
+
+    kept_since: Mapped[datetime | None] = mapped_column(index=True)  # None unless its photos' days are running
+    expiring: Mapped[bool] = mapped_column(default=False)  # its photos may be cleared during a backup
+
+
+class SnapshotRow(Table):
+    """What a scan needs of the catalogue as it was, so that the scan stays readable whatever is deleted."""
+
+    __tablename__ = "scan_snapshots"
+
+    scan_id: Mapped[int] = mapped_column(ForeignKey(ScanRow.id, ondelete="CASCADE"), primary_key=True)
+    names: Mapped[dict[str, list[str]]] = mapped_column(JSON)  # the code and the name of each SKU, by its row id
+    expected: Mapped[list[int]] = mapped_column(JSON)  # the assortment's SKUs
+    unrecognisable: Mapped[list[int]] = mapped_column(JSON)  # those of them that had no reference or were inactive
+
+
+class PhotoRow(Table):
+    """A photo of a scan. Its file is an upright sRGB JPEG with no metadata."""
+
+    __tablename__ = "scan_photos"
+
+    scan_id: Mapped[int] = mapped_column(ForeignKey(ScanRow.id, ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)  # from 0
+    file: Mapped[str | None]  # None once it is cleared
+    sha256: Mapped[str]
+    width: Mapped[int]
+    height: Mapped[int]
+    boxes: Mapped[list[Box] | None] = mapped_column(JSON, deferred=True)  # given in the detector's place
+
+
+class ItemRow(Table):
+    """A product that was found in a scan."""
+
+    __tablename__ = "scan_items"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    scan_id: Mapped[int] = mapped_column(ForeignKey(ScanRow.id, ondelete="CASCADE"), index=True)
+    photo: Mapped[int]
+    box: Mapped[Box] = mapped_column(JSON)
+    sku_id: Mapped[int | None]  # the best guess, or what a person set. The SKU may have been deleted since
+    corrected: Mapped[bool] = mapped_column(default=False)  # a person set `sku_id`
+    # These two are the pipeline's answer, and a correction leaves them. Each match is a `StoredMatch`.
+    status: Mapped[str]
+    matches: Mapped[list[Any]] = mapped_column(JSON)
+    taught_box: Mapped[Box | None] = mapped_column(JSON)  # the box that was added to the references of `sku_id`
+    reference_id: Mapped[int | None]  # the reference that this made, unless the SKU had that picture already
+    idempotency_key: Mapped[str | None]  # of the request that added it
+    request_hash: Mapped[str | None]
+
+
+class ItemEmbeddingRow(Table):
+    """An item's embedding, which is kept as long as its photo. With it the item is recognised again in an instant."""
+
+    __tablename__ = "scan_embeddings"
+
+    item_id: Mapped[int] = mapped_column(ForeignKey(ItemRow.id, ondelete="CASCADE"), primary_key=True)
+    model: Mapped[str]
+    vector: Mapped[bytes]  # as VECTOR_TYPE
+
+
+VECTOR_TYPE = "<f2"
+FOLDER = "scans"
+
+
+def _photos_in_use(session: Session, files: FileStore) -> Iterable[tuple[str, str | None]]:
+    query = select(PhotoRow.file, ScanRow.id, ScanRow.expiring).join(ScanRow).where(PhotoRow.file.is_not(None))
+    rows = session.execute(query.execution_options(yield_per=10_000))
+    return ((str(file), None if expiring else SCAN_IDS.show(scan)) for file, scan, expiring in rows)
+
+
+SUBJECT = Subject(
+    tables=[ScanRow, SnapshotRow, PhotoRow, ItemRow, ItemEmbeddingRow],
+    files=[FileKind(folder=f"{FOLDER}/[0-9a-f]{{2}}", in_use=_photos_in_use)],
+    user_data={"scans": select(ScanRow.id)},
+)
