@@ -17,12 +17,12 @@ from skulens.core.archives import open_archive, visible_files
 from skulens.core.problems import Invalid
 from skulens.core.text import folded
 from skulens.imports.entries import ReadError
+from skulens.vision.decoder import PICTURE_SUFFIXES
 
 FETCHED = "skulens-fetched/"  # where the command line puts what it has downloaded
 FAILED = ".error"  # the suffix of a file there that says why a download failed
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_PICTURES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _MAX_DEPTH = 16  # how many of a path's last parts are compared
@@ -121,7 +121,7 @@ def fetched_name(url: str) -> str:
 
 def named_as_picture(path: str) -> bool:
     """Return whether a path has a picture's extension."""
-    return path.lower().endswith(_PICTURES)
+    return path.lower().endswith(PICTURE_SUFFIXES)
 
 
 def may_be_picture(path: str) -> bool:

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from skulens.imports.entries import Region
 from skulens.vision.crops import REFERENCE_SIDE, Box, save_box
-from skulens.vision.decoder import ImageError, decoded
-
-_ASPECT_TOLERANCE = 0.03
+from skulens.vision.decoder import ASPECT_TOLERANCE, ImageError, decoded
 
 
 def cut_regions(photo: bytes, regions: Sequence[Region]) -> Iterator[bytes | ImageError]:
@@ -24,7 +22,7 @@ def _in_pixels(region: Region, width: int, height: int) -> Box:
     """Return a region's box in the photo's pixels. The photo may have been resized since the box was drawn."""
     canvas = (1, 1) if region.relative else region.canvas or (width, height)
     scale_x, scale_y = width / canvas[0], height / canvas[1]
-    if not region.relative and abs(scale_x / scale_y - 1) > _ASPECT_TOLERANCE:
+    if not region.relative and abs(scale_x / scale_y - 1) > ASPECT_TOLERANCE:
         drawn = f"The box was drawn on {canvas[0]:g} x {canvas[1]:g} pixels"
         actual = f"upright the photo has {width} x {height}"
         raise ImageError("invalid_box", f"{drawn}, and {actual}. Draw the boxes on the upright photo.")

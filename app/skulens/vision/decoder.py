@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 from PIL import Image
 from PIL.ExifTags import Base as Tag
@@ -16,6 +16,11 @@ MAX_BYTES = 150 * 2**20
 MAX_PIXELS = 120_000_000
 MAX_SIDE = 32_768
 TOO_LARGE = ("image_too_large", "too_many_pixels")  # the codes of an image past those limits
+ASPECT_TOLERANCE = 0.03  # how far rounding may change a resized copy's aspect ratio
+PICTURE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif"),
+    *(".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif"),
+)
 
 # Naming the formats keeps Pillow from trying others, such as EPS, which it would hand to Ghostscript.
 _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF"]
@@ -41,6 +46,7 @@ _TRANSPOSE_BY_ORIENTATION = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_QUARTER_TURNS = [_TRANSPOSE_BY_ORIENTATION[orientation] for orientation in (5, 6, 7, 8)]
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 
 
@@ -53,6 +59,13 @@ class ImageError(ValueError):
 
     def __str__(self) -> str:
         return str(self.args[1])
+
+
+class Header(NamedTuple):
+    """An image file's size once it is upright, and the transposition that makes it so."""
+
+    size: tuple[int, int]
+    transpose: Image.Transpose | None
 
 
 @contextmanager
@@ -77,6 +90,15 @@ def decoded(file: IO[bytes], *, min_side: int | None = None) -> Iterator[Image.I
         if transpose is not None:
             image = image.transpose(transpose)
         yield image
+
+
+def read_header(file: IO[bytes]) -> Header:
+    """Return an image's upright size and its orientation, without decoding a JPEG. Raises `ImageError`."""
+    image = _open(file)
+    width, height = image.size
+    transpose = _upright_transpose(image)
+    is_turned = transpose in _QUARTER_TURNS and image.format != "TIFF"  # Pillow states a TIFF's size upright
+    return Header((height, width) if is_turned else (width, height), transpose)
 
 
 def media_type(file: IO[bytes]) -> str:
