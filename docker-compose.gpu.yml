@@ -11,6 +11,9 @@ services:
   worker:
     build: { target: gpu }
     deploy: *gpus
+  scanner:
+    build: { target: gpu }
+    deploy: *gpus
   trainer:
     build: { target: gpu-trainer }
     deploy: *gpus

@@ -40,6 +40,7 @@ services:
       SKULENS_ADMIN_KEY: ${SKULENS_ADMIN_KEY:?run make up}
       SKULENS_MODEL:
       SKULENS_QUEUE_SECONDS:
+      SKULENS_SCAN_PHOTO_DAYS:
     ports: ["${SKULENS_PUBLISH:-127.0.0.1:8000}:8000"]
     healthcheck:
       <<: *health
@@ -62,6 +63,14 @@ services:
     healthcheck:
       <<: *health
       test: [CMD-SHELL, 'CELERY_BROKER_URL="$$SKULENS_BROKER_URL" celery inspect ping -t 10 -d "gpu@$$(hostname)"']
+
+  scanner:
+    <<: *skulens
+    command: [skulens, worker, --queue, scan]
+    cpu_shares: 512
+    healthcheck:
+      <<: *health
+      test: [CMD-SHELL, 'CELERY_BROKER_URL="$$SKULENS_BROKER_URL" celery inspect ping -t 10 -d "scan@$$(hostname)"']
 
   migrate:
     <<: *skulens

@@ -63,9 +63,9 @@ def test_each_image_is_a_target_that_drops_root(project):
     )
     found = services(project, "docker-compose.gpu.yml")
     targets = {name: service["build"]["target"] for name, service in found.items() if "build" in service}
-    assert targets == {"api": "gpu", "worker": "gpu", "trainer": "gpu-trainer", "migrate": "cpu"}
+    assert targets == {"api": "gpu", "worker": "gpu", "scanner": "gpu", "trainer": "gpu-trainer", "migrate": "cpu"}
     assert all("USER skulens" in stages[target] for target in targets.values())
-    assert {name for name, service in found.items() if "deploy" in service} == {"api", "worker", "trainer"}
+    assert {name for name, service in found.items() if "deploy" in service} == {"api", "worker", "scanner", "trainer"}
 
 
 class Stack:

@@ -110,7 +110,7 @@ def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None
     held = set(_members(session, row.id))
     if held != wanted:
         row.version += 1
-    for gone in _chunks(list(held - wanted)):
+    for gone in chunks(list(held - wanted)):
         session.execute(delete(MemberRow).where(MemberRow.assortment_id == row.id, MemberRow.sku_id.in_(gone)))
     if new := wanted - held:
         session.execute(insert(MemberRow), [{"assortment_id": row.id, "sku_id": sku_id} for sku_id in new])
@@ -119,7 +119,7 @@ def _set_members(session: Session, row: AssortmentRow, wanted: set[int]) -> None
 def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
     """Return the ids of the SKUs with these codes. Raise `Invalid` if any is unknown."""
     found: dict[str, int] = {}
-    for chunk in _chunks(codes):
+    for chunk in chunks(codes):
         found.update(session.execute(select(SkuRow.code, SkuRow.id).where(SkuRow.code.in_(chunk))).all())
     if unknown := [code for code in dict.fromkeys(codes) if code not in found]:
         detail = f"These codes are not in the catalogue: {_list_codes(unknown)}. Create them, or leave them out."
@@ -127,7 +127,7 @@ def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
     return set(found.values())
 
 
-def _chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
+def chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
     """Split values into chunks, as a statement takes only so many parameters."""
     return (values[start : start + size] for start in range(0, len(values), size))
 

@@ -22,6 +22,8 @@ from skulens.vision.crops import Crop, looks_like_packshot, save_boxes
 from skulens.vision.decoder import media_type
 from skulens.web.uploads import Upload, image_problem
 
+OnStored = Callable[[Edit, int, ReferenceRow, bool], None]
+
 
 class Embedding(NamedTuple):
     """A picture's embedding as it is stored, and whether the picture looks like a packshot."""
@@ -51,7 +53,7 @@ def add_references(
     name: str | None = None,
     kind: Kind | None = None,
     groups: Sequence[str | None] = (),
-    on_stored: Callable[[Edit, int, ReferenceRow, bool], None] = lambda *_: None,
+    on_stored: OnStored = lambda *_: None,
 ) -> AddedReferences:
     """Add all of `images` to a SKU, or none. With `name`, a missing SKU is created.
 

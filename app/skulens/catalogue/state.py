@@ -66,6 +66,11 @@ def read_basis(session: Session) -> Basis:
     return Basis(active_id(session), session.execute(select(CatalogueRow.sweeps)).scalar_one())
 
 
+def read_version(session: Session) -> int:
+    """Return the catalogue's version. A lookup that begins afterwards sees at least that one."""
+    return session.execute(select(CatalogueRow.version)).scalar_one()
+
+
 def lock_catalogue(session: Session) -> CatalogueRow:
     """Hold off every edit until this transaction ends, and return the catalogue's counters."""
     return session.get_one(CatalogueRow, _ONLY_ROW, with_for_update=True)

@@ -27,12 +27,15 @@ def serve(
 
 
 def worker(
-    queue: Annotated[Literal["gpu", "cpu"], typer.Option(help="gpu for training, on a GPU or not; cpu for the rest.")],
+    queue: Annotated[
+        Literal["gpu", "cpu", "scan"],
+        typer.Option(help="gpu for training, on a GPU or not; cpu for other jobs; scan for shelf scans."),
+    ],
     jobs: Annotated[
-        int | None, typer.Option(min=1, max=64, help="How many to run at once.", show_default="1 for gpu, 2 for cpu")
+        int | None, typer.Option(min=1, max=64, help="How many to run at once.", show_default="2 for cpu, else 1")
     ] = None,
 ) -> None:
-    """Run the jobs of one Celery queue until it is stopped."""
+    """Run the jobs or the scans of one Celery queue until it is stopped."""
     from skulens.server.bootstrap import check_for_worker
 
     settings = read_settings()

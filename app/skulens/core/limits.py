@@ -26,6 +26,13 @@ SESSION_HOURS = 12
 REVIEW_CROPS = 5_000
 REVIEW_DAYS = 365
 
+SCAN_ITEMS = 2_000
+SCAN_ASSORTMENT_SKUS = 50_000
+WAITING_SCANS = 10_000
+CROPS_IN_A_SCAN = 100  # what a scan with no boxes given counts as, against a key's rate
+WAIT_SECONDS = 300  # for `Prefer: wait`
+WAITING_REQUESTS = 1_000  # with that header, in each API process
+
 # Requests that carry pictures, in each API process.
 HELD_REQUESTS = 512
 HELD_BYTES = 2**30

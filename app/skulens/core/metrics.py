@@ -3,8 +3,9 @@
 import os
 import statistics
 from collections import deque
+from functools import partial
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _CROPS = (1, 2, 4, 8, 16, 32, 64)
@@ -25,6 +26,13 @@ class Metrics:
         self.crops = Counter("skulens_crops", "Crops looked up, by their status.", ["status"], registry=registry)
         self._batches = Histogram("skulens_encoder_batch_crops", "Crops in a batch.", buckets=_CROPS, registry=registry)
         self._encoding = Counter("skulens_encoder_seconds", "Time that the encoder was at work.", registry=registry)
+        self.scans = Counter("skulens_scans", "Scans that API processes ran to an end.", ["state"], registry=registry)
+        self.scan_seconds = Histogram(
+            "skulens_scan_seconds", "Time that those scans took.", ["step"], buckets=_SECONDS, registry=registry
+        )
+        shared_gauge = partial(Gauge, registry=registry, multiprocess_mode="mostrecent")
+        self.unfinished_scans = shared_gauge("skulens_unfinished_scans", "Scans that wait or run, anywhere.")
+        self.oldest_scan_seconds = shared_gauge("skulens_oldest_unfinished_scan_seconds", "The age of the oldest.")
         self._seconds_per_crop = deque[float](maxlen=9)
 
     def record_batch(self, crops: int, seconds: float) -> None:

@@ -1,8 +1,10 @@
-"""The link to Celery. A message holds only a job's id and the row is the truth, so one may be lost or repeated."""
+"""The link to Celery. A message holds only a row's id and the row is the truth, so one may be lost or repeated."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 from celery import Celery
 from kombu.exceptions import ChannelError
@@ -14,6 +16,7 @@ from skulens.jobs.schemas import Queue
 TASK = "skulens.run_job"
 
 _RESEND_SECONDS = 5
+_MAX_STALE_MESSAGES = 1_000
 
 
 def celery_app(url: str) -> Celery:
@@ -34,30 +37,45 @@ def celery_app(url: str) -> Celery:
     return app
 
 
-class Dispatcher:
-    """The sender of a message for each waiting job. No request touches the broker, so none fails with it."""
+class Feed(NamedTuple):
+    """A Celery queue, the task that its messages call, and the function that lists the rows which wait for it."""
 
-    def __init__(self, db: Database, url: str) -> None:
+    queue: str
+    task: str
+    waiting: Callable[[Database], Sequence[int]]
+
+
+class Dispatcher:
+    """The sender of a message for each waiting job, and for each row that waits in one of the `other_feeds`.
+
+    No request touches the broker, so none fails with it.
+    """
+
+    def __init__(self, db: Database, url: str, other_feeds: Sequence[Feed] = ()) -> None:
         self._db = db
         self._celery = celery_app(url)
-        self._sent: dict[Queue, dict[int, float]] = {queue: {} for queue in Queue}  # when each job was sent
+        feeds = [*(Feed(queue.value, TASK, partial(waiting_jobs, queue=queue)) for queue in Queue), *other_feeds]
+        self._sent: dict[Feed, dict[int, float]] = {feed: {} for feed in feeds}  # when each row was sent
 
     def send_waiting_jobs(self) -> None:
-        """Send a message for each waiting job that has none in its queue."""
-        for queue in Queue:
-            jobs = waiting_jobs(self._db, queue)
-            self._sent[queue] = {job: self._sent[queue][job] for job in jobs if job in self._sent[queue]}
-            if jobs:
-                self._send(queue, jobs)
+        """Send a message for each waiting row that has none in its queue."""
+        for feed, sent in self._sent.items():
+            rows = feed.waiting(self._db)
+            self._sent[feed] = {row: sent[row] for row in rows if row in sent}
+            if rows:
+                self._send(feed, rows)
 
-    def _send(self, queue: Queue, jobs: Sequence[int]) -> None:
-        """Send each new job. Send the others again if the queue is empty, as they have lost their messages."""
-        sent, messages = self._sent[queue], 0
+    def _send(self, feed: Feed, rows: Sequence[int]) -> None:
+        """Send each new row. Send the others again if the queue is empty, as they have lost their messages."""
+        sent, messages = self._sent[feed], 0
         with self._celery.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
             with suppress(ChannelError):  # in Redis, an empty queue does not exist
-                messages = connection.default_channel.queue_declare(queue.value, passive=True).message_count
-            for job in jobs:
-                if job not in sent or (not messages and time.monotonic() - sent[job] > _RESEND_SECONDS):
-                    self._celery.send_task(TASK, [job], queue=queue.value, connection=connection, retry=False)
-                    sent[job] = time.monotonic()
+                messages = connection.default_channel.queue_declare(feed.queue, passive=True).message_count
+            if messages > len(rows) + _MAX_STALE_MESSAGES:  # no worker reads it, and its rows ended in other ways
+                connection.default_channel.queue_purge(feed.queue)
+                sent.clear()
+            for row in rows:
+                if row not in sent or (not messages and time.monotonic() - sent[row] > _RESEND_SECONDS):
+                    self._celery.send_task(feed.task, [row], queue=feed.queue, connection=connection, retry=False)
+                    sent[row] = time.monotonic()

@@ -4,11 +4,11 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any, NamedTuple
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, Protocol
 
 from sqlalchemy import ColumnElement, delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Mapped, Session
 
 from skulens.core import limits
 from skulens.core.database import Database, now
@@ -24,7 +24,14 @@ _MAX_LINE_LENGTH = 2_000
 
 
 class ClaimLost(Exception):
-    """The sign that a job has ended, or belongs to another attempt."""
+    """The sign that a job or a scan has ended, or belongs to another attempt."""
+
+
+class Leased(Protocol):
+    """A row that is claimed with a lease: a job or a scan."""
+
+    state: Mapped[str]
+    lease_ends_at: Mapped[datetime | None]
 
 
 class JobSpec(NamedTuple):
@@ -41,7 +48,8 @@ class JobSpec(NamedTuple):
 def waiting_jobs(db: Database, queue: Queue) -> Sequence[int]:
     """Return the jobs that are queued, or whose worker has stopped renewing its lease, oldest first."""
     with db.read() as session:
-        return session.scalars(select(JobRow.id).where(JobRow.queue == queue, _claimable()).order_by(JobRow.id)).all()
+        waiting = select(JobRow.id).where(JobRow.queue == queue, claimable(JobRow))
+        return session.scalars(waiting.order_by(JobRow.id)).all()
 
 
 def claim_next(db: Database, queue: Queue) -> "Claim | None":
@@ -52,7 +60,7 @@ def claim_next(db: Database, queue: Queue) -> "Claim | None":
 def claim_job(db: Database, job: int) -> "Claim | None":
     """Claim a job. Return None if it is not waiting, as when its message comes a second time."""
     with db.write() as session:
-        row = session.scalar(select(JobRow).where(JobRow.id == job, _claimable()).with_for_update())
+        row = session.scalar(select(JobRow).where(JobRow.id == job, claimable(JobRow)).with_for_update())
         if row and row.state == State.RUNNING:
             _requeue_or_end(session, row, "its worker stopped answering")
         if row is None or row.state != State.QUEUED:
@@ -163,8 +171,9 @@ class Claim:
             yield session, row
 
 
-def _claimable() -> ColumnElement[bool]:
-    return JobRow.state.in_(UNFINISHED) & (JobRow.lease_ends_at.is_(None) | (JobRow.lease_ends_at < now()))
+def claimable(table: type[Leased]) -> ColumnElement[bool]:
+    """Return the condition that a row is unfinished, and that no lease or pause holds it."""
+    return table.state.in_(UNFINISHED) & (table.lease_ends_at.is_(None) | (table.lease_ends_at < now()))
 
 
 def _requeue_or_end(session: Session, row: JobRow, cause: str) -> None:

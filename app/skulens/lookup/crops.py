@@ -14,7 +14,8 @@ from skulens.web.uploads import Upload
 _FORMAT = "`boxes` is JSON such as [[x, y, width, height], ...], in pixels."
 _Bounded = Field(ge=-(10**9), le=10**9)
 _Number = Annotated[StrictInt, _Bounded] | Annotated[float, Strict(), _Bounded]
-_box = TypeAdapter[list[int | float]](Annotated[list[_Number], Field(min_length=4, max_length=4)])
+BoxField = Annotated[list[_Number], Field(min_length=4, max_length=4)]
+_box = TypeAdapter[list[int | float]](BoxField)
 _list = TypeAdapter(list[JsonValue])
 
 
@@ -49,7 +50,7 @@ def crops_from_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[InputCr
     return (InputCrop(image, box, next(crops) if box else malformed) for box in boxes)
 
 
-def parse_boxes(text: str, *, images: int) -> Boxes:
+def parse_boxes(text: str, *, images: int, limit: int = limits.BOXES, may_be_empty: bool = False) -> Boxes:
     """Parse the form field `boxes` of a request with this many images. Raise a `Problem` unless it is a usable list."""
     if images != 1:
         raise Invalid("invalid_boxes", f"`boxes` goes with one image, and there are {images}. Send one at a time.")
@@ -57,10 +58,10 @@ def parse_boxes(text: str, *, images: int) -> Boxes:
         boxes = _list.validate_json(text)
     except ValidationError:
         raise Invalid("invalid_boxes", f"`boxes` is not a JSON list. {_FORMAT}") from None
-    if not boxes:
+    if not boxes and not may_be_empty:
         raise Invalid("invalid_boxes", "`boxes` is empty. Leave it out to look up the whole image.")
-    if len(boxes) > limits.BOXES:
-        raise TooLarge("too_many_boxes", f"There are {len(boxes):,} boxes; the limit is {limits.BOXES:,} a request.")
+    if len(boxes) > limit:
+        raise TooLarge("too_many_boxes", f"There are {len(boxes):,} boxes; the limit is {limit:,} a request.")
     return [_box_or_none(box) for box in boxes]
 
 

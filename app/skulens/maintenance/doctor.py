@@ -62,7 +62,7 @@ def check_installation(
             progress("Checking the files", i / len(inventory.needed))
             if name not in stored and not files.exists(name):
                 faults.append(f"The file of {owner} is missing: {name}. Put it back from a backup, or delete {owner}.")
-            elif deep and inventory.is_picture(name) and not files.is_intact(name):
+            elif deep and hash_in(name) and not files.is_intact(name):
                 faults.append(f"The file of {owner} is damaged: {name}. Upload it again, or delete {owner}.")
         ours = [each for each in stored.values() if inventory.is_ours(each.name)]
         unused = [each for each in ours if each.name not in inventory]

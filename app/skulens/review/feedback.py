@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
-from skulens.catalogue.references import add_references
+from skulens.catalogue.references import OnStored, add_references
 from skulens.catalogue.schemas import AddedReferences, Kind
 from skulens.catalogue.state import Edit
 from skulens.catalogue.tables import ReferenceRow, SkuRow
@@ -23,7 +23,7 @@ from skulens.vision.crops import REFERENCE_SIDE, save_boxes
 from skulens.web.uploads import Upload, image_problem
 
 
-class _Crop(NamedTuple):
+class FeedbackCrop(NamedTuple):
     """A crop to add, with what `group_of` and `key_of` give for it."""
 
     image: Upload
@@ -48,15 +48,19 @@ class Feedback:
             except ImageError as error:
                 raise image_problem(image, error) from error
             image = Upload(image.filename, io.BytesIO(content))
-        return self._add([_Crop(image, group_of(photo), key_of(photo, parsed))], code, name)
+        return self.add([FeedbackCrop(image, group_of(photo), key_of(photo, parsed))], code, name)
 
     def on_kept(self, body: Resolution) -> AddedReferences:
         """Add crops from the review queue to a SKU, all or none."""
         rows = read_crops(self._db, body.crops)
-        crops = [_Crop(Upload(row.filename, io.BytesIO(row.image)), row.group, row.sha256) for row in rows]
-        return self._add(crops, body.sku, body.name)
+        crops = [FeedbackCrop(Upload(row.filename, io.BytesIO(row.image)), row.group, row.sha256) for row in rows]
+        return self.add(crops, body.sku, body.name)
 
-    def _add(self, crops: Sequence[_Crop], code: str, name: str | None) -> AddedReferences:
+    def add(
+        self, crops: Sequence[FeedbackCrop], code: str, name: str | None, *, on_stored: OnStored = lambda *_: None
+    ) -> AddedReferences:
+        """Add crops to the SKU `code` as store pictures, all or none. `on_stored` is as for `add_references`."""
+
         def settle(edit: Edit, index: int, row: ReferenceRow, created: bool) -> None:
             """Take the crop out of the queue, and delete the references that earlier feedback made of it."""
             crop = crops[index]
@@ -67,6 +71,7 @@ class Feedback:
                 edit.changed(sku)
                 edit.session.delete(reference)
             edit.session.execute(delete(CropRow).where(CropRow.sha256 == crop.key))
+            on_stored(edit, index, row, created)
 
         images = [crop.image for crop in crops]
         return self._add_references(code=code, images=images, name=name, on_stored=settle)

@@ -125,6 +125,12 @@ class ItemEmbeddingRow(Table):
 
 VECTOR_TYPE = "<f2"
 FOLDER = "scans"
+MAX_SERIAL = 10**18 - 1
+
+
+def sort_key_of(taken_at: datetime, serial: int) -> str:
+    """Return the `sort_key` for a time in UTC. `serial`, which is the scan's row id, breaks ties."""
+    return f"{taken_at:%Y%m%d%H%M%S%f}{serial:018}"
 
 
 def _photos_in_use(session: Session, files: FileStore) -> Iterable[tuple[str, str | None]]:

@@ -1,6 +1,5 @@
 """The FastAPI application, and the set-up of each API process."""
 
-import logging
 import multiprocessing
 import os
 import signal
@@ -21,7 +20,6 @@ from skulens.catalogue import routes as catalogue
 from skulens.console import routes as console
 from skulens.core.database import Database
 from skulens.core.metrics import Metrics
-from skulens.core.problems import Unavailable
 from skulens.core.processes import exit_quickly, log_to_stderr
 from skulens.core.settings import Settings, read_settings
 from skulens.datasets import routes as datasets
@@ -39,18 +37,24 @@ from skulens.registry.loader import ModelLoader
 from skulens.review import routes as review
 from skulens.review.feedback import Feedback
 from skulens.review.retention import keep_unsure
+from skulens.scans import routes as scans
+from skulens.scans.corrections import Corrections
+from skulens.scans.recognition import Recogniser
+from skulens.scans.runner import Runner
+from skulens.scans.teaching import Teaching
+from skulens.scans.waiting import Waiters
 from skulens.server import probes
+from skulens.server.readiness import stay_ready
 from skulens.server.subjects import JOB_KINDS
 from skulens.storage import open_store
 from skulens.web.admission import Admission
 from skulens.web.errors import add_exception_handlers
 from skulens.web.rates import RateLimiter
 
-log = logging.getLogger(__name__)
-
 # Every router in these modules is served, in this order.
 _ROUTES = [
     lookup,
+    scans,
     catalogue,
     imports,
     review,
@@ -89,6 +93,11 @@ def create_app(settings: Settings) -> FastAPI:
     state.live = Live(db, state.models)
     state.lookups = Lookups(db, state.live, partial(keep_unsure, db))
     state.feedback = Feedback(db, state.files, state.encoder_of)
+    state.scan_runner = Runner(db, state.files, state.live, state.models, state.metrics)
+    state.scan_waiters = Waiters(db)
+    state.scan_recogniser = Recogniser(db, state.files, state.live)
+    state.scan_corrections = Corrections(db, state.scan_recogniser)
+    state.scan_teaching = Teaching(db, state.files, state.feedback, state.scan_recogniser)
     state.admission = Admission(queue_seconds=settings.queue_seconds, seconds_per_crop=state.metrics.seconds_per_crop)
     state.request_rate = RateLimiter("requests")
     routers = [each for module in _ROUTES for each in vars(module).values() if isinstance(each, APIRouter)]
@@ -119,32 +128,19 @@ def from_environment() -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    """Keep models loaded in a thread while the application runs, and then release them and the database."""
+    """Keep models loaded and run scans, in threads, while the application runs. Then release what they use."""
     stopping = threading.Event()
-    watch = threading.Thread(target=_stay_ready, args=(app.state.live, app.state.models, stopping), name="watch")
+    watch = threading.Thread(target=stay_ready, args=(app.state.live, app.state.models, stopping), name="watch")
+    poll = partial(app.state.scan_runner.poll, has_broker=bool(app.state.settings.broker_url))
+    scanning = threading.Thread(target=poll, name="scans")
     watch.start()
+    scanning.start()
     try:
         yield
     finally:
         stopping.set()
+        app.state.scan_runner.stop()
         await run_in_threadpool(watch.join)
+        await run_in_threadpool(scanning.join)
         app.state.models.close()
         app.state.database.close()
-
-
-def _stay_ready(live: Live, models: ModelLoader, stopping: threading.Event) -> None:
-    """Load each model as soon as it can be had, so that a request does not have to."""
-    last_message = None
-    while not stopping.is_set():
-        try:
-            active = live.get_ready()
-            models.preload()
-            level, message = logging.INFO, f"Ready for lookups, with {active}."
-        except Unavailable:  # /readyz has the reason
-            level, message = logging.DEBUG, "Waiting for the model."
-        except Exception as error:  # of the database or the file store, which may come back
-            level, message = logging.ERROR, f"Cannot load the model or the catalogue: {type(error).__name__}: {error}"
-        if message != last_message:
-            log.log(level, "%s", message)
-        last_message = message
-        stopping.wait(0.5)

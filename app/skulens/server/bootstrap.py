@@ -14,11 +14,11 @@ from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
 from skulens.jobs.schemas import State
 from skulens.jobs.service import cancel_job, retry_job
-from skulens.jobs.tables import LogRow
 from skulens.keys.service import new_secret, set_startup_key
 from skulens.registry.builtin_models import BUILT_IN, DEFAULT
 from skulens.registry.loader import latest_export
 from skulens.registry.service import find_model, register_built_ins
+from skulens.scans.tables import ScanRow
 from skulens.storage import StorageError, open_store
 
 log = logging.getLogger(__name__)
@@ -53,8 +53,8 @@ def check_for_worker(settings: Settings) -> None:
         settings.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         open_store(settings).create()
     with as_setup_errors(), closing(Database(settings.database)) as db, db.read() as session:
-        if not inspect(session.connection()).has_table(LogRow.__tablename__):
-            raise SetupError("The database has no jobs. Run `skulens migrate`, or check SKULENS_DATABASE_URL.")
+        if not inspect(session.connection()).has_table(ScanRow.__tablename__):
+            raise SetupError("The database has no jobs or scans. Run `skulens migrate`, or check SKULENS_DATABASE_URL.")
 
 
 @contextmanager

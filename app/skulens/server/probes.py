@@ -1,18 +1,21 @@
 """The routes that need no key: liveness, readiness and metrics."""
 
 import time
+from contextlib import suppress
 from http import HTTPMethod
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skulens.core.metrics import Metrics
 from skulens.lookup.routes import Current
+from skulens.scans.claims import read_backlog
 from skulens.web.errors import ERROR_RESPONSES
-from skulens.web.state import Counters
+from skulens.web.state import Counters, Db
 
 router = APIRouter(tags=["service"], responses=ERROR_RESPONSES)
 
@@ -42,8 +45,12 @@ def readiness(live: Current) -> Readiness:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(counters: Counters) -> Response:
+def metrics(counters: Counters, db: Db) -> Response:
     """Return Prometheus text, summed over the API processes."""
+    with suppress(SQLAlchemyError):  # the other metrics matter most while the database is down
+        count, seconds = read_backlog(db)
+        counters.unfinished_scans.set(count)
+        counters.oldest_scan_seconds.set(seconds)
     return Response(counters.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -10,6 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import joblib
 import uvicorn
@@ -19,8 +20,11 @@ from skulens.core.metrics import SHARED_FOLDER_VARIABLE
 from skulens.core.problems import SetupError
 from skulens.core.processes import log_to_stderr, start_child
 from skulens.core.settings import Settings, read_settings
+from skulens.scans import claims as scans
+from skulens.scans.retention import clear_expired
 from skulens.server.bootstrap import prepare
 from skulens.server.upkeep import Upkeep
+from skulens.storage import open_store
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +49,7 @@ def serve(*, host: str, port: int, workers: int) -> None:
     with ExitStack() as stack:
         stack.enter_context(_in_a_thread(_dispatch_jobs if settings.broker_url else _supervise_worker, settings))
         stack.enter_context(_in_a_thread(_run_upkeep, settings))
+        stack.enter_context(_in_a_thread(_clear_photos, settings))
         if workers > 1:
             os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory(prefix="skulens-"))
         uvicorn.run(
@@ -99,16 +104,22 @@ def _supervise_worker(settings: Settings, stopping: threading.Event) -> None:
 
 
 def _dispatch_jobs(settings: Settings, stopping: threading.Event) -> None:
-    from skulens.jobs.broker import Dispatcher
+    from skulens.jobs.broker import Dispatcher, Feed
 
-    log.info("Jobs go to Celery. Each queue needs a `skulens worker`.")
-    send = Dispatcher(Database(settings.database), str(settings.broker_url)).send_waiting_jobs
+    log.info("Jobs and scans go to Celery. Each of the queues cpu, gpu and scan needs a `skulens worker`.")
+    feed = Feed(scans.QUEUE, scans.TASK, scans.waiting_scans)
+    send = Dispatcher(Database(settings.database), str(settings.broker_url), [feed]).send_waiting_jobs
     _repeat(send, _DISPATCH_SECONDS, stopping, "Jobs cannot be handed to the workers, and wait until they can")
 
 
 def _run_upkeep(settings: Settings, stopping: threading.Event) -> None:
     upkeep = Upkeep(Database(settings.database))
     _repeat(lambda: upkeep.tick(now()), _UPKEEP_SECONDS, stopping, "Refits and the review queue's expiry are held up")
+
+
+def _clear_photos(settings: Settings, stopping: threading.Event) -> None:
+    clear = partial(clear_expired, Database(settings.database), open_store(settings), days=settings.scan_photo_days)
+    _repeat(lambda: clear(time=now()), _UPKEEP_SECONDS, stopping, "The photos of old scans cannot be cleared")
 
 
 def _repeat(step: Callable[[], None], seconds: float, stopping: threading.Event, failure: str) -> None:

@@ -34,6 +34,14 @@ def read_boxes(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Crop |
         return [cut if isinstance(cut, ImageError) else _resize(cut, size) for cut in cuts]
 
 
+def cut_crop(picture: Image.Image, box: Box, size: int) -> Crop:
+    """Return the crop that `read_boxes` makes of one box, from a decoded picture. Raises `ImageError` if it cannot."""
+    cut = _cut(picture, box)
+    if isinstance(cut, ImageError):
+        raise cut
+    return _resize(cut, size)
+
+
 def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, max_side: int, lossless: bool) -> list[bytes]:
     """Decode a photo once and return what `save_box` makes of each box. A box of None means the whole picture."""
     with decoded(image, min_side=None if any(boxes) else max_side) as picture:

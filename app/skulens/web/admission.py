@@ -78,13 +78,24 @@ class Admission:
         ):
             yield
 
-    async def run(self, caller: Caller, crops: int, gone: Callable[[], Awaitable[bool]], work: Callable[[], T]) -> T:
-        """Run `work` on a thread of its lane, unless `gone` says that the client left while it waited."""
+    async def run(
+        self,
+        caller: Caller,
+        crops: int,
+        gone: Callable[[], Awaitable[bool]],
+        work: Callable[[], T],
+        *,
+        charge: int | None = None,
+    ) -> T:
+        """Run `work` on a thread of its lane, unless `gone` says that the client left while it waited.
+
+        The key's rate is charged with `crops`, or with `charge` if that is given.
+        """
         lane = self._small if crops <= limits.SMALL_REQUEST else self._large
         seconds_per_crop = max(self._seconds_per_crop(), 1e-6)
         max_crops = self._queue_seconds / seconds_per_crop
         with lane.crops.holding(caller.key, crops, max_crops, unit_seconds=seconds_per_crop):
-            self._rate.take(caller.key, crops, caller.crops_per_minute)
+            self._rate.take(caller.key, crops if charge is None else charge, caller.crops_per_minute)
             async with lane.slots:
                 if await gone():
                     raise Unavailable("busy", "The client left while its request waited, so nothing was done.")
@@ -101,3 +112,8 @@ class InferencePool(NamedTuple):
     async def run(self, crops: int, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Call `work` on one of those threads, counting it as this many crops, and return its result."""
         return await self.admission.run(self.caller, crops, self.is_disconnected, partial(work, *args, **kwargs))
+
+    async def run_on_photo(self, charge: int, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `work`, which decodes a whole photo, in the large lane. The key's rate is charged `charge` crops."""
+        job, crops = partial(work, *args, **kwargs), limits.SMALL_REQUEST + 1
+        return await self.admission.run(self.caller, crops, self.is_disconnected, job, charge=charge)

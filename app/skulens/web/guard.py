@@ -5,12 +5,12 @@ FastAPI parses a form before it runs any dependency, so a key checked in one wou
 
 import hashlib
 import hmac
-from collections.abc import Callable, Coroutine
-from contextlib import nullcontext
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import ExitStack
 from typing import Any
 
 import anyio
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -52,7 +52,9 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
                 request.app.state.request_rate.take(caller.key, 1, caller.requests_per_minute)
                 request = _limit_body(request, max_bytes)
                 size = int(request.headers.get("content-length", limits.UNSTATED_BYTES))
-                with request.app.state.admission.admitted(caller, size) if pictures else nullcontext():
+                with ExitStack() as request.state.admitted:
+                    if pictures:
+                        request.state.admitted.enter_context(request.app.state.admission.admitted(caller, size))
                     return await handle(request)
 
             return guarded
@@ -65,6 +67,13 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
         responses=ERROR_RESPONSES,
         form_limits={"max_files": limits.IMAGES, "max_fields": MAX_FIELDS, "max_part_size": MAX_FIELD_BYTES},
     )
+
+
+async def release_upload(request: Request, files: Iterable[UploadFile]) -> None:
+    """Close a request's files, and stop counting it in admission control. This is for a route that goes on to wait."""
+    for file in files:
+        await file.close()
+    request.state.admitted.close()
 
 
 def csrf_token(session: str) -> str:

@@ -1,0 +1,45 @@
+"""Changes to a scan's items within a transaction that has locked the catalogue and then the scan."""
+
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.state import begin_edit
+from skulens.catalogue.tables import ReferenceRow, SkuRow
+from skulens.core.database import now
+from skulens.core.problems import Forbidden
+from skulens.scans.snapshots import remember_names
+from skulens.scans.tables import ITEM_IDS, ItemRow, ScanRow
+from skulens.web.callers import Caller, Role
+
+
+def set_sku(session: Session, caller: Caller, scan: ScanRow, item: ItemRow, sku: SkuRow | None) -> None:
+    """Record that a person says an item is `sku`, or with None that it is none of the catalogue's."""
+    sku_id = sku.id if sku else None
+    if sku_id != item.sku_id:
+        drop_reference(session, caller, scan, item)
+        withdraw_confirmation(scan)
+    item.sku_id, item.corrected = sku_id, True
+    if sku:
+        remember_names(session, scan, {sku.id: (sku.code, sku.name)})
+
+
+def drop_reference(session: Session, caller: Caller, scan: ScanRow, item: ItemRow) -> None:
+    """Delete the reference that an item became, unless someone has since moved it to another SKU.
+
+    Raises `Forbidden` for a lookup key, which may not change the catalogue.
+    """
+    reference = session.get(ReferenceRow, item.reference_id) if item.reference_id else None
+    if reference and reference.sku_id == item.sku_id:
+        if caller.role == Role.LOOKUP:
+            detail = f"{ITEM_IDS.show(item.id)} has become a reference, so this needs a key with the operator role."
+            raise Forbidden("forbidden", detail)
+        edit = begin_edit(session)
+        edit.changed(session.get_one(SkuRow, reference.sku_id))
+        session.delete(reference)
+        scan.taught_version = edit.version
+    item.reference_id = item.taught_box = None
+
+
+def withdraw_confirmation(scan: ScanRow) -> None:
+    """Note that a scan is no longer as anyone confirmed it. Its photos' days then start anew."""
+    if scan.confirmed_at:
+        scan.confirmed_at, scan.kept_since = None, now()

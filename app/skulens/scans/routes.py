@@ -1,0 +1,184 @@
+"""The route `POST /v1/detect`, and those under `/v1/scans`."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import Header, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from skulens.core import limits
+from skulens.core.database import Database
+from skulens.core.paging import Page
+from skulens.jobs.routes import IdempotencyKey
+from skulens.jobs.schemas import UNFINISHED
+from skulens.registry.loader import ModelLoader
+from skulens.scans import detection, schemas, service
+from skulens.scans.corrections import Corrections
+from skulens.scans.recognition import Recogniser
+from skulens.scans.runner import Runner
+from skulens.scans.submission import check_form, submit_scan
+from skulens.scans.tables import SCAN_IDS
+from skulens.scans.teaching import Teaching
+from skulens.scans.waiting import Waiters, seconds_to_wait
+from skulens.vision.decoder import MAX_SIDE
+from skulens.web.callers import Role
+from skulens.web.downloads import file_responses
+from skulens.web.guard import guarded_router, release_upload
+from skulens.web.state import CurrentCaller, Db, Files, Threads, app_state
+from skulens.web.uploads import MULTIPART, uploads
+
+router = guarded_router(Role.LOOKUP, tag="scans")
+uploaders = guarded_router(Role.LOOKUP, tag="scans", max_bytes=limits.UPLOAD_BYTES, pictures=True)
+operators = guarded_router(Role.OPERATOR, tag="scans")
+
+Models = Annotated[ModelLoader, app_state("models")]
+ScanRunner = Annotated[Runner, app_state("scan_runner")]
+ScanRecogniser = Annotated[Recogniser, app_state("scan_recogniser")]
+ScanCorrections = Annotated[Corrections, app_state("scan_corrections")]
+ScanTeaching = Annotated[Teaching, app_state("scan_teaching")]
+
+_WAIT_HELP = f"`wait=SECONDS` holds the answer until the scan has finished, for up to {limits.WAIT_SECONDS} seconds."
+Prefer = Annotated[str | None, Header(description=_WAIT_HELP)]
+
+
+@uploaders.post("/detect")
+async def detect(
+    form: Annotated[schemas.DetectForm, MULTIPART], db: Db, models: Models, threads: Threads
+) -> schemas.Detections:
+    """Find the products on a photo, without naming them. Nothing is stored."""
+    (image,) = uploads([form.image])
+    return await threads.run_on_photo(1, detection.detect, db, models, image, min_score=form.min_score)
+
+
+@uploaders.post("/scans", status_code=202, responses={201: {"model": schemas.Scan}})
+async def create_scan(
+    form: Annotated[schemas.ScanForm, MULTIPART],
+    request: Request,
+    response: Response,
+    db: Db,
+    files: Files,
+    caller: CurrentCaller,
+    threads: Threads,
+    runner: ScanRunner,
+    key: IdempotencyKey = None,
+    prefer: Prefer = None,
+) -> schemas.Scan:
+    """Scan a shelf. The answer is 202 while the scan waits or runs, and 201 once it has finished."""
+    boxes = check_form(form)
+    crops = limits.CROPS_IN_A_SCAN if boxes is None else len(boxes)
+    scan = await threads.run_on_photo(crops, submit_scan, db, files, caller, form, boxes=boxes, key=key)
+    runner.wake()
+    await release_upload(request, form.images)
+    scan = await _awaited(request, db, scan, prefer)
+    response.status_code = 202 if scan.state in UNFINISHED else 201
+    response.headers["Location"] = f"/v1/scans/{scan.id}"
+    return scan
+
+
+@router.get("/scans")
+def list_scans(
+    query: Annotated[schemas.ScanQuery, Query()], db: Db, caller: CurrentCaller
+) -> Page[schemas.ScanSummary]:
+    """List scans without their items, the most recently taken first. A lookup key sees only its own."""
+    return service.list_scans(db, caller, query=query)
+
+
+@router.get("/scans/{id}")
+async def get_scan(id: str, request: Request, db: Db, caller: CurrentCaller, prefer: Prefer = None) -> schemas.Scan:
+    """Get a scan, with its items and counts."""
+    return await _awaited(request, db, await run_in_threadpool(service.get_scan, db, caller, scan_id=id), prefer)
+
+
+@router.delete("/scans/{id}", status_code=204)
+def delete_scan(id: str, db: Db, files: Files, caller: CurrentCaller) -> None:
+    """Delete a scan with its photos. References that were cut from them stay."""
+    service.delete_scan(db, files, caller, scan_id=id)
+
+
+@router.post("/scans/{id}/retry", status_code=202)
+def retry_scan(id: str, db: Db, caller: CurrentCaller) -> schemas.Scan:
+    """Queue a failed scan again, under the same id."""
+    return service.retry_scan(db, caller, scan_id=id)
+
+
+@router.get("/scans/{id}/photos/{n}", response_class=Response, responses=file_responses("image/jpeg"))
+async def get_scan_photo(
+    id: str,
+    n: Annotated[int, Path(ge=0, lt=2**31)],
+    db: Db,
+    files: Files,
+    caller: CurrentCaller,
+    size: Annotated[int | None, Query(ge=16, le=MAX_SIDE, description="At most this many pixels a side.")] = None,
+) -> Response:
+    """Get a scan's photo, from 0, as an upright JPEG with no metadata."""
+    content = await run_in_threadpool(service.read_photo, db, files, caller, scan_id=id, number=n, size=size)
+    headers = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
+    return Response(content, media_type="image/jpeg", headers=headers)
+
+
+@router.post("/scans/{id}/items", status_code=201)
+async def add_scan_item(
+    id: str,
+    body: schemas.NewItem,
+    corrections: ScanCorrections,
+    caller: CurrentCaller,
+    threads: Threads,
+    key: IdempotencyKey = None,
+) -> schemas.Item:
+    """Add a product that the scan missed."""
+    return await threads.run(1, corrections.add_item, caller, scan_id=id, body=body, key=key)
+
+
+@router.patch("/scans/{id}/items")
+def update_scan_items(
+    id: str, body: schemas.ItemsUpdate, corrections: ScanCorrections, caller: CurrentCaller
+) -> schemas.Scan:
+    """Give several items one SKU, all or none."""
+    return corrections.update_items(caller, scan_id=id, body=body)
+
+
+@router.patch("/scans/{id}/items/{item}")
+async def update_scan_item(
+    id: str, item: str, body: schemas.ItemUpdate, corrections: ScanCorrections, caller: CurrentCaller, threads: Threads
+) -> schemas.Item:
+    """Correct an item's SKU or box. The counts follow at once."""
+    update = partial(corrections.update_item, caller, scan_id=id, item_id=item, body=body)
+    return await (threads.run(1, update) if body.box else run_in_threadpool(update))
+
+
+@router.delete("/scans/{id}/items/{item}", status_code=204)
+def delete_scan_item(id: str, item: str, corrections: ScanCorrections, caller: CurrentCaller) -> None:
+    """Remove an item that is no product, or that counts one twice."""
+    corrections.delete_item(caller, scan_id=id, item_id=item)
+
+
+@router.get("/scans/{id}/items/{item}/lookalikes")
+async def list_lookalikes(
+    id: str, item: str, recogniser: ScanRecogniser, caller: CurrentCaller, threads: Threads
+) -> schemas.ItemIds:
+    """List the scan's other items that look like this one."""
+    return await threads.run(1, recogniser.lookalikes, caller, scan_id=id, item_id=item)
+
+
+@operators.post("/scans/{id}/items/{item}/register", status_code=201)
+async def register_scan_item(
+    id: str, item: str, body: schemas.Registration, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads
+) -> schemas.Scan:
+    """Make an item's box a reference of a SKU, which may be new, and recognise the scan's other items again."""
+    return await threads.run(1, teaching.register, caller, scan_id=id, item_id=item, body=body)
+
+
+@operators.post("/scans/{id}/confirm")
+async def confirm_scan(id: str, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads) -> schemas.Scan:
+    """Vouch for a scan: its corrected items become references, and its boxes teach the detector."""
+    return await threads.run_on_photo(1, teaching.confirm, caller, scan_id=id)
+
+
+async def _awaited(request: Request, db: Database, scan: schemas.Scan, prefer: str | None) -> schemas.Scan:
+    """Return a scan as it is after the wait that the request prefers."""
+    seconds = seconds_to_wait(prefer)
+    if not seconds or scan.state not in UNFINISHED:
+        return scan
+    waiters: Waiters = request.app.state.scan_waiters
+    await waiters.wait(SCAN_IDS.parse(scan.id), seconds, request.is_disconnected)
+    return await run_in_threadpool(service.get_scan, db, request.state.caller, scan_id=scan.id)

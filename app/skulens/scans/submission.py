@@ -1,0 +1,120 @@
+"""Accepting a scan. Its photo is checked and stored, and its row committed, before the caller is answered."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skulens.core import limits
+from skulens.core.database import Database, now
+from skulens.core.problems import Invalid, NotFound, Problem, TooMany, Unavailable
+from skulens.jobs.schemas import UNFINISHED
+from skulens.lookup.crops import Boxes, parse_boxes
+from skulens.scans.claims import enqueue
+from skulens.scans.photos import clean_photo, clip_box, store_photo
+from skulens.scans.schemas import Scan, ScanForm
+from skulens.scans.snapshots import take_snapshot
+from skulens.scans.tables import SCAN_IDS, Box, PhotoRow, ScanRow, sort_key_of
+from skulens.scans.views import show_scan
+from skulens.storage import FileStore, content_hash
+from skulens.web.callers import Caller
+from skulens.web.uploads import uploads
+
+_RETRY_SECONDS = 30
+
+
+def check_form(form: ScanForm) -> Boxes | None:
+    """Raise a `Problem` for what is wrong with a form at a glance. Return its boxes, if it has any."""
+    if len(form.images) > 1:
+        raise Invalid("too_many_photos", f"A scan takes one photo, and there are {len(form.images)}. Send one a scan.")
+    if form.planogram:
+        raise NotFound("planogram_not_found", f"There is no planogram {form.planogram!r}.")
+    return parse_boxes(form.boxes, images=1, limit=limits.SCAN_ITEMS, may_be_empty=True) if form.boxes else None
+
+
+def submit_scan(
+    db: Database, files: FileStore, caller: Caller, form: ScanForm, *, boxes: Boxes | None, key: str | None
+) -> Scan:
+    """Queue a scan, and return it. For a repeat with the idempotency key `key`, return the scan that it made."""
+    (image,) = uploads(form.images)
+    request_hash = hash_request(content_hash(image.file), form.model_dump(exclude={"images"})) if key else None
+    with db.read() as session:  # first, so that a refusal or a repeat costs no decoding
+        if earlier := _find_earlier(session, caller, key, request_hash):
+            return show_scan(session, earlier)
+        snapshot = take_snapshot(session, form.assortment)
+        _check_room(session, caller)
+    photo = clean_photo(image)
+    clipped = None if boxes is None else _clip_all(boxes, photo.size)
+    name = store_photo(files, photo)
+    try:
+        with db.write(exclusive=True) as session:
+            earlier = _find_earlier(session, caller, key, request_hash)
+            scan = earlier or _add(session, caller, form, key, request_hash)
+            if not earlier:
+                snapshot.scan_id, (width, height) = scan.id, photo.size
+                row = PhotoRow(scan_id=scan.id, number=0, file=name, sha256=photo.sha256, width=width, height=height)
+                row.boxes = clipped
+                session.add_all([snapshot, row])
+            shown = show_scan(session, scan)
+    except Problem:
+        files.delete(name)
+        raise
+    if earlier:
+        files.delete(name)
+    return shown
+
+
+def hash_request(*parts: object) -> str:
+    """Return the hash by which a repeated request is told from another one with the same idempotency key."""
+    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()
+
+
+def key_reused(made: str) -> Invalid:
+    """Return the problem for an idempotency key that has made the thing with the id `made`, from another request."""
+    return Invalid("idempotency_key_reused", f"This Idempotency-Key made {made}, from another request. Use a new key.")
+
+
+def _find_earlier(session: Session, caller: Caller, key: str | None, request_hash: str | None) -> ScanRow | None:
+    """Return the scan that this request has made already, or None. Each API key has idempotency keys of its own."""
+    if key is None:
+        return None
+    scan = session.scalar(select(ScanRow).where(ScanRow.owner == caller.key, ScanRow.idempotency_key == key))
+    if scan and scan.request_hash != request_hash:
+        raise key_reused(SCAN_IDS.show(scan.id))
+    return scan
+
+
+def _check_room(session: Session, caller: Caller) -> None:
+    """Raise a 429 if the caller's scans fill half of the queue, or a 503 if it is full."""
+    waiting = session.scalars(select(ScanRow.owner).where(ScanRow.state.in_(UNFINISHED))).all()
+    if waiting.count(caller.key) >= limits.WAITING_SCANS // 2:
+        detail = f"This key has {limits.WAITING_SCANS // 2:,} scans waiting. Send more when some have finished."
+        raise TooMany("busy", detail, retry_after=_RETRY_SECONDS)
+    if len(waiting) >= limits.WAITING_SCANS:
+        detail = f"{limits.WAITING_SCANS:,} scans are waiting. Try again shortly."
+        raise Unavailable("busy", detail, retry_after=_RETRY_SECONDS)
+
+
+def _clip_all(boxes: Sequence[Box | None], size: tuple[int, int]) -> list[Box]:
+    """Return the boxes clipped to the photo. Raise `Invalid` for the first that is unusable."""
+    clipped = []
+    for index, box in enumerate(boxes):
+        if box is None:
+            raise Invalid("invalid_box", f"boxes[{index}] is not four numbers: x, y, width and height, in pixels.")
+        clipped.append(clip_box(box, size, called=f"boxes[{index}]"))
+    return clipped
+
+
+def _add(session: Session, caller: Caller, form: ScanForm, key: str | None, request_hash: str | None) -> ScanRow:
+    _check_room(session, caller)
+    scan = ScanRow(owner=caller.key, idempotency_key=key, request_hash=request_hash, created_at=now())
+    scan.store, scan.shelf, scan.assortment = form.store, form.shelf, form.assortment
+    scan.taken_at = form.taken_at or scan.created_at
+    scan.sort_key = sort_key_of(scan.taken_at, 0)
+    enqueue(scan)
+    session.add(scan)
+    session.flush()
+    scan.sort_key = sort_key_of(scan.taken_at, scan.id)
+    return scan

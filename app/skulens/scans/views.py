@@ -1,0 +1,101 @@
+"""Scans' rows as the API shows them. Rows, gaps and counts are derived on each read, so none is ever stale."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from skulens.catalogue.tables import REFERENCE_IDS
+from skulens.jobs.schemas import State
+from skulens.lookup.schemas import Match
+from skulens.matching.matcher import Status
+from skulens.scans.answers import MATCHES, StoredMatch
+from skulens.scans.counts import Tally, count_facings, find_missing, find_warnings
+from skulens.scans.schemas import Gap, Item, Photo, Scan, ScanProgress, ScanSummary
+from skulens.scans.snapshots import Names, current_names
+from skulens.scans.tables import ITEM_IDS, SCAN_IDS, ItemRow, PhotoRow, ScanRow, SnapshotRow
+from skulens.shelf import arrange
+
+_UNKNOWN, _CORRECTED = func.count().filter(ItemRow.sku_id.is_(None)), func.count().filter(ItemRow.corrected)
+_TALLIES = select(ItemRow.scan_id, func.count(), _UNKNOWN, _CORRECTED).group_by(ItemRow.scan_id)
+
+
+def show_summaries(session: Session, scans: Sequence[ScanRow]) -> list[ScanSummary]:
+    """Return scans as they are listed."""
+    ids, photos = [scan.id for scan in scans], defaultdict[int, list[Photo]](list)
+    for row in session.scalars(select(PhotoRow).where(PhotoRow.scan_id.in_(ids)).order_by(PhotoRow.number)):
+        photos[row.scan_id].append(Photo(width=row.width, height=row.height, cleared=row.file is None))
+    tallies = {scan: Tally(*numbers) for scan, *numbers in session.execute(_TALLIES.where(ItemRow.scan_id.in_(ids)))}
+    return [_summary(scan, photos[scan.id], tallies.get(scan.id, Tally(0, 0, 0))) for scan in scans]
+
+
+def show_scan(session: Session, scan: ScanRow) -> Scan:
+    """Return a scan in full."""
+    (summary,) = show_summaries(session, [scan])
+    if scan.state != State.SUCCEEDED:
+        return Scan(**dict(summary), items=[], gaps=[], counts=[], missing=[], unsure=[], names={})
+    snapshot = session.get_one(SnapshotRow, scan.id)
+    names = current_names(session, snapshot)
+    expected = dict(names[sku] for sku in snapshot.expected)
+    items, gaps = _lay_out(session, scan, summary.photos, names)
+    unrecognisable = [names[sku][0] for sku in snapshot.unrecognisable]
+    missing, unsure = find_missing(items, expected, unrecognisable=unrecognisable, trusted=not summary.warnings)
+    for item in items:
+        item.misplaced = bool(scan.assortment) and item.sku is not None and item.sku not in expected
+        del item.matches[MATCHES:]
+    listed = {code: expected[code] for code in (*missing, *unsure)}
+    counts = count_facings(items)
+    return Scan(**dict(summary), items=items, gaps=gaps, counts=counts, missing=missing, unsure=unsure, names=listed)
+
+
+def _summary(scan: ScanRow, photos: list[Photo], tally: Tally) -> ScanSummary:
+    has_result = scan.state == State.SUCCEEDED
+    return ScanSummary.from_row(
+        scan,
+        id=SCAN_IDS.show(scan.id),
+        progress=ScanProgress.from_row(scan),
+        photos=photos,
+        facings=tally.facings,
+        unknown=tally.unknown,
+        warnings=find_warnings(tally, scan.flaws, empty_catalogue=scan.empty_catalogue) if has_result else [],
+    )
+
+
+def _lay_out(session: Session, scan: ScanRow, photos: Sequence[Photo], names: Names) -> tuple[list[Item], list[Gap]]:
+    """Return a scan's items in reading order, with every match that is stored, and its gaps."""
+    rows = session.scalars(select(ItemRow).where(ItemRow.scan_id == scan.id).order_by(ItemRow.id)).all()
+    items, gaps = list[Item](), list[Gap]()
+    for number, photo in enumerate(photos):
+        own = [row for row in rows if row.photo == number]
+        layout = arrange(np.reshape([row.box for row in own], (-1, 4)), (photo.width, photo.height))
+        items += [_item(own[i], int(layout.rows[i]), int(layout.positions[i]), names) for i in layout.order]
+        gaps += [Gap(photo=number, box=[round(float(side)) for side in gap.box], row=gap.row) for gap in layout.gaps]
+    return items, gaps
+
+
+def _item(item: ItemRow, row: int, position: int, names: Names) -> Item:
+    code, name = (None, None) if item.sku_id is None else names[item.sku_id]
+    status = Status(item.status)
+    if item.corrected:
+        status = Status.UNKNOWN if code is None else Status.MATCH
+    return Item(
+        id=ITEM_IDS.show(item.id),
+        photo=item.photo,
+        box=item.box,
+        row=row,
+        position=position,
+        sku=code,
+        name=name,
+        status=status,
+        corrected=item.corrected,
+        misplaced=False,
+        matches=[_match(StoredMatch(*match), names) for match in item.matches],
+    )
+
+
+def _match(match: StoredMatch, names: Names) -> Match:
+    code, name = names[match.sku_id]
+    reference = REFERENCE_IDS.show(match.reference_id)
+    return Match(sku=code, name=name, score=match.score, confidence=match.confidence, reference=reference)

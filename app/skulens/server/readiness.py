@@ -1,0 +1,28 @@
+"""The loop that keeps the models and the index loaded, in an API process or a worker of scans."""
+
+import logging
+import threading
+
+from skulens.core.problems import Unavailable
+from skulens.recognition.live import Live
+from skulens.registry.loader import ModelLoader
+
+log = logging.getLogger(__name__)
+
+
+def stay_ready(live: Live, models: ModelLoader, stopping: threading.Event) -> None:
+    """Load each model as soon as it can be had, so that a request does not have to."""
+    last_message = None
+    while not stopping.is_set():
+        try:
+            active = live.get_ready()
+            models.preload()
+            level, message = logging.INFO, f"Ready for lookups, with {active}."
+        except Unavailable:  # /readyz has the reason
+            level, message = logging.DEBUG, "Waiting for the model."
+        except Exception as error:  # of the database or the file store, which may come back
+            level, message = logging.ERROR, f"Cannot load the model or the catalogue: {type(error).__name__}: {error}"
+        if message != last_message:
+            log.log(level, "%s", message)
+        last_message = message
+        stopping.wait(0.5)
