@@ -34,7 +34,9 @@ class Bundle:
     """A model's folder and its manifest.
 
     The graph takes normalised float32 pixels, channels first. An encoder's takes (batch, 3, input_size, input_size) and
-    gives (batch, dimension).
+    gives (batch, dimension). A detector's takes (1, 3, height, width), in any multiples of 32, and gives (1, 5,
+    height / 8, width / 8): for each cell a score from 0 to 1, and the distances in pixels from the cell's centre to its
+    box's left, top, right and bottom edges. Its `input_size` is the long side at which a photo is first looked at.
     """
 
     folder: Path
@@ -42,6 +44,7 @@ class Bundle:
     mean: Sequence[float]
     std: Sequence[float]
     dimension: int = 0  # only an encoder has one
+    threshold: float = 0.0  # only a detector has one: the lowest score that counts as a product
     task: str = Task.EMBEDDING
     origin: Mapping[str, str]
     sha256: str
@@ -77,6 +80,7 @@ class Bundle:
         return (
             within([self.input_size], 1, (int,), 1, MAX_INPUT_SIZE)
             and within([self.dimension], 1, (int,), int(self.task == Task.EMBEDDING), MAX_DIMENSION)
+            and within([self.threshold], 1, (int, float), 0, 1)
             and within(self.mean, 3, (int, float), -1000, 1000)
             and within(self.std, 3, (int, float), 1e-6, 1000)
             and isinstance(self.origin, dict)
@@ -89,7 +93,7 @@ def write_manifest(bundle: Bundle) -> None:
     manifest = {"format": FORMAT} | asdict(bundle)
     del manifest["folder"]
     if bundle.task == Task.EMBEDDING:
-        del manifest["task"]
+        del manifest["task"], manifest["threshold"]
     (bundle.folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 
