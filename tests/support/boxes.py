@@ -5,6 +5,7 @@ import json
 from PIL import Image
 
 from tests.support.pictures import encoded
+from tests.support.squares import picture
 
 
 def blank(size=(200, 100), format="JPEG", **options):
@@ -33,3 +34,19 @@ def written(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
+
+
+def shelf(view, skus="abcd"):
+    """A small photo of one row of products, and its boxes."""
+    photo, boxes = Image.new("RGB", (48 * len(skus) + 16, 96), (20 * view % 256, 60, 255 - 30 * view % 256)), []
+    for i, sku in enumerate(skus):
+        boxes.append((sku, [12 + 48 * i, 10 + 5 * (view % 8), 40, 40]))
+        photo.paste(picture(sku, view).resize((40, 40)), boxes[-1][1][:2])
+    return encoded(photo), boxes
+
+
+def shelves(views=range(6), skus="abcd"):
+    """The files of a COCO set of such photos."""
+    drawn = {f"{view}.png": shelf(view, skus) for view in views}
+    annotations = coco({name: boxes for name, (_, boxes) in drawn.items()}, size=(48 * len(skus) + 16, 96))
+    return {name: photo for name, (photo, _) in drawn.items()} | {"annotations.json": annotations}

@@ -2,5 +2,6 @@
 
 from skulens.annotations.reader import read_annotations
 from skulens.annotations.records import AnnotatedPhoto, Annotations, Problem
+from skulens.annotations.writer import write_coco
 
-__all__ = ["AnnotatedPhoto", "Annotations", "Problem", "read_annotations"]
+__all__ = ["AnnotatedPhoto", "Annotations", "Problem", "read_annotations", "write_coco"]

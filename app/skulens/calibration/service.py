@@ -10,7 +10,7 @@ from skulens.catalogue.state import last_change, lock_catalogue
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
 from skulens.datasets.schemas import CATALOGUE
-from skulens.datasets.service import find_dataset, require_dataset
+from skulens.datasets.service import find_dataset, summary_of
 from skulens.matching.confidence import Calibrated, Heuristic
 from skulens.matching.matcher import MIN_HELD_OUT, MIN_SKUS, Level, Matcher
 from skulens.matching.metric import MIN_STORE_PHOTOS
@@ -68,7 +68,10 @@ def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
     with db.write() as session:
         choices = read_choices(session)
         if body.store_photos:
-            require_dataset(session, body.store_photos)
+            dataset = summary_of(session, body.store_photos)
+            if dataset.boxes or dataset.created_at is None:
+                detail = f"store_photos: {dataset.name} has photos of whole shelves. Name a dataset of crops."
+                raise Invalid("invalid_request", detail)
         for name, value in body.model_dump(exclude_unset=True).items():
             setattr(choices, name, value)
     return get_calibration(db)

@@ -19,13 +19,18 @@ datasets = listing_group("Upload, list and delete datasets.")
 def list_datasets(client: Client, as_json: AsJson = False) -> None:
     """List datasets."""
     found = client.items("/v1/datasets")
-    rows = ((d["name"], f"{d['pictures']:,}", f"{d['skus']:,}", (d["created_at"] or "")[:10]) for d in found)
-    print_list(found, ("Name", "Pictures", "SKUs", "Uploaded"), rows, as_json=as_json)
+    counts = ("pictures", "skus", "boxes")
+    rows = ((d["name"], *(f"{d[count]:,}" for count in counts), (d["created_at"] or "")[:10]) for d in found)
+    print_list(found, ("Name", "Pictures", "SKUs", "Boxes", "Uploaded"), rows, as_json=as_json)
 
 
 @datasets.job_command()
 def add(client: Client, name: Name, path: FolderOrZip) -> Json:
-    """Upload pictures laid out as SKU/picture.jpg, as train and test folders of those, or loose; and audit them."""
+    """Upload and audit a dataset.
+
+    It is pictures laid out as SKU/picture.jpg, as train and test folders of those, or loose; or shelf photos with
+    COCO or YOLO boxes.
+    """
     return upload_file(client, "/v1/datasets", path, name=name)
 
 
@@ -37,6 +42,8 @@ def show(client: Client, name: Name, as_json: AsJson = False) -> None:
         print_json(dataset)
     elif dataset["audit"]:
         say(*dataset["audit"]["summary"])
+    elif name == "scans":
+        say(f"Confirmed photos: {dataset['pictures']:,}. Boxes: {dataset['boxes']:,}. SKUs: {dataset['skus']:,}.")
     else:
         say(f"{counted(dataset['pictures'], 'picture')} of {counted(dataset['skus'], 'SKU')}.")
 

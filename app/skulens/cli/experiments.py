@@ -14,7 +14,7 @@ from skulens.recipes.jobs import EVALUATING, TRAINING, help_for
 from skulens.recipes.settings import FIELDS, PROTOCOLS, validate_settings
 from skulens.recipes.sweeps import read_vary
 
-Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="An uploaded dataset's name, or catalogue.")]
+Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="An uploaded dataset's name, catalogue or scans.")]
 Name = Annotated[str | None, typer.Option(help="What to call the model in lists.")]
 Compare = Annotated[bool, typer.Option(help="Score the active model on the same queries.")]
 Processes = Annotated[int, typer.Option(help="Train on this many of the worker's GPUs.")]

@@ -1,7 +1,7 @@
 """Cursor pagination. A cursor names the last item seen, so edits between pages skip and repeat nothing."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field
@@ -36,24 +36,25 @@ def paginate(
     by: InstrumentedAttribute[Any],
     show: Callable[..., Item],
     descending: bool = False,
-    first: Item | None = None,
+    first: Sequence[Item] = (),
 ) -> Page[Item]:
     """Return one page of `query`, ordered by the unique column `by` of its first entity.
 
-    `show` makes an item from each row's fields. `first` is an item that has no row. It heads the first page of a list
-    that is in rising order of row numbers.
+    `show` makes an item from each row's fields. `first` are items that have no row. They head a list that is in rising
+    order of row numbers, and count as the rows up to 0.
     """
-    head = [] if first is None or paging.cursor else [first]
+    head: list[tuple[Any, Item]] = list(enumerate(first, 1 - len(first)))
     if paging.cursor:
         last = _read_cursor(paging.cursor, by.type.python_type)
         query = query.where(by < last if descending else by > last)
-    room = paging.limit - len(head)
+        head = [(number, item) for number, item in head if number > last]
+    room = max(paging.limit - len(head), 0)
     rows = session.execute(query.order_by(by.desc() if descending else by).limit(room + 1)).all()
     cursor = None
-    if len(rows) > room:
-        last = getattr(rows[-2][0], by.key) if room else 0
+    if len(head) + len(rows) > paging.limit:
+        last = getattr(rows[-2][0], by.key) if room else head[paging.limit - 1][0]
         cursor = base64.urlsafe_b64encode(str(last).encode()).decode().rstrip("=")
-    return Page(items=[*head, *(show(*row) for row in rows[:room])], next=cursor)
+    return Page(items=[*(item for _, item in head[: paging.limit]), *(show(*row) for row in rows[:room])], next=cursor)
 
 
 def _read_cursor(cursor: str, kind: type) -> object:

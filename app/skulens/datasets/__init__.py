@@ -1,1 +1,1 @@
-"""What jobs train and evaluate on: uploaded ZIPs, and the catalogue."""
+"""What jobs train and evaluate on: uploaded ZIPs, the catalogue, and the confirmed scans."""

@@ -33,7 +33,7 @@ def add_dataset(
 
 @router.get("/datasets")
 def list_datasets(paging: PageQuery, db: Db) -> Page[DatasetSummary]:
-    """List datasets: `catalogue` first, and then the uploads, oldest first."""
+    """List datasets: `catalogue`, then `scans` unless it is empty, and then the uploads, oldest first."""
     return service.list_datasets(db, paging=paging)
 
 

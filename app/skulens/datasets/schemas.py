@@ -11,6 +11,7 @@ from skulens.core.text import Code
 from skulens.web.schemas import Body, RowSchema
 
 CATALOGUE = "catalogue"
+SCANS = "scans"
 
 
 def _validate_name(name: str) -> str:
@@ -26,19 +27,28 @@ class DatasetForm(Body):
     """A ZIP to keep as a dataset."""
 
     name: DatasetName
-    file: UploadFile = Field(description="A ZIP of `SKU/picture`, of `train`, `val` and `test`, or of loose pictures.")
+    file: UploadFile = Field(
+        description="A ZIP of `SKU/picture`, of `train`, `val` and `test`, of loose pictures, or of photos with COCO "
+        "or YOLO boxes."
+    )
 
 
 class DatasetSummary(RowSchema):
     """A dataset as lists show it."""
 
     name: str
-    pictures: int
+    pictures: int = Field(description="If it has boxes, its photos.")
     skus: int = Field(description="0 if it has no labels.")
-    created_at: datetime | None = Field(description="Null for `catalogue`.")
+    boxes: int = Field(description="0 unless it is a set of photos with boxes.")
+    created_at: datetime | None = Field(description="Null for `catalogue` and `scans`.")
+
+    @property
+    def crops(self) -> int:
+        """The number of pictures that an encoder finds in it."""
+        return self.boxes or self.pictures
 
 
 class Dataset(DatasetSummary):
     """A dataset with its audit."""
 
-    audit: dict[str, Any] | None = Field(description="Null for `catalogue`, which each job audits for itself.")
+    audit: dict[str, Any] | None = Field(description="Null for `catalogue` and `scans`, which keep changing.")

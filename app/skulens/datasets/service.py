@@ -1,84 +1,77 @@
-"""Reading and deleting datasets, and the snapshot by which a job reads the catalogue as one."""
+"""Reading and deleting datasets.
 
-import json
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from tempfile import TemporaryFile
-from typing import IO
+An upload that an earlier release let a user call `scans` keeps that name, and hides the built-in dataset.
+"""
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.database import Database, count_rows
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict, NotFound
-from skulens.datasets.schemas import CATALOGUE, Dataset, DatasetSummary
+from skulens.datasets.built_in import BUILT_IN, catalogue_summary, scans_summary
+from skulens.datasets.schemas import CATALOGUE, SCANS, Dataset, DatasetSummary
 from skulens.datasets.tables import DatasetRow
 from skulens.jobs.submission import refuse_if_used
-from skulens.storage import FileStore, picture_name
+from skulens.storage import FileStore
 
 
 def check_room(session: Session, name: str) -> None:
     """Raise `Conflict` if the name is taken, or there are too many datasets."""
-    if name == CATALOGUE or find_dataset(session, name):
+    if name in BUILT_IN or find_dataset(session, name):
         raise Conflict("dataset_exists", f"There is already a dataset {name!r}. Choose another name.")
     if count_rows(session, select(DatasetRow.id)) >= limits.DATASETS:
         raise Conflict("too_many_datasets", f"There are {limits.DATASETS:,} datasets already. Delete some first.")
 
 
 def list_datasets(db: Database, *, paging: Paging) -> Page[DatasetSummary]:
-    """Return one page of the datasets. The catalogue heads the first page."""
+    """Return one page of the datasets. The catalogue comes first, and then the scans if any is confirmed."""
     with db.read() as session:
-        catalogue = _catalogue(session)
+        first, scans = [catalogue_summary(session)], scans_summary(session)
+        if scans.pictures and is_built_in(session, SCANS):
+            first.append(scans)
         query = select(DatasetRow)
-        return paginate(session, query, paging, by=DatasetRow.id, show=DatasetSummary.from_row, first=catalogue)
+        return paginate(session, query, paging, by=DatasetRow.id, show=DatasetSummary.from_row, first=first)
 
 
 def get_dataset(db: Database, *, name: str) -> Dataset:
     """Return a dataset with its audit."""
     with db.read() as session:
-        if name == CATALOGUE:
-            return Dataset(**dict(_catalogue(session)), audit=None)
+        if is_built_in(session, name):
+            return Dataset(**dict(BUILT_IN[name](session)), audit=None)
         return Dataset.from_row(require_dataset(session, name))
 
 
 def delete_dataset(db: Database, files: FileStore, *, name: str) -> None:
-    """Delete an uploaded dataset and its ZIP. Raise `Conflict` if a job is using it."""
-    if name == CATALOGUE:
-        raise Conflict("dataset_built_in", "The dataset catalogue is the current references, and cannot be deleted.")
+    """Delete an uploaded dataset and its ZIP. Raise `Conflict` if it is built in, or a job is using it."""
     files.check()  # or its ZIP would stay, with no row to name it
     with db.write(exclusive=True) as session:
+        if is_built_in(session, name):
+            content = "the current references" if name == CATALOGUE else "the confirmed scans"
+            raise Conflict("dataset_built_in", f"The dataset {name} is {content}, and cannot be deleted.")
         row = require_dataset(session, name)
         refuse_if_used(session, dataset=name)
         session.delete(row)
     files.delete(row.file)
 
 
+def is_built_in(session: Session, name: str) -> bool:
+    """Return whether a name stands for a dataset that needs no upload."""
+    return name in BUILT_IN and find_dataset(session, name) is None
+
+
 def summary_of(session: Session, name: str) -> DatasetSummary:
-    """Return the summary of an uploaded dataset or of the catalogue, or raise `NotFound`."""
-    return _catalogue(session) if name == CATALOGUE else DatasetSummary.from_row(require_dataset(session, name))
+    """Return the summary of any dataset, or raise `NotFound`."""
+    if is_built_in(session, name):
+        return BUILT_IN[name](session)
+    return DatasetSummary.from_row(require_dataset(session, name))
 
 
-@contextmanager
-def catalogue_snapshot(db: Database) -> Iterator[IO[bytes]]:
-    """Write the catalogue's references to a temporary file, and yield it.
-
-    Each line is JSON: [the picture's SHA-256, SKU, group]. The hash is enough, as a picture outlives its reference.
-    """
-    references = select(ReferenceRow.sha256, SkuRow.code, ReferenceRow.group).join(SkuRow).order_by(ReferenceRow.id)
-    with TemporaryFile() as file:
-        with db.read() as session:
-            rows = session.execute(references.execution_options(yield_per=10_000))
-            file.writelines(json.dumps(list(row)).encode() + b"\n" for row in rows)
-        yield file
-
-
-def pictures_in_snapshot(snapshot: bytes) -> list[str]:
-    """Return the stored files that a snapshot of the catalogue names. A damaged one gives those that are legible."""
-    return [picture_name(sha256.decode()) for sha256 in re.findall(rb'(?m)^\["([0-9a-f]{64})"', snapshot)]
+def files_with_boxes(session: Session) -> dict[str, str]:
+    """Return the file of each uploaded dataset that has boxes, by name."""
+    with_boxes = select(DatasetRow.name, DatasetRow.file).where(DatasetRow.boxes > 0).order_by(DatasetRow.id)
+    return dict(session.execute(with_boxes).all())
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow | None:
@@ -91,8 +84,3 @@ def require_dataset(session: Session, name: str) -> DatasetRow:
     if row := find_dataset(session, name):
         return row
     raise NotFound("dataset_not_found", f"There is no dataset {name!r}. An upload is one once its job has succeeded.")
-
-
-def _catalogue(session: Session) -> DatasetSummary:
-    pictures, skus = session.execute(select(func.count(), func.count(distinct(ReferenceRow.sku_id)))).one()
-    return DatasetSummary(name=CATALOGUE, pictures=pictures, skus=skus, created_at=None)

@@ -21,6 +21,7 @@ class DatasetRow(Table):
     file: Mapped[str]  # the ZIP as it came, in the file store
     pictures: Mapped[int]
     skus: Mapped[int]
+    boxes: Mapped[int] = mapped_column(server_default="0")  # if 0, jobs do not look for any in its ZIP
     audit: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
 

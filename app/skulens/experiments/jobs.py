@@ -15,8 +15,9 @@ from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
 from skulens.core.text import ShortLine
+from skulens.datasets.built_in import LINES, pictures_in_snapshot, take_snapshot
 from skulens.datasets.schemas import CATALOGUE, DatasetName, DatasetSummary
-from skulens.datasets.service import catalogue_snapshot, pictures_in_snapshot, require_dataset, summary_of
+from skulens.datasets.service import is_built_in, require_dataset, summary_of
 from skulens.experiments.schemas import Protocol, SweptValues, settings_model
 from skulens.experiments.weights import is_weights_id, require_weights
 from skulens.jobs.kinds import JobFiles, JobKind, JobRequest
@@ -47,15 +48,17 @@ class _OnDatasets(JobRequest):
         return {self.dataset}
 
     def make_upload(self, db: Database) -> AbstractContextManager[IO[bytes] | None]:
-        """Take a snapshot of the catalogue, if the job reads that, so that later edits do not reach it."""
-        return catalogue_snapshot(db) if CATALOGUE in self.datasets() else nullcontext()
+        """Take a snapshot of the built-in datasets that the job reads, so that later edits do not reach it."""
+        sources = [lines for name, lines in LINES.items() if name in self.datasets()]
+        return take_snapshot(db, *sources) if sources else nullcontext()
 
     def check_inputs(self, session: Session) -> None:
         """Raise a `Problem` unless the job's models and datasets are there, and fit for it."""
 
     def admit(self, session: Session) -> dict[str, str]:
         self.check_inputs(session)
-        return {name: require_dataset(session, name).file for name in self.datasets() - {CATALOGUE}}
+        uploads = [name for name in self.datasets() if not is_built_in(session, name)]
+        return {name: require_dataset(session, name).file for name in uploads}
 
 
 class _Experiment(_OnDatasets):
@@ -119,7 +122,7 @@ class Train(settings_model("TrainingSettings", TRAINING, _Experiment)):  # type:
         size = sizes[self.dataset]
         for run in self.runs:
             with _as_problem():
-                check_enough(run.method, pictures=size.pictures, skus=size.skus * run.labels, processes=self.processes)
+                check_enough(run.method, pictures=size.crops, skus=size.skus * run.labels, processes=self.processes)
             if run.evaluate_on or isinstance(self, Sweep):  # a single run can do without an evaluation
                 _require_queries(sizes[run.evaluate_on or self.dataset])
 
@@ -170,8 +173,8 @@ class Improve(_OnDatasets):
         check_room(session)
         require_model(session, self.teacher, task=Task.EMBEDDING)
         size = summary_of(session, self.dataset)
-        if size.skus < MIN_SKUS or size.pictures < MIN_HELD_OUT:
-            has = f"{size.name} has {size.pictures:,} pictures of {size.skus:,} SKUs"
+        if size.skus < MIN_SKUS or size.crops < MIN_HELD_OUT:
+            has = f"{size.name} has {size.crops:,} pictures of {size.skus:,} SKUs"
             detail = f"Improving needs {MIN_HELD_OUT} labelled pictures of {MIN_SKUS} SKUs or more, and {has}."
             raise Invalid("too_few_skus" if size.skus < MIN_SKUS else "too_few_images", detail)
 
@@ -195,7 +198,7 @@ def _evaluation_queue(request: Evaluate) -> Queue:
     return Queue.GPU if request.protocol == "fine-tune" else Queue.CPU
 
 
-# The upload of such a job is a snapshot of the catalogue, if it reads that.
+# The upload of such a job is a snapshot of the built-in datasets that it reads.
 _FILES = JobFiles(outputs=[Output.REPORT], named_by_upload=pictures_in_snapshot)
 _kind = partial(JobKind, files=_FILES, submittable=True)
 

@@ -57,8 +57,8 @@ def check_enough(method: str, *, pictures: int, skus: int, processes: int) -> No
     spec = METHOD_SPECS[method]
     if spec.needs_labels and not skus:
         others = ", ".join(other for other, each in METHOD_SPECS.items() if not each.needs_labels)
-        detail = f"{method} needs labels: put each picture in a folder named for its SKU. Without labels, use {others}."
-        raise TrainingError("no_labels", detail)
+        remedy = "put each picture in a folder named for its SKU, or give each box its SKU as its class"
+        raise TrainingError("no_labels", f"{method} needs labels: {remedy}. Without labels, use {others}.")
     if spec.needs_labels and skus < 2:
         raise TrainingError("too_few_skus", f"{method} needs two SKUs or more to train on, and has only one.")
     minimum = spec.min_batch_size * processes

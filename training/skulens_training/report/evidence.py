@@ -42,7 +42,7 @@ class Evidence(TypedDict):
 def make_example(picture: Picture) -> Example:
     """Return `picture` with a thumbnail."""
     jpeg = io.BytesIO()
-    with picture.path.open("rb") as file, decoded(file, min_side=max(_THUMBNAIL)) as image:
+    with picture.open() as file, decoded(file, min_side=max(_THUMBNAIL)) as image:
         image.thumbnail(_THUMBNAIL, Image.Resampling.BICUBIC)
         image.save(jpeg, "JPEG", quality=85)
     name = picture.path.name.encode(errors="replace").decode()

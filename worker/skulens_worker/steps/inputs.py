@@ -4,7 +4,6 @@ Paths are relative, and hold only names that the user knows. So they make sense 
 in another directory.
 """
 
-import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,15 @@ from zipfile import BadZipFile, ZipFile
 from skulens.core import limits
 from skulens.core.archives import unpack
 from skulens.datasets.schemas import CATALOGUE
+from skulens.datasets.service import find_dataset
 from skulens.experiments.weights import is_weights_id, require_weights, weights_file
 from skulens.jobs.context import Context, JobFailed, Report
 from skulens.registry.archive import RUN
 from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.service import require_model
-from skulens.storage import picture_name
-from skulens_training.embedding.data.folders import LABELS
+from skulens_training.embedding.data.folders import NO_BOXES
 from skulens_worker.steps.bundles import ensure_bundle
-from skulens_worker.steps.prefetch import read_ahead
+from skulens_worker.steps.snapshots import lay_out_catalogue, lay_out_scans
 
 
 def unpack_stored(context: Context, file: str, folder: Path, report: Report, *, max_bytes: int) -> None:
@@ -38,10 +37,14 @@ def dataset_folder(context: Context, name: str, report: Report) -> Path:
     folder = Path("datasets", name)
     if folder.exists():
         return folder
-    if name == CATALOGUE:
-        _lay_out_catalogue(context, folder, report)
-    else:
-        unpack_stored(context, context.job.datasets[name], folder, report, max_bytes=limits.DATASET_UNPACKED_BYTES)
+    if name not in context.job.datasets:
+        (lay_out_catalogue if name == CATALOGUE else lay_out_scans)(context, folder, report)
+        return folder
+    unpack_stored(context, context.job.datasets[name], folder, report, max_bytes=limits.DATASET_UNPACKED_BYTES)
+    with context.db.read() as session:
+        row = find_dataset(session, name)
+    if row and not row.boxes:
+        (folder / NO_BOXES).touch()
     return folder
 
 
@@ -92,19 +95,3 @@ def resolve_setting(context: Context, setting: str, value: Any, report: Report) 
     with suppress(FileExistsError):
         context.lend_upload(weights_file(value), path, if_lost=lost)
     return str(path)
-
-
-def _lay_out_catalogue(context: Context, folder: Path, report: Report) -> None:
-    """Lay out the catalogue as a dataset, from the snapshot that was taken when the job was submitted."""
-
-    def fetch(sha256: str) -> None:
-        with suppress(FileNotFoundError):  # the audit reports it
-            context.files.lend(picture_name(sha256), folder / picture_name(sha256))
-
-    references = [json.loads(line) for line in context.files.read(str(context.job.upload)).splitlines()]
-    folder.mkdir(parents=True)
-    lines = (json.dumps([picture_name(sha256), sku, group]) + "\n" for sha256, sku, group in references)
-    (folder / LABELS).write_text("".join(lines), encoding="ascii")
-    pictures = list({sha256 for sha256, _, _ in references})
-    for done, _ in enumerate(read_ahead(fetch, pictures, threads=16)):
-        report(done / len(pictures), "Fetching the catalogue's pictures")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from skulens_training.embedding.data.dataset import Dataset, group_pictures
 from skulens_training.embedding.data.folders import PARTS, Picture
@@ -20,7 +20,8 @@ class Audit(TypedDict):
     """The findings in a dataset. Paths are relative to its folder, and each inner list is a set of like files."""
 
     dataset: str
-    files: int
+    files: int  # or the boxes, if it has those
+    cut_from: NotRequired[int]  # the photos that the boxes are on
     parts: dict[str, int]
     unlabelled: int
     class_sizes: dict[str, int]
@@ -49,6 +50,7 @@ def audit_dataset(dataset: Dataset) -> Audit:
     return Audit(
         dataset=str(dataset.folder),
         files=len(dataset.readable) + len(dataset.unreadable),
+        cut_from=dataset.photos,
         parts={part: len(dataset.part(part)) for part in PARTS},
         unlabelled=sum(picture.sku is None for picture in dataset.pictures),
         class_sizes=dict(Counter(p.sku for p in dataset.pictures if p.sku is not None)),
@@ -67,7 +69,8 @@ def summarise(audit: Audit, *, examples: int = 3) -> list[tuple[str, list[str]]]
     """Return an overview and a sentence for each kind of finding, each with up to `examples` examples."""
     sizes = sorted(audit["class_sizes"].values())
     parts = ", ".join(f"{count:,} {part}" for part, count in audit["parts"].items() if count)
-    overview = f"{audit['files']:,} files: {parts}"
+    photos = audit.get("cut_from")
+    overview = f"{audit['files']:,} {f'boxes on {photos:,} photos' if photos else 'files'}: {parts}"
     if sizes:
         overview += f"; {len(sizes):,} SKUs of {sizes[0]} to {sizes[-1]} pictures, median {sizes[len(sizes) // 2]}"
     if audit["unlabelled"]:

@@ -73,10 +73,10 @@ class Crops:
         return Batch(indices, pixels)
 
     def _decode(self, i: int) -> NDArray[np.uint8] | None:
-        path = self.pictures[i].path
+        picture = self.pictures[i]
         try:
-            with path.open("rb") as file:
+            with picture.open() as file:
                 return read_crop(file, self.size)
         except (ImageError, OSError) as error:
-            self.lost[i] = f"{path}: {getattr(error, 'strerror', error)}"
+            self.lost[i] = f"{picture.path}: {getattr(error, 'strerror', error)}"
             return None

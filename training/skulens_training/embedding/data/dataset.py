@@ -9,13 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from skulens.annotations import Annotations
 from skulens.recipes.errors import TrainingError
 from skulens.recipes.settings import Settings
 from skulens.vision import ImageError
+from skulens_training.embedding.data.boxes import cut_boxes, find_boxes
 from skulens_training.embedding.data.duplicates import Thumbnail, cluster_duplicates, fingerprint
 from skulens_training.embedding.data.folders import PARTS, Picture, list_folder
 from skulens_training.embedding.data.split import hold_out
-from skulens_training.engine.progress import Progress
+from skulens_training.engine.progress import Progress, split_progress
 
 _FILES_AT_A_TIME = 256
 
@@ -30,6 +32,7 @@ class Dataset:
     skipped: Sequence[tuple[Path, str]]
     unreadable: Sequence[tuple[Path, str]]
     filtered: Sequence[str]  # the SKUs that the class-size filter left out
+    photos: int = 0  # that the pictures were cut from, if the dataset has boxes
 
     def part(self, name: str, *, labelled: bool = False) -> list[Picture]:
         """Return the pictures of `train`, `val` or `test`. With `labelled`, return only those that have a SKU."""
@@ -42,14 +45,14 @@ class Dataset:
 
 def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Dataset:
     """Read, filter and split the dataset in `folder`, or raise `TrainingError` if nothing usable is left."""
-    listing = list_folder(folder, labels=settings.labels, group_by=settings.group_by)
-    readable, unreadable = _read(listing.pictures, progress)
+    if boxes := find_boxes(folder):
+        cutting, progress = split_progress(progress, 1, 1)
+        listing = cut_boxes(folder, boxes, labels=settings.labels, progress=cutting)
+    else:
+        listing = list_folder(folder, labels=settings.labels, group_by=settings.group_by)
+    readable, unreadable = read_pictures(listing.pictures, progress)
     if not readable:
-        hint = "Lay it out as SKU/picture.jpg, or with that in train and test folders."
-        if unused := [*unreadable, *listing.skipped]:
-            path, reason = unused[0]
-            hint += f" For one, {path.relative_to(folder)} was skipped: {reason.rstrip('.')}."
-        raise TrainingError("too_few_images", f"{folder} has no usable picture. {hint}")
+        raise nothing_usable(folder, [*unreadable, *listing.skipped], boxes)
     if settings.group_by and all(picture.group is None for picture in readable):
         raise TrainingError("no_groups", f"group_by is {settings.group_by!r}, and no file's name in {folder} has that.")
     pictures = _without_duplicates(readable)
@@ -74,7 +77,21 @@ def open_dataset(folder: Path, settings: Settings, progress: Progress) -> Datase
         skipped=listing.skipped,
         unreadable=unreadable,
         filtered=sorted(filtered),
+        photos=listing.photos,
     )
+
+
+def nothing_usable(folder: Path, unused: Sequence[tuple[Path, str]], boxes: Annotations | None) -> TrainingError:
+    """Return the error for a dataset with nothing to use, which gives the reason for one of the `unused` files."""
+    if boxes:
+        detail = " ".join([f"{folder} is a {boxes.format} set with no usable box.", *boxes.notes[:3]])
+    else:
+        layouts = "Lay it out as SKU/picture.jpg, or with that in train and test folders, or give COCO or YOLO boxes."
+        detail = f"{folder} has no usable picture. {layouts}"
+    if unused:
+        path, reason = unused[0]
+        detail += f" For one, {path.relative_to(folder)} was skipped: {reason.rstrip('.')}."
+    return TrainingError("too_few_images", detail)
 
 
 def group_pictures(pictures: Iterable[Picture], key: Callable[[Picture], Hashable]) -> list[list[Picture]]:
@@ -85,7 +102,7 @@ def group_pictures(pictures: Iterable[Picture], key: Callable[[Picture], Hashabl
     return list(sets.values())
 
 
-def _read(pictures: Sequence[Picture], progress: Progress) -> tuple[list[Picture], list[tuple[Path, str]]]:
+def read_pictures(pictures: Sequence[Picture], progress: Progress) -> tuple[list[Picture], list[tuple[Path, str]]]:
     """Return the readable pictures, with their checksums and duplicate ids, and the unreadable files with reasons."""
     readable, thumbnails, unreadable = [], [], []
     with ThreadPoolExecutor() as pool:
@@ -108,7 +125,10 @@ def _read(pictures: Sequence[Picture], progress: Progress) -> tuple[list[Picture
 def _try_fingerprint(picture: Picture) -> tuple[str, Thumbnail] | str:
     """Return the picture's fingerprint, or the reason why it cannot be read."""
     try:
-        return fingerprint(picture.path) if picture.path.is_file() else "It is a broken link, or not a plain file."
+        if picture.cut is None and not picture.path.is_file():
+            return "It is a broken link, or not a plain file."
+        with picture.open() as file:
+            return fingerprint(file)
     except ImageError as error:
         return str(error)
     except OSError as error:

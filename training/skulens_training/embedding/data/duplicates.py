@@ -1,7 +1,7 @@
 """The search for duplicates and near-duplicates: pictures that were resized, saved again or converted."""
 
 import hashlib
-from pathlib import Path
+from io import BufferedReader, BytesIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,11 @@ NEAR = 8.0
 _BLOCK = 1024
 
 
-def fingerprint(path: Path) -> tuple[str, Thumbnail]:
+def fingerprint(file: BufferedReader | BytesIO) -> tuple[str, Thumbnail]:
     """Return a file's SHA-256 and its thumbnail. Raises `ImageError` or `OSError`."""
-    with path.open("rb") as file:
-        crop = read_crop(file, 64)
-        file.seek(0)
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    crop = read_crop(file, 64)
+    file.seek(0)
+    sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     return sha256, crop.reshape(16, 4, 16, 4, 3).mean(axis=(1, 3)).round().astype(np.uint8).ravel()
 
 

@@ -1,5 +1,9 @@
-"""The layouts that a dataset may have: `SKU/picture`, loose pictures, or those inside `train`, `val` and `test`."""
+"""The layouts that a dataset may have: `SKU/picture`, loose pictures, or those inside `train`, `val` and `test`.
 
+Photos with COCO or YOLO boxes are a dataset too, which `boxes.py` lists.
+"""
+
+import io
 import json
 import mimetypes
 import unicodedata
@@ -13,6 +17,8 @@ MAX_FILES = 2_000_000
 PARTS = ("train", "val", "test")
 # The worker lays out the catalogue with this list, as codes make poor names for folders. A line is [file, SKU, group].
 LABELS = ".labels.jsonl"
+# With this file the worker keeps a dataset to the layouts above, if it was audited before boxes were read.
+NO_BOXES = ".no-boxes"
 
 _PART_FOLDERS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"} | {p: p for p in PARTS}
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
@@ -20,7 +26,10 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """A file of a dataset, with its label and its part. The last two fields are set once it has been read."""
+    """A file of a dataset, with its label and its part. `sha256` and `duplicate_id` are set once it has been read.
+
+    A box that was cut from a photo is one too. Its `path` is then the photo's with the box's number, and names no file.
+    """
 
     path: Path
     sku: str | None
@@ -28,6 +37,11 @@ class Picture:
     group: str | None  # the photo that it was cut from
     sha256: str = ""
     duplicate_id: int = -1  # shared by its exact duplicates and near-duplicates
+    cut: memoryview | None = field(default=None, compare=False, repr=False)  # a box, as an image file
+
+    def open(self) -> io.BufferedReader | io.BytesIO:
+        """Open the picture's content. Raises `OSError`."""
+        return self.path.open("rb") if self.cut is None else io.BytesIO(self.cut)
 
 
 @dataclass
@@ -36,6 +50,7 @@ class Listing:
 
     pictures: list[Picture] = field(default_factory=list)
     skipped: list[tuple[Path, str]] = field(default_factory=list)  # each with the reason
+    photos: int = 0  # that the pictures were cut from, if the dataset has boxes
 
 
 def list_folder(folder: Path, *, labels: bool, group_by: str | None) -> Listing:

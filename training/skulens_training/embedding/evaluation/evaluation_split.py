@@ -65,7 +65,9 @@ def make_evaluation_split(dataset: Dataset, *, part: str, seen: Container[str]) 
         left_out=dict(left_out),
     )
     if len(skus) < 2:
-        cause = "has fewer than two SKUs with pictures. Put each picture in a folder named for its SKU."
+        cause = "has fewer than two SKUs with pictures. Label each by its folder's name, or by its box's class."
+    elif not held_out and dataset.photos:
+        cause = f"has no {part} photos. A photo is held out whole, and only if others show all its SKUs. Add more."
     elif not held_out:
         cause = f"has no {part} pictures. Add a {part} folder, or give some SKUs three pictures or more to split."
     elif not queries:

@@ -80,4 +80,5 @@ def measure_speed(encoder: Encoder, picture: Picture) -> float:
 
 def read(picture: Picture, size: int) -> Crop:
     """Decode `picture` as the service would."""
-    return read_crop(picture.path.read_bytes(), size)
+    with picture.open() as file:
+        return read_crop(file, size)
