@@ -10,22 +10,32 @@ from skulens.cli.client import Client, Failure, Json, segment
 from skulens.cli.commands import listing_group
 from skulens.cli.job_progress import download_output
 from skulens.cli.options import AsJson, FolderOrZip, Id, Target
-from skulens.cli.output import print_json, print_list, print_table, say, warn
-from skulens.cli.results import METRIC_HEADERS, comparison_line, percentages
+from skulens.cli.output import print_json, print_table, say, warn
+from skulens.cli.results import METRIC_HEADERS, comparison_line, detector_comparison_line, held_out_photos, percentages
 from skulens.cli.transfers import download_file, upload_file
+from skulens.vision.bundle import Task
 
 Name = Annotated[str | None, typer.Option(help="What to call it in lists.")]
+OfTask = Annotated[Task | None, typer.Option(help="List only these. JSON has the encoders unless this is given.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead even if it scored worse.")]
 
 models = listing_group("Compare, activate, move and delete models.")
 
 
 @models.api_command("list")
-def list_models(client: Client, as_json: AsJson = False) -> None:
-    """List models, each with its newest score."""
-    found = client.items("/v1/models")
-    headers = ("Id", "Active", "Name", "Source", "Top-1", "On", "Active model's")
-    print_list(found, headers, map(_row, found), as_json=as_json)
+def list_models(client: Client, task: OfTask = None, as_json: AsJson = False) -> None:
+    """List the encoders and the detectors, each with its newest score."""
+    if as_json:
+        print_json(client.items("/v1/models", task=task or Task.EMBEDDING))
+        return
+    if task != Task.DETECTION:
+        headers = ("Id", "Active", "Name", "Source", "Top-1", "On", "Active model's")
+        print_table(headers, map(_row, client.items("/v1/models")))
+    if task is None:
+        say("")
+    if task != Task.EMBEDDING:
+        headers = ("Detector", "Active", "Name", "Source", "AP50", "On", "Active detector's")
+        print_table(headers, map(_detector_row, client.items("/v1/models", task=Task.DETECTION)))
 
 
 @models.api_command()
@@ -42,20 +52,27 @@ def show(client: Client, model_id: Id, as_json: AsJson = False) -> None:
         print_table(("Dataset", "Protocol", "Queries", *METRIC_HEADERS), rows)
     if model["comparison"]:
         say(comparison_line(model["id"], model["comparison"]))
+    if score := model["detector_score"]:
+        figures = f"AP50 {score['ap50']:.1%}, precision {score['precision']:.1%}, recall {score['recall']:.1%}"
+        say(f"On {held_out_photos(score)}, with {score['boxes']:,} products: {figures}.")
+    if model["detector_comparison"]:
+        say(detector_comparison_line(model["id"], model["detector_comparison"]))
 
 
 @models.job_command()
 def activate(client: Client, model_id: Id, yes: Yes = False) -> Json:
-    """Embed the catalogue with a model and switch to it, while lookups go on."""
+    """Switch to an encoder or a detector, while lookups go on. An encoder first embeds the catalogue."""
     model = client.call("GET", _route(model_id))
-    comparison = model["comparison"]
-    if comparison and comparison["top1"] < comparison["active_top1"]:
-        warn(f"{model['id']} scored worse than the active model. {comparison_line(model['id'], comparison)}")
+    is_detector = model["task"] == Task.DETECTION
+    comparison = model["detector_comparison" if is_detector else "comparison"]
+    metric, describe = ("ap50", detector_comparison_line) if is_detector else ("top1", comparison_line)
+    if comparison and comparison[metric] < comparison[f"active_{metric}"]:
+        warn(f"{model['id']} scored worse than the active model. {describe(model['id'], comparison)}")
         if not yes and not (sys.stdin.isatty() and typer.confirm("Activate it all the same?", err=True)):
             raise Failure("Nothing was changed. To activate it all the same, pass --yes.")
     elif not comparison and not model["active"]:
-        hint = f"`skulens evaluate DATASET --model {model['id']} --compare` does that"
-        warn(f"{model['id']} has not been compared with the active model; {hint}.")
+        hint = "" if is_detector else f"; `skulens evaluate DATASET --model {model['id']} --compare` does that"
+        warn(f"{model['id']} has not been compared with the active model{hint}.")
     return client.submit(f"{_route(model_id)}/activate")
 
 
@@ -93,4 +110,12 @@ def _row(model: Json) -> list[str]:
     score = model["comparison"] or next((s for s in model["scores"] if s["protocol"] in ("lookup", "retrieval")), None)
     figures = [f"{score['top1']:.1%}", score["dataset"]] if score else ["", ""]
     baseline = f"{model['comparison']['active_top1']:.1%}" if model["comparison"] else ""
+    return [model["id"], "yes" if model["active"] else "", model["name"], model["source"], *figures, baseline]
+
+
+def _detector_row(model: Json) -> list[str]:
+    comparison = model["detector_comparison"]
+    score = comparison or model["detector_score"]
+    figures = [f"{score['ap50']:.1%}", held_out_photos(score)] if score else ["", ""]
+    baseline = f"{comparison['active_ap50']:.1%}" if comparison else ""
     return [model["id"], "yes" if model["active"] else "", model["name"], model["source"], *figures, baseline]

@@ -1,5 +1,7 @@
 """The words and tables in which the result of each kind of job is printed."""
 
+import shlex
+
 from skulens.cli.client import Json
 from skulens.cli.output import counted, print_table, say, warn
 from skulens.imports.entries import Issue, Location
@@ -14,9 +16,12 @@ def show_result(job: Json) -> None:
     if kind == "import":
         _show_import(job)
     elif kind == "add-dataset":
-        say(*result["summary"], f"Train on it with `skulens train {result['dataset']}`.")
+        _show_audit(result)
     elif kind == "activate":
-        say(f"{result['model']} is active. It embedded {counted(result['embedded'], 'reference')} for that.")
+        if "embedded" in result:
+            say(f"{result['model']} is active. It embedded {counted(result['embedded'], 'reference')} for that.")
+        else:
+            say(f"{result['model']} is active, and finds the products in new scans.")
         if result["previous"] != result["model"]:
             say(f"To go back, run `skulens models activate {result['previous']}`.")
     elif kind == "calibrate":
@@ -52,6 +57,31 @@ def comparison_line(model: str, comparison: Json) -> str:
         f"{comparison['top1']:.1%} of the time with {model}, and {comparison['active_top1']:.1%} with "
         f"{comparison['active_model']}, the active model."
     )
+
+
+def detector_comparison_line(model: str, comparison: Json) -> str:
+    """Return a sentence that compares a detector's AP50 with the active detector's."""
+    return (
+        f"On {held_out_photos(comparison)}, AP50 is {comparison['ap50']:.1%} with {model}, and "
+        f"{comparison['active_ap50']:.1%} with {comparison['active_model']}, the active detector."
+    )
+
+
+def held_out_photos(score: Json) -> str:
+    """Return what a detector was scored on, such as "8 held-out photos of scans"."""
+    if score["composed"]:
+        return f"{score['photos']:,} shelves composed of the catalogue's pictures"
+    return f"{counted(score['photos'], 'held-out photo')} of {score['dataset']}"
+
+
+def _show_audit(result: Json) -> None:
+    say(*result["summary"])
+    name = shlex.quote(result["dataset"])
+    if not result.get("boxes"):
+        say(f"Train on it with `skulens train {name}`.")
+        return
+    encoder = f", or an encoder with `skulens train {name}`" if len(result["class_sizes"]) > 1 else ""
+    say(f"Train the detector on it with `skulens train-detector {name}`{encoder}.")
 
 
 def _show_import(job: Json) -> None:

@@ -25,6 +25,7 @@ from skulens.core.settings import Settings, sqlite_url
 from skulens.keys.tables import KeyRow
 from skulens.maintenance.inventory import Inventory
 from skulens.maintenance.table_copy import copy_tables
+from skulens.registry.service import register_built_ins
 from skulens.registry.tables import ActiveModelRow
 from skulens.server.subjects import SUBJECTS
 from skulens.storage import FileStore, open_store
@@ -174,6 +175,7 @@ def _replace_rows(source: Session, target: Session) -> None:
     _require_unused(target)
     admin = target.scalar(select(KeyRow.sha256).where(KeyRow.startup))
     copy_tables(source.connection(), target.connection())
+    register_built_ins(target)  # which an earlier release's backup may lack
     if switches is not None:
         target.execute(update(ActiveModelRow).values(switches=ActiveModelRow.switches + switches + 1))
     if admin:

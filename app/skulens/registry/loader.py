@@ -14,7 +14,7 @@ from skulens.core.settings import Settings
 from skulens.jobs import service as jobs
 from skulens.jobs.schemas import UNFINISHED, JobSummary, State
 from skulens.jobs.submission import Order, submit
-from skulens.registry.archive import fetch_bundle, locate
+from skulens.registry.archive import REINSTALL, fetch_bundle, locate
 from skulens.registry.arithmetic import load_encoder
 from skulens.registry.jobs import ACTIVATE, ALL_ACTIVATIONS, EXPORT_BUILT_IN, ExportBuiltIn
 from skulens.registry.service import require_model, stream_packed
@@ -22,9 +22,16 @@ from skulens.registry.tables import ActiveModelRow, ModelRow
 from skulens.storage import FileStore
 from skulens.vision import Bundle, BundleError, Encoder
 from skulens.vision.bundle import Task
+from skulens.vision.detector import Detector
+
+
+def load_detector(bundle: Bundle, settings: Settings, *, threads: int | None = None) -> Detector:
+    """Load a detector's bundle. It always computes in float32."""
+    return Detector(bundle, threads=threads)
+
 
 # How this release runs a bundle of each task. `skulens_worker.tasks` has what jobs need to know of it.
-LOADERS: dict[str, Callable[..., Any]] = {Task.EMBEDDING: load_encoder}
+LOADERS: dict[str, Callable[..., Any]] = {Task.EMBEDDING: load_encoder, Task.DETECTION: load_detector}
 
 _OnBatch = Callable[[int, float], None]
 
@@ -55,6 +62,11 @@ class ModelLoader:
         encoder: Encoder = self.load(model_id)
         encoder.on_batch = self._on_batch
         return encoder
+
+    def detector(self, model_id: str) -> Detector:
+        """Return a detection model as `load` does. It is first loaded when it is activated or needed."""
+        detector: Detector = self.load(model_id)
+        return detector
 
     def preload(self) -> None:
         """Load the model that is being activated, so that the switch is quick, and forget any that is not needed."""
@@ -93,7 +105,7 @@ class ModelLoader:
         return fetch_bundle(locate(row, self._settings), self._files)
 
     def _require_bundle(self, row: ModelRow) -> Bundle:
-        """Return a model's bundle. If there is none, raise `Unavailable`, and have a built-in one exported."""
+        """Return a model's bundle. If there is none, raise `Unavailable`, and have a built-in encoder exported."""
         # The job is read before the folder: if it had succeeded by then, a missing bundle really is missing.
         job = latest_export(self._db, row.id)
         try:
@@ -102,6 +114,8 @@ class ModelLoader:
             if row.file:
                 detail = f"The model {row.id} cannot be loaded. {error} Restore it, or activate another model."
                 raise Unavailable("model_failed", detail) from error
+            if row.task == Task.DETECTION:
+                raise Unavailable("model_failed", f"{row.id} cannot be loaded. {error} {REINSTALL}") from error
             if job is None or job.state == State.SUCCEEDED:
                 job = request_export(self._db, row.id)
             raise _not_ready(row.id, job) from None

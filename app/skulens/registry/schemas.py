@@ -48,6 +48,31 @@ class Comparison(BaseModel):
     active_top1: float
 
 
+class DetectorScore(BaseModel):
+    """A detector's accuracy on the photos that were held out of its training."""
+
+    dataset: ShortLine
+    exam: ShortLine = Field(description="Two scores can be compared if they have the same `exam`.")
+    photos: int = Field(ge=0, le=10**9)
+    boxes: int = Field(ge=0, le=10**9)
+    composed: bool = Field(description="Whether they are shelves composed of the catalogue's pictures, and no photos.")
+    ap50: Share
+    precision: Share
+    recall: Share
+    f1: Share
+
+
+class DetectorComparison(BaseModel):
+    """This detector and the active one, on the same held-out photos."""
+
+    dataset: str
+    photos: int
+    composed: bool
+    ap50: float
+    active_model: str
+    active_ap50: float
+
+
 class Model(RowSchema):
     """A model in the registry."""
 
@@ -58,8 +83,10 @@ class Model(RowSchema):
     source: Source
     origin: dict[str, Any] = Field(description="The weights, dataset, job and settings that it came from.")
     trainable: bool = Field(description="Whether a job can start from its weights.")
-    scores: list[Score] = Field(description="Newest first.")
-    comparison: Comparison | None = Field(description="The newest that there is.")
+    scores: list[Score] = Field(description="An encoder's, newest first.")
+    comparison: Comparison | None = Field(description="An encoder's newest.")
+    detector_score: DetectorScore | None = Field(description="A trained detector's.")
+    detector_comparison: DetectorComparison | None = Field(description="Null unless both were scored on one exam.")
     created_at: datetime
 
 

@@ -19,23 +19,32 @@ from skulens.jobs.submission import refuse_if_used
 from skulens.registry.active import active_id
 from skulens.registry.archive import locate, pack
 from skulens.registry.builtin_models import BUILT_IN
+from skulens.registry.detector_scores import HELD_OUT, compare_detectors, score_of
 from skulens.registry.schemas import Comparison, Model, ModelQuery, Score, Source
-from skulens.registry.tables import ModelRow, ScoreRow
+from skulens.registry.tables import ActiveModelRow, ModelRow, ScoreRow
 from skulens.storage import FileStore
 from skulens.storage.store import CHUNK
 from skulens.vision import Bundle
 from skulens.vision.bundle import Task
+from skulens.vision.detector import BUILT_IN_ID
 
 COMPARED_BY = ("lookup", "retrieval")
 
+_KINDS: dict[str, str] = {Task.EMBEDDING: "an encoder", Task.DETECTION: "a detector"}
 
-def register_built_ins(db: Database) -> None:
-    """Add a row for each built-in encoder that has none."""
-    with db.write(exclusive=True) as session:
-        for name, encoder in BUILT_IN.items():
-            if find_model(session, name) is None:
-                origin = {"encoder": name, "repository": encoder.repository, "revision": encoder.revision}
-                session.add(ModelRow(id=name, name=name, source=Source.BUILT_IN, origin=origin, trainable=True))
+
+def register_built_ins(session: Session) -> None:
+    """Add a row for each built-in model that has none, and activate the built-in detector if no other is active."""
+    built_in = partial(ModelRow, source=Source.BUILT_IN, trainable=True)
+    for name, encoder in BUILT_IN.items():
+        if find_model(session, name) is None:
+            origin = {"encoder": name, "repository": encoder.repository, "revision": encoder.revision}
+            session.add(built_in(id=name, name=name, origin=origin))
+    if find_model(session, BUILT_IN_ID) is None:
+        origin = {"trained_on": "drawn shelves"}
+        session.add(built_in(id=BUILT_IN_ID, name=BUILT_IN_ID, task=Task.DETECTION, origin=origin))
+    if not active_id(session, Task.DETECTION):
+        session.add(ActiveModelRow(task=Task.DETECTION, model=BUILT_IN_ID, switches=0))
 
 
 def list_models(db: Database, *, query: ModelQuery) -> Page[Model]:
@@ -60,7 +69,8 @@ def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id
             raise Conflict("model_built_in", f"{model_id} is built in, and cannot be deleted.")
         refuse_if_used(session, model=model_id)
         if active_id(session, row.task) == model_id:  # no activation can be under way, as its job would use the model
-            raise Conflict("model_active", f"{model_id} answers the lookups. Activate another model first.")
+            work = "answers the lookups" if row.task == Task.EMBEDDING else "finds the products in scans"
+            raise Conflict("model_active", f"{model_id} {work}. Activate another model first.")
         session.delete(row)
     files.delete_folder(model_folder(model_id))
     rmtree(locate(row, settings).folder, ignore_errors=True)
@@ -95,8 +105,9 @@ def require_model(session: Session, model_id: str, *, task: Task | None = None) 
     row = find_model(session, model_id)
     if row is None:
         raise NotFound("model_not_found", f"There is no model {model_id!r}. GET /v1/models lists them.")
-    if task not in (None, row.task):
-        raise Invalid("wrong_task", f"This needs a model for {task}, and {model_id} is for {row.task}.")
+    if task and task != row.task:
+        kinds = f"This needs {_KINDS[task]}, and {model_id} is {_KINDS[row.task]}"
+        raise Invalid("wrong_task", f"{kinds}. GET /v1/models?task={task} lists those that will do.")
     return row
 
 
@@ -137,4 +148,13 @@ def find_comparison(scores: Iterable[Score], active: str, active_scores: Iterabl
 def _show(session: Session, row: ModelRow) -> Model:
     active, scores = active_id(session, row.task), scores_of(session, row.id)
     comparison = None if row.id == active else find_comparison(scores, active, scores_of(session, active))
-    return Model.from_row(row, active=row.id == active, scores=scores, comparison=comparison)
+    is_rival = row.task == Task.DETECTION and active not in ("", row.id)
+    return Model.from_row(
+        row,
+        active=row.id == active,
+        origin={name: value for name, value in row.origin.items() if name != HELD_OUT},
+        scores=scores,
+        comparison=comparison,
+        detector_score=score_of(row),
+        detector_comparison=compare_detectors(row, require_model(session, active)) if is_rival else None,
+    )

@@ -1,4 +1,4 @@
-"""The set-up that comes before serving: the schema, the admin key and the active model."""
+"""The set-up that comes before serving: the schema, the admin key and the active models."""
 
 import logging
 import os
@@ -36,7 +36,8 @@ def prepare(settings: Settings) -> None:
         migrate(settings.database)
         with closing(Database(settings.database)) as db:
             set_startup_key(db, secret=_admin_key(settings))
-            register_built_ins(db)
+            with db.write(exclusive=True) as session:
+                register_built_ins(session)
             _choose_model(db, settings)
 
 

@@ -13,7 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skulens.core.metrics import Metrics
 from skulens.lookup.routes import Current
+from skulens.registry.active import active_model
 from skulens.scans.claims import read_backlog
+from skulens.vision.bundle import Task
 from skulens.web.errors import ERROR_RESPONSES
 from skulens.web.state import Counters, Db
 
@@ -27,9 +29,10 @@ class Health(BaseModel):
 
 
 class Readiness(Health):
-    """The answer of a process that can serve lookups, with the active encoder."""
+    """The answer of a process that can serve lookups, with the active encoder and the active detector."""
 
     model: str
+    detector: str
 
 
 @router.get("/healthz")
@@ -39,9 +42,9 @@ async def health() -> Health:
 
 
 @router.get("/readyz")
-def readiness(live: Current) -> Readiness:
+def readiness(live: Current, db: Db) -> Readiness:
     """Answer 503, with the reason, until lookups work."""
-    return Readiness(status="ready", model=live.get_ready())
+    return Readiness(status="ready", model=live.get_ready(), detector=active_model(db, Task.DETECTION))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

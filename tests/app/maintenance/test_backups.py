@@ -3,15 +3,18 @@ import json
 import os
 
 import pytest
+from sqlalchemy import delete
 
 from skulens.core.database import Table
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
 from skulens.maintenance.backups import back_up, restore
 from skulens.maintenance.table_copy import owned_tables
+from skulens.registry.tables import ActiveModelRow, ModelRow
 from skulens.server.app import create_app
 from skulens.server.bootstrap import prepare
 from skulens.storage import open_store, picture_name
+from skulens.vision.detector import BUILT_IN_ID
 from skulens_training.engine.progress import silent
 from tests.support.api import ADMIN_KEY, InProcess, bearer, ok, problem
 from tests.support.databases import on_sqlite
@@ -87,14 +90,18 @@ def test_a_second_backup_updates_the_first_and_one_cut_short_leaves_it_whole(api
 
 
 @on_sqlite
-def test_a_running_service_takes_up_a_restore_and_keeps_its_key(api, settings, tmp_path):
+def test_a_running_service_takes_up_a_restore_and_keeps_its_key(api, db, settings, tmp_path):
     api.register("a", packshot(0))
+    with db.write() as session:  # as in a release that had no detector
+        for row in (ActiveModelRow, ModelRow):
+            session.execute(delete(row).filter_by(task="detection"))
     back_up(settings, tmp_path / "backup", silent)
     prepare(new := Settings(data_dir=tmp_path / "new", admin_key="a-key-of-its-own-for-it"))
     with InProcess(create_app(new), headers=bearer("a-key-of-its-own-for-it")) as other:
         assert other.best(packshot(0)) is None
         restore(new, tmp_path / "backup", silent)
         assert other.best(packshot(0)) == "a"
+        assert ok(other.get(f"/v1/models/{BUILT_IN_ID}"))["active"]
 
 
 @on_sqlite

@@ -49,7 +49,10 @@ def test_the_default_model_and_a_change_of_mind_before_the_first_reference(setti
     monkeypatch.delenv("SKULENS_MODEL")
     prepare(Settings(data_dir=tmp_path / "new"))
     with closing(sqlite3.connect(tmp_path / "new/skulens.db")) as new:
-        assert new.execute("SELECT model FROM active_models").fetchall() == [("siglip2-base",)]
+        assert dict(new.execute("SELECT task, model FROM active_models")) == {
+            "embedding": "siglip2-base",
+            "detection": "shelf-detector-1",
+        }
 
 
 def test_a_catalogue_with_references_keeps_its_model(api, settings, db, caplog):

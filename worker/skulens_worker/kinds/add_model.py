@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import onnx
 from google.protobuf.message import DecodeError, Message
@@ -11,15 +12,16 @@ from sqlalchemy.orm import Session
 from skulens.core import limits
 from skulens.jobs.context import Context, JobFailed, Outcome, subrange
 from skulens.registry.archive import RUN
+from skulens.registry.detector_scores import held_out_origin
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
 from skulens.vision import Bundle, BundleError
-from skulens.vision.bundle import GRAPH, MANIFEST
+from skulens.vision.bundle import GRAPH, MANIFEST, Task
 from skulens_worker.steps.inputs import unpack_stored
-from skulens_worker.steps.models import is_whole_run, scores_in, store_model
+from skulens_worker.steps.models import RESULT, run_files, scores_in, store_model
 from skulens_worker.tasks import TASKS
 
-_MAX_JSON_BYTES = {MANIFEST: 2**16, "result.json": 2**28}
+_MAX_JSON_BYTES = {MANIFEST: 2**16, RESULT: 2**28}
 
 
 def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
@@ -30,16 +32,15 @@ def run(context: Context, *, name: str | None, sha256: str) -> Outcome:
     try:
         bundle = _only_bundle(folder)
         _check_self_contained(bundle)
-        if bundle.task not in TASKS:
-            raise BundleError(f"It is for {bundle.task}, which this release cannot serve.")
         TASKS[bundle.task].check(bundle)
         run_folder = bundle.folder / RUN if (bundle.folder / RUN).is_dir() else folder
-        scores = _read_scores(run_folder / "result.json") if is_whole_run(run_folder) else []
+        scores, origin = _read_result(bundle, run_folder / RESULT) if run_files(bundle, run_folder) else ([], {})
     except BundleError as error:
         raise JobFailed("broken_bundle", f"The ZIP is not a usable model. {error}") from error
     context.report(0.8, "Storing the model")
-    name = name or bundle.origin.get("name") or f"{bundle.origin.get('encoder', 'a model')}, uploaded"
-    row = store_model(context, bundle, run_folder, name=name, source=Source.UPLOADED, origin={})
+    kind = "a detector" if bundle.task == Task.DETECTION else bundle.origin.get("encoder", "a model")
+    name = name or bundle.origin.get("name") or f"{kind}, uploaded"
+    row = store_model(context, bundle, run_folder, name=name, source=Source.UPLOADED, origin=origin)
 
     def record(session: Session) -> None:
         session.add(row)
@@ -77,10 +78,14 @@ def _walk(message: Message) -> Iterator[Message]:
                 yield from _walk(part)
 
 
-def _read_scores(result: Path) -> list[Score]:
-    _check_size(result)
+def _read_result(bundle: Bundle, file: Path) -> tuple[list[Score], dict[str, Any]]:
+    """Return the scores in a run's result: an encoder's as a list, or a detector's as part of its origin."""
+    _check_size(file)
     try:
-        return scores_in(json.loads(result.read_bytes()))
+        result = json.loads(file.read_bytes())
+        if bundle.task == Task.DETECTION:
+            return [], held_out_origin(result, dataset="its own photos")
+        return scores_in(result), {}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise BundleError("Its result.json is damaged. Upload the bundle alone.") from error
 

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from skulens.core.settings import Settings
 from skulens.jobs.context import Context, JobFailed, Report, subrange
-from skulens.registry.archive import fetch_bundle, locate, locate_built_in, pack
+from skulens.registry.archive import REINSTALL, fetch_bundle, locate, locate_built_in, pack
 from skulens.registry.builtin_models import BUILT_IN, BuiltIn
 from skulens.registry.service import require_model
 from skulens.vision import Bundle, BundleError
@@ -26,10 +26,13 @@ def ensure_bundle(context: Context, model: str, report: Report) -> Bundle:
     try:
         bundle = fetch_bundle(location, context.files)
     except BundleError as error:
+        if location.file is None:
+            raise JobFailed("model_damaged", f"{model} cannot be loaded. {error} {REINSTALL}") from error
         if row.file:
             raise JobFailed("model_damaged", f"{model} cannot be loaded. {error} Upload or train it again.") from error
         return share_built_in(context, model, export_built_in(model, context.settings, report))
-    return bundle if context.files.exists(location.file) else share_built_in(context, model, bundle)
+    is_shared = location.file is None or context.files.exists(location.file)
+    return bundle if is_shared else share_built_in(context, model, bundle)
 
 
 def share_built_in(context: Context, model: str, bundle: Bundle) -> Bundle:
@@ -37,7 +40,7 @@ def share_built_in(context: Context, model: str, bundle: Bundle) -> Bundle:
     if context.settings.broker_url and model in BUILT_IN:
         with TemporaryFile(dir=".") as file:
             pack(bundle, file)
-            context.files.put(locate_built_in(model, context.settings).file, file)
+            context.files.put(str(locate_built_in(model, context.settings).file), file)
     return bundle
 
 

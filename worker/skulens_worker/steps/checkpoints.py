@@ -93,4 +93,6 @@ class RunMirror:
     def _report_epochs(self, history: Path) -> None:
         epochs = json.loads(history.read_bytes())
         self._context.claim.report_epochs(epochs)
-        log.info("Epoch %(epoch)s is done: loss %(loss).4f, spread %(spread).3f, %(seconds).1f s.", epochs[-1])
+        for last in epochs[-1:]:
+            spread = f", spread {last['spread']:.3f}" if "spread" in last else ""  # only an encoder has one
+            log.info("Epoch %s is done: loss %.4f%s, %.1f s.", last["epoch"], last["loss"], spread, last["seconds"])

@@ -14,16 +14,18 @@ from skulens.registry.archive import pack
 from skulens.registry.schemas import Score, Source
 from skulens.registry.tables import ModelRow
 from skulens.vision import Bundle
+from skulens.vision.bundle import Task
 
+RESULT = "result.json"
 # What further training needs of a run's folder, and its result.
-_RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.safetensors", "result.json")
+_RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.safetensors", RESULT)
 
 
 def store_model(
     context: Context, bundle: Bundle, run: Path, *, name: str, source: Source, origin: Mapping[str, Any], nth: int = 0
 ) -> ModelRow:
     """Store the archive of the job's `nth` model, and return the row for the job's `record` to add."""
-    files = {each: run / each for each in _RUN_FILES} if is_whole_run(run) else {}
+    files = run_files(bundle, run)
     model_id = model_ids_of(context.claim.job)[nth]
     file = f"{model_folder(model_id)}/{context.claim.token}.zip"
     with TemporaryFile(dir=".") as packed:
@@ -37,12 +39,18 @@ def store_model(
         source=source,
         origin={**bundle.origin, **origin, **sizes, "job": JOB_IDS.show(context.claim.job)},
         file=file,
-        trainable=bool(files),
+        trainable=bool(files) or bundle.task == Task.DETECTION,
     )
 
 
+def run_files(bundle: Bundle, run: Path) -> dict[str, Path]:
+    """Return the files of a run that are stored with its bundle, by name. There are none if any is missing."""
+    names = (RESULT,) if bundle.task == Task.DETECTION else _RUN_FILES
+    return {name: run / name for name in names} if all((run / name).is_file() for name in names) else {}
+
+
 def is_whole_run(folder: Path) -> bool:
-    """Return whether a folder holds all that further training needs of a run."""
+    """Return whether a folder holds all that further training needs of an encoder's run."""
     return all((folder / each).is_file() for each in _RUN_FILES)
 
 

@@ -8,6 +8,6 @@ commits with the switch.
 from types import ModuleType
 
 from skulens.vision.bundle import Task
-from skulens_worker.tasks import embedding
+from skulens_worker.tasks import detection, embedding
 
-TASKS: dict[str, ModuleType] = {Task.EMBEDDING: embedding}
+TASKS: dict[str, ModuleType] = {Task.EMBEDDING: embedding, Task.DETECTION: detection}
