@@ -20,6 +20,7 @@ from skulens.core.settings import read_settings
 from skulens.jobs.broker import TASK, celery_app
 from tests.support.api import OverSocket, bearer, files, ok
 from tests.support.jobs import TRAIN, photos, png, upload
+from tests.support.scans import scan, skus, stock
 from tests.support.servers import program, redis_server
 from tests.support.service import free_port, gone, wait_for
 
@@ -149,6 +150,16 @@ def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(
         assert all(map(stack.healthy, ("api", "worker", "trainer")))
         assert not any("skulens_worker.runtime.embedded_worker" in child.cmdline() for child in server.children())
         models = started.enter_context(steady_use(started.enter_context(api)))
+
+        # With no scanner, as in a deployment from before scans, the API runs a scan itself. With one, it does not.
+        stock(api, "AB")
+        assert skus(scan(api, "AB")) == "AB"
+        with stack.running("scanner") as scanner:
+            wait_for(lambda: all(line in (tmp_path / "scanner.log").read_text() for line in ("Ready for", " ready.")))
+            assert (skus(scan(api, "BA")), stack.healthy("scanner"), scanner.children()) == ("BA", True, [])
+            assert not any("libtorch" in mapped.path for mapped in scanner.memory_maps())
+        assert re.findall(r"scan_\d has 2 items", (tmp_path / "scanner.log").read_text()) == ["scan_2 has 2 items"]
+        assert (scanner.wait(), "No worker took scan_1" in (tmp_path / "api.log").read_text()) == (0, True)
 
         # With Redis away, a job is still taken. It runs once Redis is back, empty.
         redis.stop()

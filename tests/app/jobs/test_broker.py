@@ -31,3 +31,5 @@ def test_a_waiting_job_has_one_message_however_redis_fares(db, tmp_path, monkeyp
         redis.client.flushall()
         assert (bool(claim_job(db, 1)), bool(claim_job(db, 1)), claim_job(db, 99)) == (True, False, None)
         assert messages() == 1
+        redis.client.lpush("cpu", *["a message that no worker read"] * 2_000)
+        assert messages() == 1
