@@ -4,17 +4,17 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple, Protocol
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, select
-from sqlalchemy.orm import Mapped, Session
+from sqlalchemy.orm import Session
 
 from skulens.core import limits
 from skulens.core.database import Database, now
 from skulens.core.text import printable
 from skulens.jobs.schemas import UNFINISHED, Queue, State
-from skulens.jobs.tables import JobRow, LogRow
+from skulens.jobs.tables import JobRow, Leased, LogRow
 
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
@@ -25,13 +25,6 @@ _MAX_LINE_LENGTH = 2_000
 
 class ClaimLost(Exception):
     """The sign that a job or a scan has ended, or belongs to another attempt."""
-
-
-class Leased(Protocol):
-    """A row that is claimed with a lease: a job or a scan."""
-
-    state: Mapped[str]
-    lease_ends_at: Mapped[datetime | None]
 
 
 class JobSpec(NamedTuple):

@@ -9,7 +9,16 @@ from sqlalchemy.orm import Mapped, mapped_column
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
 
 
-class JobRow(Table):
+class Leased:
+    """The columns of a row that one attempt at a time claims: a job or a scan."""
+
+    state: Mapped[str] = mapped_column(index=True)
+    attempts: Mapped[int] = mapped_column(default=0)
+    claim: Mapped[str | None]  # a token of the running attempt: only its holder may write to the row
+    lease_ends_at: Mapped[datetime | None]  # nobody may claim the row until then
+
+
+class JobRow(Leased, Table):
     """A job: what was asked for, how far it has got, and which attempt holds it."""
 
     __tablename__ = "jobs"
@@ -27,7 +36,6 @@ class JobRow(Table):
     models: Mapped[list[str]] = mapped_column(server_default="[]")
     upload: Mapped[str | None]  # a file that is the job's own
 
-    state: Mapped[str] = mapped_column(index=True)
     fraction: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str] = mapped_column(default="Waiting for the worker")
     seconds_left: Mapped[int | None]
@@ -38,9 +46,6 @@ class JobRow(Table):
     error: Mapped[dict[str, str] | None]
 
     cancel_requested: Mapped[bool] = mapped_column(default=False)
-    attempts: Mapped[int] = mapped_column(default=0)
-    claim: Mapped[str | None]  # a token of the running attempt: only its holder may write to the row
-    lease_ends_at: Mapped[datetime | None]  # nobody may claim the job until then
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]

@@ -8,7 +8,7 @@ from skulens.matching.matcher import Status
 from skulens.scans.schemas import Count, Item
 from skulens.web.errors import Cause
 
-# An uncounted SKU is unsure once the items' confidences in it add up to this.
+# An uncounted SKU is unsure once the items' confidences in it add up to this. docs/scans.md has the trade-off.
 PLAUSIBLE = 0.02
 
 _NOTHING_FOUND = "nothing_found"

@@ -1,7 +1,5 @@
 """Finding the products on a photo with the active detector, for a scan or for `POST /v1/detect`."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PIL import Image
 
@@ -11,19 +9,17 @@ from skulens.registry.loader import ModelLoader
 from skulens.scans.schemas import Detection, Detections
 from skulens.vision.bundle import Task
 from skulens.vision.decoder import ImageError, decoded
+from skulens.vision.detector import Detector
 from skulens.web.uploads import Upload, image_problem
 
-if TYPE_CHECKING:
-    from skulens.vision.detector import Detector
 
-
-def active_detector(db: Database, models: ModelLoader) -> tuple[str, "Detector"]:
+def active_detector(db: Database, models: ModelLoader) -> tuple[str, Detector]:
     """Return the active detector's id, and the detector. Raise `Unavailable` if it cannot be loaded."""
     model_id = active_model(db, Task.DETECTION)
     return model_id, models.detector(model_id)
 
 
-def find_products(detector: "Detector", picture: Image.Image, *, min_score: float | None = None) -> list[Detection]:
+def find_products(detector: Detector, picture: Image.Image, *, min_score: float | None = None) -> list[Detection]:
     """Return the products on a picture, best first, with boxes of whole pixels that lie inside it."""
     boxes, scores = detector.detect(picture, min_score=min_score)
     size = np.array(picture.size)

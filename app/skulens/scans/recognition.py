@@ -17,10 +17,13 @@ from skulens.scans.schemas import ItemIds
 from skulens.scans.service import find_item, find_result, has_photos, items_of, photos_of
 from skulens.scans.snapshots import read_catalogue_state, store_catalogue_state
 from skulens.scans.tables import ITEM_IDS, VECTOR_TYPE, Box, ItemEmbeddingRow, ItemRow, PhotoRow, ScanRow
+from skulens.scans.views import show_scan
 from skulens.storage import FileStore
 from skulens.vision.crops import Crop, cut_crop
 from skulens.vision.decoder import decoded
 from skulens.web.callers import Caller
+
+_REACH_ACROSS_ROWS = 0.6  # of the cosine distance within which two items of one row are look-alikes
 
 
 class Recogniser:
@@ -65,16 +68,22 @@ class Recogniser:
                     scan.model = model
 
     def lookalikes(self, caller: Caller, *, scan_id: str, item_id: str) -> ItemIds:
-        """Return the scan's other items that probably show the same product, the most alike first."""
+        """Return the scan's other items that probably show the same product, the most alike first.
+
+        Facings of one product stand together, so an item on another row must be more alike than one on the same.
+        """
         with self._db.read() as session:
             scan = find_result(session, caller, scan_id)
             item, items = find_item(session, scan, item_id), items_of(session, scan)
+            rows = {each.id: (each.photo, each.row) for each in show_scan(session, scan).items}
+        ids, own = [ITEM_IDS.show(each.id) for each in items], items.index(item)
+        reach = np.array([1 if rows[each] == rows[item_id] else _REACH_ACROSS_ROWS for each in ids])
 
         def work(model: str, context: Context) -> ItemIds:
             vectors = context.matcher.ranker.metric.transform(self._embeddings(scan, items, model, context))
-            cosines = vectors @ vectors[items.index(item)]
-            alike = [items[i] for i in np.argsort(-cosines) if cosines[i] >= context.matcher.cluster_cosine]
-            return ItemIds(items=[ITEM_IDS.show(other.id) for other in alike if other is not item])
+            distances = 1 - vectors @ vectors[own]
+            is_alike = distances <= reach * (1 - context.matcher.cluster_cosine)
+            return ItemIds(items=[ids[i] for i in np.argsort(distances) if is_alike[i] and i != own])
 
         return self._live.run(work)
 

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
 from skulens.core.ids import Ids
+from skulens.jobs.tables import Leased
 from skulens.storage import FileStore
 from skulens.storage.ownership import FileKind, Subject
 
@@ -18,7 +19,7 @@ ITEM_IDS = Ids("item", "item")
 Box = list[int | float]  # x, y, width, height, in pixels of the upright photo
 
 
-class ScanRow(Table):
+class ScanRow(Leased, Table):
     """One look at one shelf, and how far its recognition has got.
 
     It names its key, assortment and models without foreign keys, so that it outlives them.
@@ -45,13 +46,9 @@ class ScanRow(Table):
     finished_at: Mapped[datetime | None]
     confirmed_at: Mapped[datetime | None] = mapped_column(index=True)
 
-    state: Mapped[str] = mapped_column(index=True)
     fraction: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str]
     error: Mapped[dict[str, str] | None]
-    attempts: Mapped[int] = mapped_column(default=0)
-    claim: Mapped[str | None]  # a token of the running attempt: only its holder may finish the scan
-    lease_ends_at: Mapped[datetime | None]  # nobody may claim the scan until then
     worker_seen_at: Mapped[datetime | None] = mapped_column(index=True)  # when a Celery worker last held it
 
     model: Mapped[str | None]

@@ -75,6 +75,12 @@ def test_registering_a_box_names_its_lookalikes_and_can_be_taken_back(api):
     assert (skus(reread(api, found)), references(api, "Z")) == ("???", [])
 
 
+@on_sqlite
+def test_lookalikes_are_found_on_other_rows_too(api):
+    found = scan(api, "AB", "CA")
+    assert ok(api.get(url(found, 0) + "/lookalikes"))["items"] == [found["items"][3]["id"]]
+
+
 def test_confirming_teaches_each_correction_once_and_an_edit_withdraws_it(api, db):
     stock(api, "AB")
     ok(api.put("/v1/skus/C", json={"name": "No picture yet"}), 201)
