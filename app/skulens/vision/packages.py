@@ -1,6 +1,8 @@
 """Made-up packages, for the demo and for trying an encoder, drawn as a studio and as a shelf camera would see them."""
 
+import itertools
 import random
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
@@ -30,6 +32,19 @@ PACKAGES = [
     Package("Rugnes", "Crispbread", (340, 220), "#c1272d", "#fff3d6", "checks"),
     Package("Noxa", "Chocolate", (200, 360), "#5b2a86", "#f7d6ff", "stripes"),
 ]
+_COFFEE, _MILK, _FLAKES, _TEA, _CRISPBREAD, SOLD_OUT = PACKAGES
+STRANGER = Package("Pelago", "Sea salt", (250, 330), "#f4f1ea", "#0b7a75", "fish")  # which the demo does not register
+
+_PHOTO_SIZE = (1_600, 1_320)
+_LEVELS = (380, 810, 1_240)  # the y of each shelf
+_HEADROOM, _RAIL, _MARGIN = 376, 54, 36
+_SCALE = 0.72  # of a packshot, on the shelf
+# For each shelf, its blocks from the left: a package, its stacks, and the packs in each stack.
+_PLAN = (
+    ((_COFFEE, 4, 1), (SOLD_OUT, 2, 1), (_MILK, 4, 1)),
+    ((_FLAKES, 5, 1), (STRANGER, 2, 1)),
+    ((_TEA, 3, 2), (_CRISPBREAD, 3, 2)),
+)
 
 
 def draw(package: Package) -> Image.Image:
@@ -60,18 +75,51 @@ def on_shelf(packshot: Image.Image, seed: int) -> Image.Image:
     return ImageEnhance.Brightness(view).enhance(rng.uniform(0.8, 1.0))
 
 
+def facings() -> list[tuple[Package, tuple[int, int, int, int]]]:
+    """Return the package and the box of each facing that `shelves` draws, in reading order."""
+    return [(package, box) for package, box, _ in _places() if package != SOLD_OUT]
+
+
 def shelves() -> Image.Image:
-    """Draw a photo of two shelves, with ten facings."""
-    photo = Image.new("RGB", (1_560, 1_080), "#5d5850")
-    pen = ImageDraw.Draw(photo)
-    for base, row in ((490, [0, 0, 1, 1, 5, 5]), (1_010, [2, 2, 3, 4])):
-        facings = [on_shelf(draw(PACKAGES[index]), base + place) for place, index in enumerate(row)]
-        left = gap = (photo.width - sum(facing.width for facing in facings)) // (len(row) + 1)
-        for facing in facings:
-            photo.paste(facing, (left, base - facing.height))
-            left += facing.width + gap
-        pen.rectangle((0, base, photo.width, base + 44), "#d9d4c7")
+    """Draw a photo of three shelves. They carry `STRANGER` and all of `PACKAGES` but `SOLD_OUT`, which leaves a gap."""
+    width, height = _PHOTO_SIZE
+    photo = Image.new("RGB", _PHOTO_SIZE, "#b9b6ae")
+    pen = ImageDraw.Draw(photo, "RGBA")
+    for hole in itertools.product(range(22, width, 36), range(14, height, 36)):
+        pen.circle(hole, 3, "#8d8a83")
+    for level in _LEVELS:
+        for depth in range(_HEADROOM):  # the shadow of the shelf above
+            y = level - _HEADROOM + depth
+            pen.line((0, y, width, y), (20, 18, 16, 190 - 130 * depth // _HEADROOM))
+        pen.rectangle((0, level - 34, width, level + 4), "#a5a198")
+        pen.rectangle((0, level + 4, width, level + _RAIL), "#e4e1d8", "#77736b", 2)
+    for left in (0, width - 22):
+        pen.rectangle((left, 0, left + 22, height), "#cfccc4", "#77736b", 2)
+
+    for seed, (package, (x, y, across, down), has_tag) in enumerate(_places()):
+        if package != SOLD_OUT:
+            pen.rectangle((x - 5, y + 8, x + across + 5, y + down + 2), (0, 0, 0, 110))
+            photo.paste(on_shelf(draw(package), seed).resize((across, down), Image.Resampling.LANCZOS), (x, y))
+        if has_tag:
+            top = y + down + 10
+            pen.rectangle((x + 20, top, x + 130, top + _RAIL - 16), "white", "#9a968d")
+            pen.text((x + 26, top + 3), package.name, "#222222", ImageFont.load_default(10))
+            pen.text((x + 124, top + 14), f"{len(package.name) * 3}.90", "#222222", ImageFont.load_default(22), "ra")
     return photo
+
+
+def _places() -> Iterator[tuple[Package, tuple[int, int, int, int], bool]]:
+    """Yield the package and the box of each place on the shelves, and whether a price tag is under it."""
+    for level, blocks in zip(_LEVELS, _PLAN, strict=True):
+        sizes = [(round(package.size[0] * _SCALE), round(package.size[1] * _SCALE)) for package, _, _ in blocks]
+        widths = [across for (across, _), (_, count, _) in zip(sizes, blocks, strict=True) for _ in range(count)]
+        space = (_PHOTO_SIZE[0] - 2 * _MARGIN - sum(widths)) // (len(widths) - 1)
+        left = _MARGIN
+        for (across, down), (package, count, stacked) in zip(sizes, blocks, strict=True):
+            for column in range(count):
+                for layer in range(stacked, 0, -1):
+                    yield package, (left, level - layer * (down + 3) + 3, across, down), (column, layer) == (0, 1)
+                left += across + space
 
 
 def not_a_product() -> Image.Image:
@@ -103,6 +151,11 @@ def _draw_motif(pen: ImageDraw.ImageDraw, package: Package) -> None:
             for x, y in grid:
                 if (x + y) % 80:
                     pen.rectangle((x, y, x + 39, y + 39), ink)
+        case "fish":
+            x, y = centre
+            pen.ellipse((x - 85, y - 42, x + 45, y + 42), ink)
+            pen.polygon([(x + 30, y), (x + 90, y - 45), (x + 90, y + 45)], ink)
+            pen.circle((x - 52, y - 8), 8, package.colour)
         case _:
             for x in range(-height, width, 44):
                 pen.line((x, height, x + height, 0), ink, 12)

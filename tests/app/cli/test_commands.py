@@ -170,7 +170,7 @@ def test_the_demo_answers_rightly_and_leaves_the_catalogue_as_it_was(skulens, se
     assert (service.codes(), ok(service.get("/v1/skus/demo-milk"))) == (["demo-milk"], before)
     skulens("import", "demo/catalogue")
     assert re.search("match +demo-coffee +Korvia Coffee", skulens("lookup", "demo/crops/coffee.jpg").stdout)
-    assert re.search("match +demo-coffee", skulens("lookup", "demo/shelf.jpg", "--boxes", "[[42,150,220,340]]").stdout)
+    assert re.search("match +demo-coffee", skulens("lookup", "demo/shelf.jpg", "--boxes", "[[36,135,158,245]]").stdout)
 
 
 def test_with_no_service_the_demo_starts_its_own(skulens, tmp_path):
