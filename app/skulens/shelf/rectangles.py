@@ -11,6 +11,7 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 NONE = -1  # in place of an index
+LEVEL = 0.3  # the greatest `misalignment` of two neighbours on one shelf
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,12 @@ class Rectangles:
     def __len__(self) -> int:
         return len(self.left)
 
-    def __getitem__(self, which: Indices | Mask) -> "Rectangles":
+    def __getitem__(self, which: Indices | Mask | slice) -> "Rectangles":
         return Rectangles(self.left[which], self.top[which], self.right[which], self.bottom[which])
+
+    def corners(self) -> Floats:
+        """Return the left, top, right and bottom edges, with shape (n, 4)."""
+        return np.column_stack([self.left, self.top, self.right, self.bottom])
 
     @cached_property
     def width(self) -> Floats:

@@ -9,9 +9,11 @@ from skulens.shelf.rectangles import Floats, Rectangles, overlapping
 _SLOPES = np.linspace(-0.6, 0.6, 31)  # up to 31 degrees
 _CONVERGENCES = np.linspace(-0.8, 0.8, 17)
 _MIN_SCALE = 0.25  # of the far end of a shelf, against its middle
-_MAX_PAIRS = 600
+_SLOPE_ERROR = 0.04
+_MAX_RISE = 0.15  # of a box's height
+_MAX_PAIRS = 300
 _TOLERANCE = 0.08  # how far the edges of two neighbours on one shelf usually differ, in their heights
-_PRIOR = 3.0  # how many aligned pairs it takes to justify a slope or a convergence of 1
+_PRIOR = 4.0  # how many aligned pairs it takes to justify a slope or a convergence of 1
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,10 @@ class Slant:
         """Return the boxes as they would be seen from the front, with horizontal shelves."""
         scale = 1 + self.convergence * boxes.x
         level = (boxes.y - self.slope * boxes.x) / scale
-        # The box of a slanted pack is taller than the pack.
-        rise = np.abs(self.slope + self.convergence * level) * boxes.width
-        height = np.maximum(boxes.height - rise, boxes.height / 2)
+        # The box of a slanted pack is taller than the pack. Less than all of that is taken off, or an error in the
+        # slope would part the flat packs of a stack.
+        rise = (np.abs(self.slope + self.convergence * level) - _SLOPE_ERROR).clip(min=0) * boxes.width
+        height = np.maximum(boxes.height - rise, (1 - _MAX_RISE) * boxes.height)
         return Rectangles.around(boxes.x / scale, level, boxes.width / scale**2, height / scale)
 
     def restore(self, levelled: Rectangles) -> Rectangles:
