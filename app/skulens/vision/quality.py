@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-_SAMPLES = 40  # products that are measured
-_SIDE = 64  # pixels, to which each is scaled down, so that blur is judged against the product and not the sensor
+from skulens.vision.patches import Patch, cut_patch, sample_boxes
+
+_SIDE = 64  # pixels, to which each product is scaled down, so that blur is judged against it and not the sensor
 _TILES = 12  # along the photo's longer side, in place of products when none was found
 _MIN_CONTRAST = 4  # the standard deviation of grey, under which a patch is too plain to show blur
 
-_MIN_SHARPNESS = 0.12
-_MIN_BRIGHTNESS = 60  # of 255
-_MIN_PIXELS = 32  # a side of the median product
-
-Patch = NDArray[np.float32]  # (height, width), grey
+_MIN_SHARPNESS = 0.48  # sharp phone photos have 0.6 to 1, and a blur of 1.5% of a product's size gives 0.3
+_MIN_BRIGHTNESS = 75  # of 255. Well-lit photos have over 200.
+_MIN_PIXELS = 40  # across the median product
 
 
 class Flaw(NamedTuple):
@@ -54,44 +53,39 @@ def _tiles(picture: Image.Image) -> NDArray[np.float64]:
 
 
 def _patches(picture: Image.Image, boxes: NDArray[np.float64]) -> list[Patch]:
-    """Cut an evenly spread sample of the boxes, in grey, and scale each down to the area of a `_SIDE` square."""
-    edges = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).clip(0, np.tile(picture.size, 2)).round()
-    edges = np.unique(edges[(edges[:, 2:] - edges[:, :2]).min(axis=1) >= 1], axis=0)
-    patches = []
-    for left, top, right, bottom in edges[np.linspace(0, len(edges) - 1, min(len(edges), _SAMPLES)).astype(int)]:
-        scale = min(1, _SIDE / np.sqrt((right - left) * (bottom - top)))
-        size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
-        cut = picture.resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom), reducing_gap=3)
-        patches.append(np.asarray(cut.convert("L"), np.float32))
-    return patches
+    """Cut a sample of the boxes, each scaled down to the area of a `_SIDE` square."""
+    return [cut_patch(picture, box, _SIDE / np.sqrt(box[2] * box[3])) for box in sample_boxes(picture, boxes)]
 
 
 def _brightness(patches: list[Patch]) -> float:
-    """Return the grey of the brightest parts. Black packs in good light still have bright lettering."""
-    return float(np.quantile([np.quantile(patch, 0.98) for patch in patches], 0.75))
+    """Return the level of the brightest parts. Black packs in good light still have bright lettering."""
+    return float(np.quantile([np.quantile(patch.max(axis=2), 0.98) for patch in patches], 0.75))
 
 
 def _sharpness(patches: list[Patch]) -> float:
-    """Return the median sharpness in the direction where it is least, or infinity if the patches are all plain."""
-    usable = [patch for patch in patches if min(patch.shape) >= 12 and patch.std() >= _MIN_CONTRAST]
-    if not usable:
+    """Return the median sharpness in the direction where it is least, or infinity if most patches are plain."""
+    greys = [patch.mean(axis=2) for patch in patches]
+    usable = [grey for grey in greys if min(grey.shape) >= 12 and grey.std() >= _MIN_CONTRAST]
+    if len(usable) <= len(patches) / 3:
         return np.inf
     return float(np.median([_directional_sharpness(patch) for patch in usable], axis=0).min())
 
 
-def _directional_sharpness(patch: Patch) -> list[float]:
+def _directional_sharpness(grey: NDArray[np.float32]) -> list[float]:
     """Return the ratio of fine detail to coarse detail across, down and along both diagonals.
 
-    The ratio does not depend on contrast. Defocus lowers it in all directions, and a moving camera in one.
+    The ratio does not depend on contrast. Defocus lowers it in all directions, and a moving camera in one. A direction
+    with no detail at all, as along a stripe, counts as sharp.
     """
-    height, width = patch.shape
+    height, width = grey.shape
 
-    def shifted(down: int, across: int) -> Patch:
-        return patch[2 + down : height - 2 + down, 2 + across : width - 2 + across]
+    def shifted(down: int, across: int) -> NDArray[np.float32]:
+        return grey[2 + down : height - 2 + down, 2 + across : width - 2 + across]
 
     ratios = []
     for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
         fine = shifted(down, across) + shifted(-down, -across) - 2 * shifted(0, 0)
         coarse = shifted(2 * down, 2 * across) - shifted(-2 * down, -2 * across)
-        ratios.append(float(np.sqrt((fine**2).mean() / max((coarse**2).mean(), 1e-6))))
+        fine_energy, coarse_energy = (fine**2).mean(), (coarse**2).mean()
+        ratios.append(float(np.sqrt(fine_energy / coarse_energy)) if coarse_energy > 1 else 1.0)
     return ratios
