@@ -2,7 +2,8 @@
 
 import { may, request, session } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { button, empty, form, input, link, submit } from "./lib/ui.js";
+import { dropAllDrafts } from "./lib/drafts.js";
+import { button, confirm, empty, form, input, link, submit } from "./lib/ui.js";
 import { assortmentPage, assortmentsPage } from "./pages/assortments.js";
 import { datasetPage, datasetsPage } from "./pages/datasets.js";
 import { healthPage } from "./pages/health.js";
@@ -10,13 +11,21 @@ import { importsPage } from "./pages/imports.js";
 import { jobPage, jobsPage } from "./pages/jobs.js";
 import { keysPage } from "./pages/keys.js";
 import { modelsPage } from "./pages/models.js";
+import { newScanPage, unsentPhoto } from "./pages/new-scan.js";
 import { cropsPage, groupsPage } from "./pages/review.js";
+import { scanPage } from "./pages/scan.js";
+import { scansPage } from "./pages/scans.js";
 import { skuPage, skusPage } from "./pages/skus.js";
 import { trainingPage } from "./pages/training.js";
 import { tryPage } from "./pages/try.js";
+import { sendEdits, unsavedEdits } from "./parts/scan/outbox.js";
 
 // `page` is at #/PATH, and `one` at #/PATH/NAME. Roles only hide what the API would refuse anyway.
 const SECTIONS = {
+  Scan: [
+    { path: "scan", title: "New scan", role: "lookup", page: newScanPage },
+    { path: "scans", title: "Past scans", role: "lookup", page: scansPage, one: scanPage },
+  ],
   "Try it": [{ path: "try", title: "Try it", role: "lookup", page: tryPage }],
   Catalogue: [
     { path: "skus", title: "SKUs", role: "lookup", page: skusPage, one: skuPage },
@@ -40,6 +49,7 @@ const SECTIONS = {
 const app = document.getElementById("app");
 const brand = () => h(".brand", h("img", { src: "console/static/icon.svg", alt: "", width: 28, height: 28 }), "skulens");
 const tabAt = (path) => Object.values(SECTIONS).flat().find((tab) => tab.path === path);
+const firstPage = matchMedia("(max-width: 46rem), (pointer: coarse)").matches ? "scan" : "try";
 let leaving = new AbortController();
 
 async function render() {
@@ -47,8 +57,9 @@ async function render() {
   const { signal } = (leaving = new AbortController());
   for (const open of document.querySelectorAll("dialog")) open.close();
   if (!session.current) return signIn();
+  sendEdits();
   const [, path, name, search] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)(.*)/);
-  let tab = tabAt(path || "try");
+  let tab = tabAt(path || firstPage);
   let content;
   app.ariaBusy = true;
   try {
@@ -71,7 +82,6 @@ function frame(current, content) {
   const entry = (title, { path }, isCurrent) => h("a", { href: `#/${path}`, "aria-current": isCurrent ? "page" : null }, title);
   const [, siblings = []] = sections.find(([, tabs]) => tabs.includes(current)) ?? [];
   const { name, role } = session.current;
-  const signOut = () => request("DELETE", "console/session").then(session.onEnd);
   const side = h(
     ".side",
     brand(),
@@ -80,6 +90,15 @@ function frame(current, content) {
   );
   const tabs = siblings.length > 1 && h("nav.tabs", { "aria-label": "Pages" }, siblings.map((tab) => entry(tab.title, tab, tab === current)));
   return h(".frame", h("header", side), h("main", tabs, content));
+}
+
+/** Unlike a session that expires, this also clears what the browser has kept, as the next person may be another. */
+async function signOut() {
+  const unsent = unsentPhoto() || unsavedEdits().length;
+  if (unsent && !(await confirm("Sign out?", "A photo or a correction has not reached the service yet, and would be lost.", "Sign out"))) return;
+  await request("DELETE", "console/session");
+  dropAllDrafts();
+  session.onEnd();
 }
 
 function signIn() {

@@ -3,10 +3,13 @@
 const ROLES = ["lookup", "operator", "admin"];
 
 export const session = { current: null, onEnd() {} };
-export const may = (role) => ROLES.indexOf(session.current.role) >= ROLES.indexOf(role);
+export const may = (role) => ROLES.indexOf(session.current?.role) >= ROLES.indexOf(role);
 
-/** Rejects with an error whose message is for the user. `progress` is told the share that has been sent. */
-export function request(method, path, body, { headers = {}, progress } = {}) {
+/**
+ * Rejects with an error whose message is for the user. `progress` is told the share that has been sent.
+ * With `patience`, it gives up after that many seconds in which nothing was sent or received.
+ */
+export function request(method, path, body, { headers = {}, progress, patience } = {}) {
   return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest(); // fetch cannot follow an upload
     call.open(method, path);
@@ -15,7 +18,9 @@ export function request(method, path, body, { headers = {}, progress } = {}) {
     if (session.current) call.setRequestHeader("X-CSRF-Token", session.current.csrf_token);
     for (const [name, value] of Object.entries(headers)) call.setRequestHeader(name, value);
     if (progress) call.upload.onprogress = (event) => progress(event.loaded / event.total);
-    call.onerror = () => reject(new Error("The service cannot be reached, or a file has changed since you chose it."));
+    if (patience) abortWhenSilent(call, patience);
+    call.onabort = () => reject(new Error("The service did not answer in time."));
+    call.onerror = () => reject(new Error(`The service cannot be reached${body && !json ? ", or a file has changed since you chose it" : ""}.`));
     call.onload = () => {
       const isJson = call.responseText && call.getResponseHeader("Content-Type")?.includes("json");
       const answer = isJson ? JSON.parse(call.responseText) : call.responseText;
@@ -26,6 +31,17 @@ export function request(method, path, body, { headers = {}, progress } = {}) {
     };
     call.send(json ? JSON.stringify(body) : body);
   });
+}
+
+function abortWhenSilent(call, seconds) {
+  let timer;
+  const restart = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => call.abort(), 1000 * seconds);
+  };
+  call.onloadstart = call.onprogress = restart;
+  call.upload.addEventListener("progress", restart);
+  call.onloadend = () => clearTimeout(timer);
 }
 
 /** As pairs: a list is repeated, and an empty value is left out. */
@@ -41,10 +57,10 @@ export const api = {
   patch: (path, body) => request("PATCH", `v1/${path}`, body),
   delete: (path) => request("DELETE", `v1/${path}`),
 
-  upload(path, fields, progress) {
+  upload(path, fields, options) {
     const form = new FormData();
     for (const [name, value] of pairs(fields)) form.append(name, value);
-    return request("POST", `v1/${path}`, form, { progress });
+    return request("POST", `v1/${path}`, form, options);
   },
 
   /** Every item of a list. */

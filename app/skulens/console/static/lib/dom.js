@@ -20,7 +20,7 @@ export function h(selector, ...children) {
 export const fill = (element, ...children) => element.replaceChildren(...present(children));
 
 export const number = (value) => value.toLocaleString("en");
-export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
 export const percent = (share, digits = 1) => (typeof share === "number" ? `${(100 * share).toFixed(digits)}%` : "");
 export const when = (time) => time && new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 

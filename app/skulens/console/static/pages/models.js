@@ -4,33 +4,62 @@ import { api } from "../lib/api.js";
 import { counted, h, percent, route } from "../lib/dom.js";
 import { badge, button, card, deleter, dialog, form, heading, link, reload, submit, table } from "../lib/ui.js";
 import { activate } from "../parts/activating.js";
-import { datasetField, startJob } from "./training.js";
+import { activateDetector, detectorScores } from "../parts/detectors.js";
+import { startJob } from "../parts/jobs.js";
+import { datasetField } from "./training.js";
 
 export async function modelsPage() {
-  const [models, { items: switches }] = await Promise.all([api.all("models"), api.get("jobs", { kind: "activate", state: "succeeded", limit: 20 })]);
-  const previous = switches.find(({ result }) => result.previous !== result.model)?.result.previous;
-  const back = models.some(({ id, active }) => id === previous && !active) && button(`Go back to ${previous}`, () => activate(previous));
-  const ordered = models.toReversed().sort((a, b) => b.active - a.active);
+  const [encoders, detectors, { items: switches }] = await Promise.all([
+    api.all("models"),
+    api.all("models", { task: "detection" }),
+    api.get("jobs", { kind: "activate", state: "succeeded", limit: 20 }),
+  ]);
+  const back = (models, switchTo) => {
+    const current = models.find(({ active }) => active)?.id;
+    const last = switches.find(({ result }) => result.model === current && result.previous !== current);
+    const previous = models.find(({ id }) => id === last?.result.previous);
+    return previous && button(`Go back to ${previous.name}`, () => switchTo(previous.id));
+  };
+  const ordered = (models) => models.toReversed().sort((a, b) => b.active - a.active);
   return [
-    heading("Models", back),
-    card(null, table(["Model", "First answer right", "Against the active model", ""], ordered.map(row))),
-    h("small", "Two models can be compared only on the same pictures. Compare scores a model and the active one on a dataset."),
+    heading("Models"),
+    card(
+      null,
+      h(".row.spread", h("h2", "Encoders, which name products"), back(encoders, activate)),
+      table(["Model", "First answer right", "Against the active model", ""], ordered(encoders).map(encoderRow)),
+      h("small", "Two models can be compared only on the same pictures. Compare scores a model and the active one on a dataset."),
+    ),
+    card(
+      null,
+      h(".row.spread", h("h2", "Detectors, which find products on a shelf"), back(detectors, activateDetector)),
+      table(["Detector", "Overall score (AP50)", "Against the active detector", ""], ordered(detectors).map(detectorRow)),
+      h("small", "Scores from different photos cannot be compared. ", link("Train the detector", "#/training"), " to score a new one and the active one on the same photos."),
+    ),
   ];
 }
 
-function row(model) {
-  const { id, comparison, origin } = model;
+function nameCell({ id, name, source, origin }) {
+  return [h("strong", name), h("div", h("small", name === id ? source : `${id}, ${source}`, origin.job && [" in ", link(origin.job, route`#/jobs/${origin.job}`)]))];
+}
+
+function actionsCell({ id, name, source, active }, ...buttons) {
+  const remove = deleter("Delete", `Delete ${name}?`, "It cannot be activated again.", () => api.delete(route`models/${id}`).then(reload));
+  return h(".row", active ? badge("Active", "good") : [source !== "built-in" && remove, buttons]);
+}
+
+function encoderRow(model) {
+  const { id, comparison } = model;
   const score = comparison ?? model.scores.find(({ protocol }) => protocol === "lookup" || protocol === "retrieval");
   const lead = comparison && 100 * (comparison.top1 - comparison.active_top1);
-  const about = h("div", h("small", model.name === id ? model.source : `${id}, ${model.source}`, origin.job && [" in ", link(origin.job, route`#/jobs/${origin.job}`)]));
-  const remove = deleter("Delete", `Delete ${model.name}?`, "It cannot be activated again.", () => api.delete(route`models/${id}`).then(reload));
   return [
-    [h("strong", model.name), about],
+    nameCell(model),
     score ? [percent(score.top1), h("div", h("small", `${counted(score.queries, "picture")} of ${score.dataset}`))] : h("small", "Not scored yet"),
     comparison && badge(`${lead < 0 ? "−" : "+"}${Math.abs(lead).toFixed(1)} points`, lead < 0 ? "bad" : "good"),
-    h(".row", model.active ? badge("Active", "good") : [model.source !== "built-in" && remove, button("Compare", () => compare(model)), button("Activate", () => activate(id))]),
+    actionsCell(model, button("Compare", () => compare(model)), button("Activate", () => activate(id))),
   ];
 }
+
+const detectorRow = (model) => [nameCell(model), ...detectorScores(model), actionsCell(model, button("Activate", () => activateDetector(model.id)))];
 
 async function compare({ id, name }) {
   const datasets = await api.all("datasets");

@@ -1,16 +1,16 @@
 // Starting a job that makes a model.
 
 import { api, request, session } from "../lib/api.js";
-import { counted, fill, h, route } from "../lib/dom.js";
-import { card, complain, field, form, go, heading, input, link, select, submit } from "../lib/ui.js";
-import { jobList } from "../parts/jobs.js";
+import { counted, fill, h } from "../lib/dom.js";
+import { card, complain, field, form, heading, input, link, select, submit } from "../lib/ui.js";
+import { jobList, startJob } from "../parts/jobs.js";
 
 const IN_THE_FORM = ["kind", "dataset", "method", "encoder", "epochs", "name"];
 
-export const datasetField = (datasets, value) =>
-  field("Dataset", select("dataset", datasets.map(({ name, pictures }) => [name, `${name}, ${counted(pictures, "picture")}`]), value));
+const sizeOf = ({ pictures, boxes }) => (boxes ? `${counted(pictures, "photo")} with ${counted(boxes, "box", "boxes")}` : counted(pictures, "picture"));
+const choiceOf = (dataset) => [dataset.name, `${dataset.name}, ${sizeOf(dataset)}`];
 
-export const startJob = async (body) => go(route`#/jobs/${(await api.post("jobs", body)).id}`);
+export const datasetField = (datasets, value) => field("Dataset", select("dataset", datasets.map(choiceOf), value));
 
 export async function trainingPage({ query }) {
   const datasets = await api.all("datasets");
@@ -43,8 +43,27 @@ export async function trainingPage({ query }) {
     heading("Train"),
     datasets.every(({ pictures }) => !pictures) && h("p.notice.warn", "There is nothing to train on yet. ", link("Import store photos", "#/imports"), ", or ", link("upload a dataset", "#/datasets"), "."),
     h(".columns", card("Just improve", improve), card("Train your own way", train)),
-    card("Runs", await jobList({ kind: ["train", "sweep", "improve", "evaluate"] }, "None yet. Improve is the place to start.")),
+    card("Train the detector", detectorForm(datasets, query.get("dataset"))),
+    card("Runs", await jobList({ kind: ["train", "sweep", "improve", "evaluate", "train_detector"] }, "None yet. Improve is the place to start.")),
   ];
+}
+
+function detectorForm(datasets, chosen) {
+  const about = h("p.quiet", "The detector finds the products on a shelf photo. This trains it further, and scores it beside the active one on held-out photos. Nothing changes until you switch.");
+  const boxed = datasets.filter(({ boxes }) => boxes);
+  const choices = [
+    boxed.length > 1 && ["", "All photos with boxes"],
+    ...boxed.map(choiceOf),
+    datasets.some(({ name, pictures }) => name === "catalogue" && pictures) && ["catalogue", "Shelves composed of the catalogue's pictures"],
+  ].filter(Boolean);
+  if (!choices.length) return [about, h("p", "It needs confirmed scans, a dataset with boxes, or pictures in the catalogue.")];
+  const source = select("dataset", choices, boxed.some(({ name }) => name === chosen) ? chosen : null);
+  return form(
+    ({ dataset, minutes }) => startJob({ kind: "train_detector", dataset: dataset || null, minutes: Number(minutes) }),
+    about,
+    h(".fields", field("Learn from", source), input("Minutes to train", "minutes", { type: "number", min: 1, value: 5, required: true })),
+    submit("Train the detector"),
+  );
 }
 
 /** Every other setting, from the API's own description. */

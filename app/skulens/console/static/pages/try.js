@@ -1,21 +1,28 @@
 // Looking up one crop, or boxes on a shelf photo, and putting the answers right.
 
 import { api, may } from "../lib/api.js";
-import { counted, fill, h, number } from "../lib/dom.js";
+import { counted, fill, h } from "../lib/dom.js";
 import { dropZone } from "../lib/files.js";
-import { badge, button, card, complain, empty, heading, link, select, table, toast } from "../lib/ui.js";
-import { boxEditor } from "../parts/boxes.js";
+import { badge, button, card, confirm, empty, heading, link, select, toast } from "../lib/ui.js";
 import { candidates, chooseSku, newSku, skuLink } from "../parts/choosing.js";
+import { boxEditor, loadImage } from "../parts/photo/editor.js";
+import { legend } from "../parts/photo/legend.js";
+import { workspace } from "../parts/photo/workspace.js";
+import { Bench } from "../parts/try/bench.js";
+import { facings, skuOf } from "../parts/try/facings.js";
 
 const VERDICTS = {
   match: ["Match", "Sure enough to act on."],
   ambiguous: ["Unsure", "Probably one of these."],
   unknown: ["Not one of yours", "These are only the nearest."],
-  error: ["Unusable"],
+  error: ["Failed"],
 };
 
-/** An item is `{box, result, told}`: its box if it has one, the service's answer, and a person's. */
-const skuOf = (item) => item.told ?? (item.result?.status === "match" ? item.result.matches[0] : null);
+function markOf(item) {
+  const { id, box, told, result } = item;
+  const label = skuOf(item)?.name ?? (result?.status === "ambiguous" ? result.matches[0].name : null);
+  return { id, box, label, kind: told ? "corrected" : (result?.status ?? "waiting") };
+}
 
 export async function tryPage({ signal }) {
   const [{ items: some }, { items: assortments }, { warning }] = await Promise.all([
@@ -23,57 +30,94 @@ export async function tryPage({ signal }) {
     api.get("assortments", { limit: 1000 }),
     may("operator") ? api.get("calibration") : {},
   ]);
-  const assortment = select("assortment", [["", "The whole catalogue"], ...assortments.map(({ name }) => name)]);
-  const [stage, answers, modes] = [h(".stack"), h(".stack"), h(".switch")];
-  const columns = h(".columns", stage, answers);
-  let [shelf, file, image, editor, items, chosen, asking] = [false, null, null, null, [], null, false];
+  const bench = new Bench(signal, draw);
+  const names = assortments.map(({ name }) => name);
+  if (!names.includes(bench.assortment)) bench.assortment = "";
+  const assortment = select("assortment", [["", "The whole catalogue"], ...names], bench.assortment);
+  const [body, answers] = [h(".stack"), h(".stack")];
+  const modes = ["One product", "Shelf photo"].map((label, i) => button(label, () => switchTo(i === 1)));
+  let [image, editor, layout, chosen, adjusting] = [null, null, null, bench.boxes.at(-1)?.id, false];
 
-  /** Boxes that are drawn while a lookup is under way share the next one. */
-  async function ask() {
-    const waiting = items.filter((item) => !item.result);
-    draw();
-    if (asking || !waiting.length) return;
-    asking = true;
-    const boxes = shelf && JSON.stringify(waiting.map(({ box }) => box));
-    const failed = ({ message }) => ({ results: waiting.map(() => ({ status: "error", matches: [], error: { detail: message } })) });
-    const { results } = await api.upload("lookup", { images: file, boxes, assortment: assortment.value }).catch(failed);
-    waiting.forEach((item, i) => (item.result = results[i]));
-    asking = false;
-    await ask();
+  function switchTo(shelf) {
+    bench.shelf = shelf;
+    arrange();
   }
 
-  function restart(boxes = []) {
-    items = shelf ? boxes.map(({ box, told }) => ({ box, told })) : file ? [{}] : [];
-    chosen = items.at(-1);
-    columns.classList.toggle("shelf", shelf);
-    const mode = (label, value) => h("button", { "aria-pressed": shelf === value, onclick: () => ((shelf = value), restart()) }, label);
-    fill(modes, mode("One product", false), mode("Shelf photo", true));
-    const onDraw = (box) => (items.push((chosen = { box })), ask());
-    editor = shelf && image && boxEditor(image.cloneNode(), { onDraw, onChoose: (item) => ((chosen = item), draw()) });
-    const preview = editor ? editor.element : image ? h("img.large", { src: image.src, alt: file.name }) : h("p.quiet", "Your browser cannot show this file.");
-    fill(stage, file && card(null, preview, editor && h("small", "Drag a box around each product.")), zone);
-    return ask();
+  const mayReplace = () => !bench.boxes.length || confirm("Leave this photo?", `You would lose ${counted(bench.boxes.length, "box", "boxes")} on it.`, "Leave it");
+
+  async function open(file) {
+    if (!(await mayReplace())) return;
+    await bench.open(file);
+    await showPicture();
   }
 
-  async function open([first]) {
-    const shown = h("img", { src: URL.createObjectURL(first.file), alt: first.file.name });
-    const usable = await shown.decode().then(() => true, () => false);
-    if (image) URL.revokeObjectURL(image.src);
-    [file, image] = [first.file, usable ? shown : null];
-    await restart();
+  async function showPicture() {
+    const { file } = bench;
+    const loaded = file && (await loadImage(URL.createObjectURL(file)));
+    if (file !== bench.file) return;
+    if (loaded) URL.revokeObjectURL(loaded.src);
+    image = loaded && Object.assign(loaded, { className: "large", alt: file.name });
+    editor = image && newEditor();
+    layout = editor && workspace(editor);
+    arrange();
   }
 
-  async function teach(item, sku, name) {
-    await api.upload("feedback", { image: file, box: item.box && JSON.stringify(item.box), sku: sku.sku, name });
-    item.told = sku;
-    toast(`Saved as a picture of ${sku.name}. The next lookup knows it.`);
-    draw();
+  function newEditor() {
+    const onChoose = (id) => {
+      [chosen, adjusting] = [id, false];
+      draw();
+    };
+    const onDraw = (box) => {
+      chosen = bench.add(box);
+      bench.update();
+    };
+    const onAdjust = (id, box) => {
+      bench.forget([Object.assign(bench.boxes.find((item) => item.id === id), { box })]);
+      bench.update();
+    };
+    return boxEditor({ size: [image.naturalWidth, image.naturalHeight], signal, onChoose, onDraw, onAdjust });
+  }
+
+  function arrange() {
+    for (const [i, mode] of modes.entries()) mode.ariaPressed = bench.shelf === (i === 1);
+    const clear = bench.file && h(".row", button("Clear the picture", () => open(null), ".small"));
+    if (bench.shelf && editor) {
+      fill(layout.panel, answers, zone, clear);
+      fill(body, layout.element);
+    } else {
+      const preview = bench.file && card(null, image ?? h("p.quiet", "Your browser cannot show this file."), clear);
+      fill(body, h(".columns", h(".stack", preview, zone), answers));
+    }
+    bench.update();
+  }
+
+  /** The new picture may change any answer that a person has not given, so those are asked for again. */
+  async function teach(item, { sku, name }, isNew) {
+    await api.upload("feedback", { image: bench.file, box: item.box && JSON.stringify(item.box), sku, name: isNew && name });
+    item.told = { sku, name };
+    toast(`Saved as a picture of ${name}. The next lookup knows it.`);
+    bench.forget([bench.whole, ...bench.boxes].filter(({ told }) => !told));
+    bench.update();
+  }
+
+  function boxActions(item) {
+    const remove = () => {
+      bench.boxes = bench.boxes.filter((each) => each !== item);
+      [chosen, adjusting] = [bench.boxes.at(-1)?.id, false];
+      bench.update();
+    };
+    const adjust = () => {
+      adjusting = true;
+      editor.reveal(item.box, true);
+      editor.focus();
+      draw();
+    };
+    return [button("Move or resize", adjust), button("Remove the box", remove, ".danger")];
   }
 
   function answer(item) {
-    const remove = item.box && button("Remove the box", () => ((items = items.filter((each) => each !== item)), (chosen = items.at(-1)), draw()), ".small");
     if (!item.result) return card(null, h("p.quiet", "Looking it up…"), h("progress"));
-    const { status, matches, error } = item.result;
+    const { status, matches, error, mayPass } = item.result;
     const [verdict, meaning] = VERDICTS[status];
     const teaches = may("operator") && !error;
     const pick = (match, i) => match.sku !== item.told?.sku && button(i ? "This one" : "Confirm", () => teach(item, match), i || item.told || status === "unknown" ? "" : ".primary");
@@ -81,41 +125,46 @@ export async function tryPage({ signal }) {
       const sku = await chooseSku();
       if (sku) await teach(item, sku);
     };
+    const explanation = error?.detail ?? (matches.length ? meaning : "There is nothing to compare it with yet.");
     return card(
       null,
-      h(".row", badge(verdict, status), h("span.quiet.grow", error?.detail ?? (matches.length ? meaning : "There is nothing to compare it with yet.")), remove),
+      h(".row", badge(verdict, status), h("span.quiet.grow", explanation, mayPass && " It will be tried again."), mayPass && button("Try now", () => bench.update())),
       item.told && h("p.notice.good", "You said that it is ", skuLink(item.told), "."),
       candidates(matches, teaches ? pick : null),
-      teaches && h(".row", button("Another SKU…", another), button("New SKU…", () => newSku((sku) => teach(item, sku, sku.name)))),
+      (teaches || item.box) && h(".row", teaches && [button("Another SKU…", another), button("New SKU…", () => newSku((sku) => teach(item, sku, true)))], item.box && boxActions(item)),
     );
   }
 
-  function facings() {
-    const bySku = Map.groupBy(items.filter(skuOf), (item) => skuOf(item).sku);
-    const rows = [...bySku.values()].sort((a, b) => b.length - a.length).map((own) => [skuLink(skuOf(own[0])), skuOf(own[0]).sku, number(own.length)]);
-    const open = items.filter((item) => item.result && !skuOf(item)).length;
-    return card("Facings", rows.length > 0 && table(["Product", "SKU", "Facings"], rows), open > 0 && h("p.quiet", `Not counted: ${counted(open, "product")} unsure or unknown.`));
-  }
-
   function draw() {
-    editor?.show?.(items, chosen, (item) => {
-      const { status, matches } = item.result ?? { status: "waiting" };
-      if (skuOf(item)) return ["match", skuOf(item).name];
-      return [status, status === "ambiguous" ? `${matches[0].name}?` : (VERDICTS[status]?.[0] ?? "…")];
-    });
-    const advice = !shelf ? "Crop close to one product. Its SKU and the nearest others appear here." : "Draw a box around each product on the photo. They are named and counted here.";
-    fill(answers, chosen ? answer(chosen) : empty("No answer yet", advice), shelf && items.some((item) => item.result) && facings());
+    const { shelf, items } = bench;
+    if (!shelf) return fill(answers, items.length ? answer(items[0]) : empty("No answer yet", "Crop close to one product. Its SKU and the nearest others appear here."));
+    const item = items.find(({ id }) => id === chosen);
+    const advice = ["Drag a box around each product, and they are named and counted here. To have the boxes found for you, ", link("scan the shelf", "#/scan"), "."];
+    fill(answers, item && answer(item), items.length ? facings(items) : empty("No answer yet", advice));
+    if (!editor) return;
+    const marks = items.map(markOf);
+    const done = () => {
+      adjusting = false;
+      draw();
+    };
+    editor.show({ image, marks, chosen, tool: item && adjusting ? "adjust" : "draw" });
+    fill(layout.tools, item && adjusting ? button("Done", done, ".primary") : h("small", "Drag to draw a box."));
+    fill(layout.key, legend(marks));
   }
 
-  const zone = dropZone({ text: "Drop or paste a picture here", choose: "Choose a picture", accept: "image/*,.heic", camera: true, signal }, open);
+  const zone = dropZone({ text: "Drop or paste a picture here", choose: "Choose a picture", accept: "image/*,.heic", camera: true, signal }, ([{ file }]) => open(file));
   assortment.ariaLabel = "Look among";
-  assortment.onchange = () => restart(items).catch(complain);
-  await restart();
+  assortment.onchange = () => {
+    bench.assortment = assortment.value;
+    bench.forget([bench.whole, ...bench.boxes]);
+    bench.update();
+  };
+  await showPicture();
   const first = may("operator") ? [link("Import your products", "#/imports"), ", or make a SKU from a picture here."] : "Ask an operator to import it.";
   return [
-    heading("Try it", modes, assortments.length > 0 && h("div", assortment)),
+    heading("Try it", h(".switch", modes), names.length > 0 && h("div", assortment)),
     !some.length && h("p.notice.warn", "The catalogue is empty. ", first),
-    columns,
+    body,
     warning && h("p.notice.warn", warning, " ", link("Choose the precision", "#/health")),
   ];
 }

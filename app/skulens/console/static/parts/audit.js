@@ -19,7 +19,7 @@ export function auditView(audit) {
   const found = Object.entries(FINDINGS).filter(([name]) => audit[name].length);
   const parts = Object.entries(audit.parts).filter(([, count]) => count);
   return [
-    figures([number(Object.keys(audit.class_sizes).length), "SKUs"], ...parts.map(([part, count]) => [number(count), `pictures in ${part}`])),
+    figures([number(Object.keys(audit.class_sizes).length), "SKUs"], audit.boxes && [number(audit.boxes), "boxes"], ...parts.map(([part, count]) => [number(count), `${audit.boxes ? "photos" : "pictures"} in ${part}`])),
     h("p.quiet", audit.summary[0]),
     audit.summary.length > 1 ? audit.summary.slice(1).map((text) => h("p.notice.warn", text)) : h("p.notice.good", "The audit found nothing wrong."),
     found.map(([name, title]) => h("details", h("summary", title), h("pre", audit[name].map(line).join("\n")))),

@@ -23,19 +23,24 @@ export function candidates(matches, action) {
   );
 }
 
-/** Resolves to `{sku, name}`, or to null. Enter takes the first that is found. */
+/** Resolves to `{sku, name}`, or to null. Enter takes the first that is found, and an exact code comes first. */
 export function chooseSku(title = "Which SKU is it?") {
   return dialog(title, (close, cancel) => {
     const box = h("input", { type: "search", placeholder: "Code, name or barcode", "aria-label": "Search" });
     const list = h(".stack");
-    const search = async (q) => (await api.get("skus", { q, limit: 6 })).items;
+    const search = async (q) => {
+      const exactly = q.trim() && api.get("skus", { code: q.trim().slice(0, 200) });
+      const [exact, { items }] = await Promise.all([exactly, api.get("skus", { q, limit: 24 })]);
+      const first = exact ? exact.items : [];
+      return [...first, ...items.filter(({ sku }) => sku !== first[0]?.sku)].filter(({ active }) => active).slice(0, 6);
+    };
     const option = (sku) =>
       h("button.candidate", { type: "button", onclick: () => close(sku) }, picture(sku.cover), h("div", sku.name, h("div", h("small", sku.sku))));
     const show = (found) => fill(list, found.length ? found.map(option) : h("p.quiet", "No SKU matches."));
     searching(box, search, show).catch((error) => fill(list, h("p.notice.bad", error.message)));
     const takeFirst = async () => {
       const found = await search(box.value);
-      if (box.value.trim() && found.length) close(found.find(({ sku }) => sku === box.value.trim()) ?? found[0]);
+      if (box.value.trim() && found.length) close(found[0]);
     };
     return form(takeFirst, box, list, h(".row", cancel));
   });

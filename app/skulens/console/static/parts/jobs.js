@@ -2,7 +2,7 @@
 
 import { api } from "../lib/api.js";
 import { fill, h, percent, route, when } from "../lib/dom.js";
-import { badge, button, card, complain, link, paged, table } from "../lib/ui.js";
+import { badge, button, card, complain, go, link, paged, table } from "../lib/ui.js";
 import { curve } from "./chart.js";
 import { resultOf } from "./results.js";
 
@@ -11,6 +11,7 @@ const TITLES = {
   "export-catalogue": () => "Export the catalogue",
   "add-dataset": ({ name }) => `Audit the dataset ${name}`,
   train: ({ dataset }) => `Train on ${dataset}`,
+  train_detector: ({ dataset }) => `Train the detector${dataset ? ` on ${dataset}` : ""}`,
   sweep: ({ dataset }) => `Sweep on ${dataset}`,
   improve: ({ dataset }) => `Improve on ${dataset}`,
   evaluate: ({ model, dataset }) => `Score ${model} on ${dataset}`,
@@ -22,6 +23,7 @@ const TITLES = {
 };
 
 export const titleOf = (job) => TITLES[job.kind]?.(job.parameters) ?? job.kind;
+export const startJob = async (body) => go(route`#/jobs/${(await api.post("jobs", body)).id}`);
 export const isUnderWay = (job) => job.state === "queued" || job.state === "running";
 export const stateOf = (job) => badge(job.state === "running" ? `running, ${percent(job.progress.fraction, 0)}` : job.state, job.state);
 
@@ -47,7 +49,7 @@ export function jobView(first, signal, onChange = () => {}) {
     bar.hidden = cancel.hidden = !going;
     if (!(curves.hidden = !job.epochs.length)) {
       const of = (name) => job.epochs.map((epoch) => epoch[name]);
-      fill(curves, curve("Loss", "should fall", of("loss")), curve("Spread", "near 0 is a collapse", of("spread")));
+      fill(curves, curve("Loss", "should fall", of("loss")), "spread" in job.epochs[0] && curve("Spread", "near 0 is a collapse", of("spread")));
     }
     if (!going) fill(outcome, job.error && h("p.notice.bad", job.error.detail), job.result && resultOf(job));
     onChange(job);

@@ -1,9 +1,11 @@
 // What came of a job.
 
-import { counted, h, number, percent, route } from "../lib/dom.js";
-import { button, figures, link, table } from "../lib/ui.js";
+import { api } from "../lib/api.js";
+import { counted, fill, h, number, percent, route } from "../lib/dom.js";
+import { button, complain, figures, link, table } from "../lib/ui.js";
 import { activate, comparisonText } from "./activating.js";
 import { auditView } from "./audit.js";
+import { activateDetector, trainedDetector } from "./detectors.js";
 
 const notes = (texts) => texts.map((text) => h("p.notice.warn", text));
 const activator = (model, label = `Activate ${model}`, classes = ".primary") => button(label, () => activate(model), classes);
@@ -74,10 +76,19 @@ function advised({ result }) {
   ];
 }
 
-const activated = ({ result }) => [
-  h("p", `Lookups were switched to ${result.model}.`),
-  result.previous !== result.model && h(".row", activator(result.previous, `Go back to ${result.previous}`, "")),
-];
+/** The job does not say which task it switched, so the detectors are asked for. */
+function activated({ result: { model, previous } }) {
+  const element = h(".stack");
+  const show = (detectors) => {
+    const [current, earlier] = [model, previous].map((id) => detectors.find((each) => each.id === id));
+    const switched = previous !== model;
+    if (!current && !earlier) return fill(element, h("p", `Lookups were switched to ${model}.`), switched && h(".row", activator(previous, `Go back to ${previous}`, "")));
+    const back = earlier && !earlier.active && button(`Go back to ${earlier.name}`, () => activateDetector(previous));
+    fill(element, h("p", `Scans were switched to ${current?.name ?? model}.`), h(".row", link("Scan a shelf", "#/scan", ".button.primary"), back));
+  };
+  api.all("models", { task: "detection" }).then(show, complain);
+  return element;
+}
 
 const VIEWS = {
   import: imported,
@@ -86,6 +97,7 @@ const VIEWS = {
   sweep: scored,
   evaluate: scored,
   improve: advised,
+  train_detector: trainedDetector,
   activate: activated,
   "add-dataset": ({ result }) => [auditView(result), h(".row", link("Train on it", route`#/training?dataset=${result.dataset}`, ".button.primary"))],
   calibrate: () => h(".row", link("See the catalogue's health", "#/health", ".button")),

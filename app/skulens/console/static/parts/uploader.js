@@ -29,7 +29,7 @@ export function uploader(text, onChoice = () => {}) {
       if (!chosen.size) throw new Error("Choose a file or a folder first.");
       try {
         const file = await asOneFile([...chosen.values()], step("Packing"));
-        return await api.upload(path, { ...fields, file }, step("Uploading"));
+        return await api.upload(path, { ...fields, file }, { progress: step("Uploading") });
       } finally {
         show();
       }

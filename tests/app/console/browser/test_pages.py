@@ -3,50 +3,17 @@
 import base64
 import re
 import zipfile
-from urllib.parse import quote
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.api import ADMIN_KEY, ok, sku_url
-from tests.support.browser import chromium
+from tests.support.api import ADMIN_KEY, ok
+from tests.support.console import HTML, Photo, choose, failing, name_sku, press, shows, sign_in, visit
 from tests.support.jobs import photos, upload
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
-from tests.support.service import serving, wait_for
-
-HTML = "<img src=x onerror=alert(1)><b>Coffee</b>"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory, bundle):
-    with serving(tmp_path_factory.mktemp("console")) as api:
-        yield api
-
-
-@pytest.fixture
-def api(request, tmp_path, bundle):
-    """The shared service, which is emptied after each test. With the parameter "new", one that was never used."""
-    if getattr(request, "param", None) == "new":
-        with serving(tmp_path) as api:
-            yield api
-    else:
-        api = request.getfixturevalue("service")
-        yield api
-        empty(api)
-
-
-def empty(api):
-    """Delete the catalogue and the kept crops. Keys, datasets and jobs stay, as no test counts them."""
-    ok(api.patch("/v1/review", json={"limit": 0}))
-    for kept in ok(api.get("/v1/review/crops"))["items"]:
-        ok(api.post("/v1/review/dismiss", json={"crops": [kept["id"]]}), 204)
-    for code in api.codes():
-        ok(api.delete(sku_url(code)), 204)
-    for assortment in ok(api.get("/v1/assortments"))["items"]:
-        ok(api.delete(f"/v1/assortments/{quote(assortment['name'], safe='')}"), 204)
+from tests.support.scans import shelf, stock
+from tests.support.service import wait_for
 
 
 @pytest.fixture
@@ -64,63 +31,11 @@ def stocked(api, imported):
         api.register(code, crop(i), name="Tea", kind="store")  # only the new SKU takes the name
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, api):
-    """A new tab, signed in as the admin. Any error in it, or any request to another host, fails the test."""
-    trouble = []
-    with browser.new_page() as page:
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda sent: str(api.base_url) in sent.url or trouble.append(sent.url))
-        page.goto(str(api.base_url))
-        sign_in(page, ADMIN_KEY)
-        yield page
-        assert trouble == []
-
-
-def sign_in(page, key):
-    page.get_by_label("Your key").fill(key)
-    press(page, "Sign in")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).first.click()
-
-
-def visit(page, *links):
-    for name in links:
-        page.locator("nav").get_by_role("link", name=name, exact=True).first.click()
-        expect(page.locator("nav [aria-current]").get_by_text(name, exact=True).first).to_be_visible()
-
-
-def shows(page, text, **options):
-    expect(page.locator("body")).to_contain_text(text, **options)
-
-
-def choose(page, content):
-    page.locator("input[type=file]").first.set_input_files(
-        {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": content}
-    )
-
-
 def choose_folder(page, folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     page.locator("input[webkitdirectory]").set_input_files(folder)
-
-
-def name_sku(page, code, name):
-    page.get_by_role("dialog").get_by_label("Code").fill(code)
-    page.get_by_role("dialog").get_by_label("Name").fill(name)
-    page.keyboard.press("Enter")
 
 
 @pytest.mark.parametrize("api", ["new"], indirect=True)
@@ -200,24 +115,99 @@ def test_a_lookup_is_confirmed_corrected_or_made_a_new_sku(page, api):
 
 @pytest.mark.usefixtures("stocked")
 def test_boxes_on_a_sideways_shelf_photo_are_labelled_and_counted(page):
-    shelf, boxes = Image.new("RGB", (1600, 800), "grey"), [(0, 100, 100), (1, 500, 200), (1, 1200, 300)]
+    picture, boxes = Image.new("RGB", (1600, 800), "grey"), [(0, 100, 100), (1, 500, 200), (1, 1200, 300)]
     for i, x, y in boxes:
-        shelf.paste(PACKSHOTS[i], (x, y))
+        picture.paste(PACKSHOTS[i], (x, y))
     visit(page, "Try it")
     press(page, "Shelf photo")
-    choose(page, encoded(shelf.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=with_orientation(6), quality=95))
-    expect(page.locator(".photo img")).to_have_js_property("naturalWidth", 1600)
-    area = page.locator(".photo img").bounding_box()
-    scale = area["width"] / 1600
+    choose(page, encoded(picture.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=with_orientation(6), quality=95))
+    photo = Photo(page, picture.size)
     for i, x, y in boxes:
-        page.mouse.move(area["x"] + (x + 2) * scale, area["y"] + (y + 2) * scale)
-        page.mouse.down()
-        page.mouse.move(area["x"] + (x + PACKSHOTS[i].width) * scale, area["y"] + (y + PACKSHOTS[i].height) * scale)
-        page.mouse.up()
-    expect(page.locator(".box.match")).to_have_text([HTML, "Milk", "Milk"])
+        photo.drag((x + 2, y + 2), (x + PACKSHOTS[i].width, y + PACKSHOTS[i].height))
     expect(page.locator("tbody td")).to_have_text(["Milk", "008", "2", HTML, "007/a", "1"])
     press(page, "Remove the box")
     expect(page.locator("tbody td:last-child")).to_have_text(["1", "1"])
+
+
+def try_shelf(page, *rows):
+    """Open a drawn shelf in Try it, and return its `Photo` and the boxes of its products."""
+    picture, boxes = shelf(*rows)
+    visit(page, "Try it")
+    press(page, "Shelf photo")
+    choose(page, encoded(picture))
+    return Photo(page, picture.size), boxes
+
+
+def test_on_a_phone_a_drag_that_starts_beside_a_labelled_box_draws_the_next(phone, api):
+    stock(api, "AB")
+    photo, boxes = try_shelf(phone, "AAA", "BBB", "AAA")
+    for count, box in enumerate(boxes, 1):
+        photo.draw(box)
+        shows(phone, f"Counted: {count} of {count} box")
+    expect(phone.locator("tbody td:last-child")).to_have_text(["6", "3"])
+
+
+def test_boxes_outlive_back_a_change_of_mode_a_reload_and_the_key_but_not_signing_out(page, api):
+    stock(api, "AB")
+    key = api.new_key("operator")
+    press(page, "Sign out")
+    sign_in(page, key["key"])
+    photo, boxes = try_shelf(page, "BBB")
+    photo.draw(boxes[0])
+    photo.draw(boxes[1])
+    shows(page, "Counted: 2 of 2")
+    page.get_by_role("link", name="Name of B").first.click()
+    expect(page.locator("h1")).to_have_text("Name of B")
+    page.go_back()
+    shows(page, "Counted: 2 of 2")
+    press(page, "One product")
+    expect(page.locator("main")).not_to_contain_text("Counted")
+    press(page, "Shelf photo")
+    shows(page, "Counted: 2 of 2")
+    page.reload()
+    shows(page, "Counted: 2 of 2")
+
+    ok(api.delete(f"/v1/keys/{key['id']}"), 204)
+    page.may_fail = True
+    photo.draw(boxes[2])
+    sign_in(page, ADMIN_KEY)
+    shows(page, "Counted: 3 of 3")
+    press(page, "Sign out")
+    sign_in(page, ADMIN_KEY)
+    shows(page, "No answer yet")
+
+
+def test_a_box_whose_lookup_failed_is_tried_again_unasked(page, api):
+    stock(api, "AB")
+    photo, boxes = try_shelf(page, "BB")
+    with failing(page, "**/v1/lookup"):
+        photo.draw(boxes[0])
+        shows(page, "The service cannot be reached. It will be tried again.")
+        shows(page, "1 could not be looked up")
+    shows(page, "Counted: 1 of 1")
+
+
+def test_a_correction_renews_the_answers_of_the_other_boxes(page, api):
+    stock(api, "AB")
+    photo, boxes = try_shelf(page, "EEE")
+    for box in boxes:
+        photo.draw(box)
+    shows(page, "Counted: 0 of 3")
+    expect(page.locator("main")).not_to_contain_text("being looked up")
+    press(page, "New SKU…")
+    name_sku(page, "011", "Crispbread")
+    expect(page.locator("tbody td")).to_have_text(["Crispbread", "011", "3"])
+
+
+def test_boxes_that_are_not_counted_say_why(page, api):
+    photo, boxes = try_shelf(page, "EE")
+    for box in boxes:
+        photo.draw(box)
+    shows(page, "Counted: 0 of 2 boxes")
+    shows(page, "2 have nothing to be compared with")
+    stock(api, "AB")
+    page.reload()
+    shows(page, "2 look like none of your products")
 
 
 @pytest.mark.usefixtures("stocked")
@@ -315,4 +305,8 @@ def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, ap
         page.evaluate("location.hash = '#/skus/008'")
         expect(page.locator("h1")).to_have_text("Milk")
         assert bool(page.locator("main button").count()) == (role != "lookup")
-    assert (pages["lookup"], len(pages["operator"]), len(pages["admin"])) == (["Try it", "SKUs", "Assortments"], 7, 12)
+    assert (pages["lookup"], len(pages["operator"]), len(pages["admin"])) == (
+        ["New scan", "Past scans", "Try it", "SKUs", "Assortments"],
+        9,
+        14,
+    )

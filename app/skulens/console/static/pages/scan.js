@@ -1,0 +1,64 @@
+// One scan: its progress, and then its shelf.
+
+import { api, may } from "../lib/api.js";
+import { fill, h, route, when } from "../lib/dom.js";
+import { badge, button, card, confirm, empty, go, reload, toast } from "../lib/ui.js";
+import { isUnderWay } from "../parts/jobs.js";
+import { followScan, scanDeleter, titleOfScan } from "../parts/scan/record.js";
+import { unsavedEdits } from "../parts/scan/outbox.js";
+import { photoUrl } from "../parts/scan/photo.js";
+import { shelfView } from "../parts/scan/shelf.js";
+import { trainingOffer } from "../parts/scan/training.js";
+
+export async function scanPage({ name: id, signal }) {
+  const path = route`scans/${id}`;
+  const first = await api.get(path);
+  const [actions, offer, body] = [h(".row"), h(".stack"), h(".stack")];
+  let shelf;
+
+  async function vouch() {
+    if (unsavedEdits(id).length) throw new Error("Some corrections have not been saved yet. Confirm once they are.");
+    const consequence = "Do so once every product has a box. The boxes that a person has named become pictures of their products, and all boxes can teach the detector.";
+    if (!(await confirm("Confirm this scan?", consequence, "Confirm"))) return;
+    shelf.replace(await api.post(`${path}/confirm`));
+    toast("The scan is confirmed.");
+    fill(offer, await trainingOffer(signal));
+  }
+
+  function showActions(scan) {
+    const confirmable = scan.state === "succeeded" && !scan.confirmed_at && !scan.photos[0].cleared && may("operator");
+    fill(actions, scan.confirmed_at && badge("Confirmed", "good"), confirmable && button("Confirm", vouch, ".primary"), scanDeleter(scan, () => go("#/scans")));
+  }
+
+  function showEnd(scan) {
+    if (signal.aborted) return;
+    if (scan.state === "succeeded") {
+      shelf = shelfView(scan, { signal, onChange: showActions });
+      return fill(body, shelf.element);
+    }
+    const retry = !scan.photos[0].cleared && button("Try again", () => api.post(`${path}/retry`).then(reload), ".primary");
+    fill(body, empty("The scan failed", scan.error.detail, retry));
+  }
+
+  showActions(first);
+  if (isUnderWay(first)) {
+    const progress = progressView(first);
+    fill(body, progress.element);
+    followScan(first, signal, progress.show).then(showEnd, (error) => fill(body, empty("This scan cannot be shown", error.message)));
+  } else {
+    showEnd(first);
+  }
+  const about = h("small", when(first.taken_at), first.assortment && ` · Assortment ${first.assortment}`);
+  return [h(".row.spread.scan-heading", h("div", h("h1", titleOfScan(first)), about), actions), offer, body];
+}
+
+function progressView(first) {
+  const [bar, message] = [h("progress", { ariaLabel: "Progress" }), h("p", { role: "status" })];
+  const show = ({ progress }, error) => {
+    bar.value = progress.fraction;
+    fill(message, error ? `${error.message} Still trying.` : progress.message);
+  };
+  show(first);
+  const photo = h("img.preview", { src: photoUrl(first, 2048), alt: "The photo that is being scanned" });
+  return { show, element: h(".columns.capture", photo, card(null, message, bar, h("small", "The scan goes on if you leave this page. You will find it under Past scans."))) };
+}
