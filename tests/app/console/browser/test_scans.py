@@ -157,6 +157,30 @@ def test_a_pinch_zooms_and_a_drag_pans_so_that_a_tap_finds_another_box(phone, ap
     assert boxes(reread(api, found)) == boxes(found)
 
 
+def test_after_any_zooms_and_pans_a_drag_gives_a_box_inside_the_photo(page):
+    drags = """async (cases) => {
+        const [{ View }, { adjusting, drawing }, { rounded }] = await Promise.all(
+            ["view", "drags", "geometry"].map((name) => import(`./console/static/parts/photo/${name}.js`)),
+        );
+        return cases.map(([size, frame, [factor], at, by, start, end]) => {
+            const view = new View(size.map((share) => 8 + Math.round(8000 * share)));
+            view.resize(frame.map((share) => 200 + 1000 * share));
+            const onScreen = (shares) => shares.map((share, axis) => (1.4 * share - 0.2) * view.frame[axis]);
+            view.zoom(10 * factor, onScreen(at));
+            view.pan(onScreen(by));
+            const drawn = drawing(view, onScreen(start))(onScreen(end));
+            const [x, y, width, height] = view.toFrame(drawn);
+            const adjusted = [[x, y], [x + width / 2, y + height / 2]].map((from) => adjusting(view, from, drawn));
+            return [drawn, ...adjusted.map((drag) => drag(onScreen(at)))].map((box) => [...rounded(box), ...view.size]);
+        });
+    }"""
+    found = np.array(page.evaluate(drags, np.random.default_rng(0).random((200, 7, 2)).tolist()))
+    corners, sizes, photos = np.split(found, 3, axis=-1)
+    assert (found >= 0).all()
+    assert (corners + sizes <= photos).all()
+    assert (abs(sizes[:, 0] - sizes[:, 2]) <= 1).all(), "A drag from the middle moves a box, and keeps its size."
+
+
 def test_a_correction_is_applied_to_the_look_alikes_that_stay_ticked_and_then_confirmed(page, api):
     stock(api, "AB")
     ok(api.put("/v1/skus/200", json={"name": "Decaf"}), 201)

@@ -74,7 +74,7 @@ export async function newScanPage({ signal }) {
         if (!signal.aborted) go(route`#/scans/${id}`);
         return;
       } catch (error) {
-        if (!isWanted()) return;
+        if (!isWanted()) return unsentPhoto() || discard(); // a try from an earlier visit has got through
         if (!mayPass(error)) return refused(error);
         waking = new AbortController();
         fill(status, h("p.notice.warn", error.status ? error.message : "The service cannot be reached.", " The photo is kept here, and will be sent again."));

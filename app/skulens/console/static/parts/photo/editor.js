@@ -135,7 +135,7 @@ export function boxEditor({ size, signal, onChoose, onDraw, onAdjust, onZoom }) 
     reveal,
     step,
     focus: () => canvas.focus({ preventScroll: true }),
-    cutOut: (box) => cutOut(scene.image, size, box),
+    cutOut: (box, side) => cutOut(scene.image, size, box, side),
 
     /** Changes any of `image`, `loading`, `marks`, `chosen` (an id), `highlighted` (a set of ids) and `tool` (look, draw or adjust). */
     show(changes) {

@@ -111,8 +111,8 @@ export function swatch(kind) {
 }
 
 /** Returns what a box holds, as a square picture. `size` is the photo's, of which `image` may be a smaller copy. */
-export function cutOut(image, size, [x, y, width, height]) {
-  const [canvas, side] = [h("canvas.picture", { "aria-hidden": true }), 112];
+export function cutOut(image, size, [x, y, width, height], side = 96) {
+  const canvas = h("canvas.picture", { "aria-hidden": true });
   const pen = penFor(canvas, [side, side]);
   const scale = side / Math.max(width, height);
   pen.translate((side - width * scale) / 2, (side - height * scale) / 2);

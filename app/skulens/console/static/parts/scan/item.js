@@ -17,7 +17,7 @@ export function titleOfMark({ item, gap }) {
 export function itemView({ item, gap, kind }, { crop, offer, actions }) {
   if (gap) return [h("p.quiet", "There is room for a product here, and none was found."), actions.fillGap && h(".row", button("There is a product here", actions.fillGap))];
   const state = kind === "waiting" ? badge("Not saved yet") : badge(titleOfKind(kind), TONES[kind]);
-  const about = h(".current", crop, h("div", h("strong", item ? nameOf(item) : "To be recognised"), h(".row", state, item?.sku && h("small", item.sku))));
+  const about = h(".current", crop, h("div", h("strong", item ? nameOf(item) : "To be recognised"), h(".row", state, kind === "misplaced" && item.status === "ambiguous" && badge("Unsure", "warn"), item?.sku && h("small", item.sku))));
   if (!item) return about;
 
   const candidate = ({ sku, name, confidence, reference }) =>

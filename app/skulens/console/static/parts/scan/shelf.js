@@ -135,7 +135,7 @@ export function shelfView(first, { signal, onChange }) {
       unsaved > 0 && outbox.trouble && notice(".bad", `${outbox.trouble.message} ${kept}`, button("Try now", sendEdits), button("Discard", () => discardEdits(scan.id))),
       scan.confirmed_at && (chosen || tool !== "look") && notice("", isLocked() ? "This scan is confirmed. Ask an operator to change it." : "After a change, this scan needs to be confirmed again."),
       HINTS[tool] && notice("", HINTS[tool]),
-      removed && notice("", "You removed a box.", button("Undo", undo)),
+      removed && !markOf(removed.id) && notice("", "You removed a box.", button("Undo", undo)),
     );
   }
 

@@ -6,7 +6,7 @@ import { button, card, link } from "../../lib/ui.js";
 
 const FIRST_NAMES = 12;
 
-/** `toggle(group, classes, ...children)` makes a button that highlights a group's boxes, and `cutOut(box)` a picture. */
+/** `toggle(group, classes, ...children)` makes a button that highlights a group's boxes, and `cutOut(box, side)` a picture. */
 export function summary(scan, { toggle, cutOut }) {
   const itemsOf = Map.groupBy(scan.items, ({ sku }) => sku);
   const row = ({ sku, name, facings, sure, share }) => {
@@ -15,7 +15,7 @@ export function summary(scan, { toggle, cutOut }) {
     return toggle(
       `sku:${sku}`,
       ".count",
-      example && cutOut?.(example.box),
+      example && cutOut?.(example.box, 48),
       h("span.grow", h("span.name", name), h("small", `${sku} · ${percent(share, share < 0.01 ? 1 : 0)} of the shelf`)),
       h("span.facings", h("strong", number(facings)), h(sure === facings ? "small" : "small.doubt", `${number(sure)} sure`)),
     );

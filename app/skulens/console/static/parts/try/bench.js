@@ -68,7 +68,7 @@ export class Bench {
       }
       this.onChange();
       failures = results[0].mayPass ? failures + 1 : 0;
-      if (failures && !this.#waking.signal.aborted) await backOff(failures, this.#waking.signal);
+      if (failures) await backOff(failures, this.#waking.signal);
     }
     this.#asking = false;
   }
