@@ -5,6 +5,7 @@ import json
 import pytest
 from PIL import Image
 
+from skulens.maintenance import doctor
 from skulens.registry import archive
 from skulens.vision import BundleError, Encoder
 from skulens.vision.detector import BUILT_IN_ID
@@ -51,11 +52,14 @@ def test_each_task_has_its_own_models_and_its_own_active_one(api, worker):
 
 
 @on_sqlite
-def test_without_its_built_in_detector_an_installation_says_so_and_looks_up(api, worker, monkeypatch, tmp_path):
+def test_a_missing_built_in_detector_is_named_and_lookups_go_on(api, worker, settings, monkeypatch, tmp_path):
     monkeypatch.setattr(archive, "BUILT_IN_FOLDER", tmp_path)
     assert "install" in problem(detect(api), 503, "model_failed")
     assert "install" in worker.failure(api.post(f"/v1/models/{BUILT_IN_ID}/activate"), "model_damaged")
     ok(api.get("/readyz"))
+    monkeypatch.setattr(doctor, "BUILT_IN_FOLDER", tmp_path)
+    (fault,) = doctor.check_installation(settings, clear=False, deep=False, progress=lambda *_: None).faults
+    assert "install" in fault
     bundle_in(tmp_path, detector_bundle())
     assert ok(detect(api))["detector"] == BUILT_IN_ID
     assert worker.add_model(api.get(f"/v1/models/{BUILT_IN_ID}/bundle").content) in detectors(api)

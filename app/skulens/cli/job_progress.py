@@ -30,7 +30,7 @@ def finish(client: Client, job: Json, *, wait: bool, as_json: bool) -> Json:
         show_result(job)
     elif not wait:
         say(job["id"])
-    _require_success(job)
+    require_success(job)
     return job
 
 
@@ -40,13 +40,14 @@ def download_output(client: Client, job: Json, output: str, target: Path) -> Jso
     The job is then deleted, or the service would keep a copy of the file.
     """
     job = follow(client, job)
-    _require_success(job)
+    require_success(job)
     download_file(client, f"{job_route(job['id'])}/{output}", target)
     client.call("DELETE", job_route(job["id"]))
     return job
 
 
-def _require_success(job: Json) -> None:
+def require_success(job: Json) -> None:
+    """Raise `Failure` if a job has failed or was cancelled."""
     if job["state"] == "failed":
         raise Failure(f"{job['id']} failed. {job['error']['detail']}")
     if job["state"] == "cancelled":

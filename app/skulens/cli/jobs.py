@@ -10,6 +10,8 @@ from skulens.cli.output import print_json, print_list, print_table, say
 from skulens.cli.results import show_result
 from skulens.cli.transfers import download_file
 
+_EPOCH_FORMATS = {"epoch": "", "loss": ".4f", "spread": ".3f", "seconds": ".1f"}
+
 jobs = listing_group("Follow, cancel, retry and delete jobs.")
 
 
@@ -29,8 +31,9 @@ def show(client: Client, job_id: Id, as_json: AsJson = False) -> None:
         return
     say(f"{describe(job)} ({job['kind']}, {job['state']})")
     if job["epochs"]:
-        rows = ((e["epoch"], f"{e['loss']:.4f}", f"{e['spread']:.3f}", f"{e['seconds']:.1f}") for e in job["epochs"])
-        print_table(("Epoch", "Loss", "Spread", "Seconds"), rows)
+        columns = [name for name in _EPOCH_FORMATS if name in job["epochs"][0]]  # a detector's have no spread
+        rows = ([format(epoch[name], _EPOCH_FORMATS[name]) for name in columns] for epoch in job["epochs"])
+        print_table([name.capitalize() for name in columns], rows)
     if job["error"]:
         say(job["error"]["detail"])
     if job["result"]:

@@ -10,6 +10,7 @@ from skulens.cli import calibration, catalogue, demo, experiments, imports, look
 from skulens.cli.client import Failure
 from skulens.cli.commands import Commands
 from skulens.cli.datasets import datasets
+from skulens.cli.detector import train_detector
 from skulens.cli.jobs import jobs
 from skulens.cli.keys import keys
 from skulens.cli.models import models
@@ -53,6 +54,7 @@ app.api_command()(calibration.calibration)
 app.job_command()(calibration.calibrate)
 app.job_command()(experiments.improve)
 app.job_command()(experiments.train)
+app.api_command("train-detector")(train_detector)
 app.job_command()(experiments.sweep)
 app.job_command()(experiments.evaluate)
 app.command()(service.worker)

@@ -28,6 +28,8 @@ def show_result(job: Json) -> None:
         say(f"{result['model']} is at the level `{result['level']}`. See `skulens calibration` and `skulens health`.")
     elif kind == "improve":
         _show_recommendations(result)
+    elif kind == "train_detector":
+        _show_detector(result)
     elif kind in ("train", "sweep", "evaluate"):
         _show_metrics(result)
         say(f"For the report, run `skulens jobs report {job['id']}`.")
@@ -82,6 +84,16 @@ def _show_audit(result: Json) -> None:
         return
     encoder = f", or an encoder with `skulens train {name}`" if len(result["class_sizes"]) > 1 else ""
     say(f"Train the detector on it with `skulens train-detector {name}`{encoder}.")
+
+
+def _show_detector(result: Json) -> None:
+    scores = {f"{result['start']}, which it started from": result["baseline"], result["model"]: result["metrics"]}
+    metrics = ("ap50", "precision", "recall", "f1")
+    rows = ([model, *(f"{figures[name]:.1%}" for name in metrics)] for model, figures in scores.items())
+    print_table(("Detector", "AP50", "Precision", "Recall", "F1"), rows)
+    say(result["summary"])
+    command = f"`skulens models activate {result['model']}`"
+    say(f"To switch, run {command}." if result["recommended"] else f"To switch all the same, run {command}.")
 
 
 def _show_import(job: Json) -> None:

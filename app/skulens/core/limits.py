@@ -54,7 +54,7 @@ IMPORT_COLUMNS = 1_000
 FETCHED_BYTES = 50 * 2**20  # a picture that the command line downloads
 DATASET_NAME_LENGTH = 60
 DATASETS = 10_000
-COMPOSED_PICTURES = 3_000  # of the catalogue, for the shelves that a detector learns from if there are no boxes
+COMPOSED_PICTURES = 1_500  # of the catalogue, for the shelves that a detector learns from if there are no boxes
 MODELS = 10_000
 SCORES_PER_MODEL = 100
 

@@ -68,10 +68,9 @@ def summary_of(session: Session, name: str) -> DatasetSummary:
     return DatasetSummary.from_row(require_dataset(session, name))
 
 
-def files_with_boxes(session: Session) -> dict[str, str]:
-    """Return the file of each uploaded dataset that has boxes, by name."""
-    with_boxes = select(DatasetRow.name, DatasetRow.file).where(DatasetRow.boxes > 0).order_by(DatasetRow.id)
-    return dict(session.execute(with_boxes).all())
+def uploads_with_boxes(session: Session) -> list[DatasetRow]:
+    """Return the rows of the uploaded datasets that have boxes, oldest first."""
+    return list(session.scalars(select(DatasetRow).where(DatasetRow.boxes > 0).order_by(DatasetRow.id)))
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow | None:

@@ -20,9 +20,12 @@ from skulens.matching.ranker import as_score
 from skulens.recognition.pipeline import recognise_embeddings
 from skulens.recognition.query import Context
 from skulens.recognition.replica import Replica, read_versions
-from skulens.registry.active import ModelSwitched
+from skulens.registry.active import ModelSwitched, active_model
+from skulens.registry.archive import REINSTALL
 from skulens.storage import FileStore, open_store
 from skulens.storage.store import StoredFile, hash_in
+from skulens.vision.bundle import Bundle, BundleError, Task
+from skulens.vision.detector import BUILT_IN_FOLDER, BUILT_IN_ID
 
 _SETTLED = timedelta(days=1)  # a younger file may still get its row. Pictures are safe without this: see `_clear`
 _SAMPLED_SKUS = 200
@@ -57,7 +60,7 @@ def check_installation(
         with db.read() as session:
             inventory = Inventory(session, files)
             faults, used = list(_database_faults(session)), bool(last_change(session))
-        faults = faults or list(_index_faults(db))
+        faults = faults or [*_index_faults(db), *_detector_faults(db)]
         for i, (name, owner) in enumerate(inventory.needed.items()):
             progress("Checking the files", i / len(inventory.needed))
             if name not in stored and not files.exists(name):
@@ -95,6 +98,15 @@ def _database_faults(session: Session) -> Iterator[str]:
     announced = exists().where(ChangeRow.sku_id == SkuRow.id, ChangeRow.version.between(1, state.version))
     for code in session.scalars(select(SkuRow.code).where(~announced)):
         yield f"The SKU {code!r} is not announced to the index. Change it in any way, and it will be."
+
+
+def _detector_faults(db: Database) -> Iterator[str]:
+    """Yield a sentence if the built-in detector is active and damaged. Any other lies in the store, as a file."""
+    if active_model(db, Task.DETECTION) == BUILT_IN_ID:
+        try:
+            Bundle.open(BUILT_IN_FOLDER)
+        except BundleError as error:
+            yield f"The active detector, {BUILT_IN_ID}, cannot be loaded. {error} {REINSTALL}"
 
 
 def _index_faults(db: Database) -> Iterator[str]:

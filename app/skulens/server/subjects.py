@@ -5,8 +5,8 @@ from skulens.calibration import tables as calibration
 from skulens.catalogue import tables as catalogue
 from skulens.datasets import jobs as dataset_jobs
 from skulens.datasets import tables as datasets
+from skulens.experiments import detector_jobs, weights
 from skulens.experiments import jobs as experiment_jobs
-from skulens.experiments import weights
 from skulens.imports import jobs as import_jobs
 from skulens.jobs.files import subject_for
 from skulens.keys import tables as keys
@@ -20,6 +20,7 @@ JOB_KINDS = [
     experiment_jobs.SWEEP,
     experiment_jobs.EVALUATE,
     experiment_jobs.IMPROVE,
+    detector_jobs.TRAIN_DETECTOR,
     calibration_jobs.CALIBRATE,
     dataset_jobs.ADD_DATASET,
     import_jobs.IMPORT,

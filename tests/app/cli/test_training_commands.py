@@ -6,6 +6,8 @@ import zipfile
 import pytest
 
 from tests.support.api import ok
+from tests.support.boxes import shelves, written
+from tests.support.detectors import detector_bundle
 from tests.support.jobs import linear_bundle, photos, zipped
 from tests.support.pictures import crop, packshot
 from tests.support.service import gone, wait_for
@@ -57,12 +59,30 @@ def test_a_model_that_scored_worse_is_not_activated_unawares(skulens, service, t
     assert ok(service.get("/readyz"))["model"] == "resnet18"
 
 
+@pytest.mark.large
+def test_from_photos_with_boxes_to_a_live_detector_and_back(skulens, service, tmp_path):
+    blind = skulens("models", "upload", write(tmp_path / "b.zip", zipped(detector_bundle(gain=0))), "--json")
+    start = json.loads(blind.stdout)["result"]["model"]
+    assert "finds the products" in skulens("models", "activate", start).stdout
+    added = skulens("datasets", "add", "my aisles", written(tmp_path / "aisles", shelves())).stdout
+    assert ("Photos: 6. Boxes: 24" in added, "train-detector 'my aisles'" in added) == (True, True)
+    trained = skulens("train-detector", "--minutes", "0.01", "--activate-if-better")
+    model = ok(service.get("/readyz"))["detector"]
+    assert f"{model} is now active" in trained.stderr
+    assert f"{start}, which it started from" in trained.stdout
+    assert "Loss" in skulens("jobs", "show", f"job_{model[6:]}").stdout
+    assert "1 held-out photo of my aisles" in skulens("models").stdout
+    assert "scored worse" in skulens("models", "activate", start, status=1).stderr
+    skulens("models", "activate", "shelf-detector-1")
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
         ("train catalogue --epochs many", "epochs must be a whole number"),
         ("sweep catalogue --vary method=supcon,nonsense", "method cannot be 'nonsense'"),
         ("models download nothing", "no model 'nothing'"),
+        ("train-detector scans", "No confirmed scan"),
         ("datasets add a .", "no files"),
         ("worker --queue cpu", "SKULENS_BROKER_URL"),
     ],

@@ -18,6 +18,7 @@ from skulens.jobs.context import Context, JobFailed, Report
 from skulens.registry.archive import RUN
 from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.service import require_model
+from skulens.vision.detector import BUILT_IN_ID
 from skulens_training.embedding.data.folders import NO_BOXES
 from skulens_worker.steps.bundles import ensure_bundle
 from skulens_worker.steps.snapshots import lay_out_catalogue, lay_out_scans
@@ -73,7 +74,7 @@ def bundle_folder(context: Context, model: str, report: Report) -> Path:
 
     It lies inside its run's folder, if it has one, as that says which pictures it was trained on.
     """
-    if model not in BUILT_IN:
+    if model not in (*BUILT_IN, BUILT_IN_ID):
         return run_folder(context, model) / "bundle"
     folder = Path("models", model)
     folder.parent.mkdir(exist_ok=True)
