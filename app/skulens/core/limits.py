@@ -32,6 +32,7 @@ WAITING_SCANS = 10_000
 CROPS_IN_A_SCAN = 100  # what a scan with no boxes given counts as, against a key's rate
 WAIT_SECONDS = 300  # for `Prefer: wait`
 WAITING_REQUESTS = 1_000  # with that header, in each API process
+PHOTO_THREADS = 4  # that read and scale scans' photos in each API process, so that they hold up no other request
 
 # Requests that carry pictures, in each API process.
 HELD_REQUESTS = 512

@@ -23,7 +23,9 @@ from skulens.scans.photos import load_picture, open_photo
 from skulens.scans.schemas import Seconds
 from skulens.scans.snapshots import read_catalogue_state, store_catalogue_state
 from skulens.scans.tables import SCAN_IDS, Box, ItemRow, PhotoRow
+from skulens.shelf import arrange
 from skulens.storage import FileStore
+from skulens.vision.clutter import find_occupied
 from skulens.vision.crops import cut_crop
 from skulens.vision.quality import inspect_photo
 
@@ -61,6 +63,7 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
         detect_seconds = time.perf_counter() - loaded
         boxes = found[: limits.SCAN_ITEMS]
         flaws: dict[str, str] = dict(inspect_photo(picture, boxes))
+        occupied = find_occupied(picture, [gap.box for gap in arrange(boxes, picture.size).gaps], boxes)
         if detector and len(found) >= limits.SCAN_ITEMS:
             flaws["too_many_items"] = f"Only {limits.SCAN_ITEMS:,} products are counted. Scan the shelf in parts."
 
@@ -76,6 +79,7 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
         items = [ItemRow(scan_id=scan.id, photo=photo.number, box=box) for box in boxes]
         store_answers(session, scan, model, dict(zip(items, answers, strict=True)))
         store_catalogue_state(session, scan, catalogue)
+        session.get_one(PhotoRow, (scan.id, photo.number)).occupied = occupied
         scan.model, scan.detector, scan.flaws, scan.seconds = model, detector_id, flaws, seconds.model_dump()
     name = SCAN_IDS.show(claim.scan)
     log.info("%s has %d items. It took %.2f s, %.2f s to detect.", name, len(boxes), seconds.total, seconds.detect)

@@ -1,10 +1,13 @@
 """The route `POST /v1/detect`, and those under `/v1/scans`."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
+import anyio
 from fastapi import Header, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import SQLAlchemyError
 
 from skulens.core import limits
 from skulens.core.database import Database
@@ -36,6 +39,7 @@ ScanRunner = Annotated[Runner, app_state("scan_runner")]
 ScanRecogniser = Annotated[Recogniser, app_state("scan_recogniser")]
 ScanCorrections = Annotated[Corrections, app_state("scan_corrections")]
 ScanTeaching = Annotated[Teaching, app_state("scan_teaching")]
+PhotoThreads = Annotated[anyio.CapacityLimiter, app_state("photo_threads")]
 
 _WAIT_HELP = f"`wait=SECONDS` holds the answer until the scan has finished, for up to {limits.WAIT_SECONDS} seconds."
 Prefer = Annotated[str | None, Header(description=_WAIT_HELP)]
@@ -108,10 +112,12 @@ async def get_scan_photo(
     db: Db,
     files: Files,
     caller: CurrentCaller,
+    threads: PhotoThreads,
     size: Annotated[int | None, Query(ge=16, le=MAX_SIDE, description="At most this many pixels a side.")] = None,
 ) -> Response:
     """Get a scan's photo, from 0, as an upright JPEG with no metadata."""
-    content = await run_in_threadpool(service.read_photo, db, files, caller, scan_id=id, number=n, size=size)
+    read = partial(service.read_photo, db, files, caller, scan_id=id, number=n, size=size)
+    content = await anyio.to_thread.run_sync(read, limiter=threads)
     headers = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
     return Response(content, media_type="image/jpeg", headers=headers)
 
@@ -180,5 +186,7 @@ async def _awaited(request: Request, db: Database, scan: schemas.Scan, prefer: s
     if not seconds or scan.state not in UNFINISHED:
         return scan
     waiters: Waiters = request.app.state.scan_waiters
-    await waiters.wait(SCAN_IDS.parse(scan.id), seconds, request.is_disconnected)
-    return await run_in_threadpool(service.get_scan, db, request.state.caller, scan_id=scan.id)
+    with suppress(SQLAlchemyError):  # the scan is accepted, and an error would have its photo sent again
+        await waiters.wait(SCAN_IDS.parse(scan.id), seconds, request.is_disconnected)
+        return await run_in_threadpool(service.get_scan, db, request.state.caller, scan_id=scan.id)
+    return scan

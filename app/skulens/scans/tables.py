@@ -87,6 +87,7 @@ class PhotoRow(Table):
     width: Mapped[int]
     height: Mapped[int]
     boxes: Mapped[list[Box] | None] = mapped_column(JSON, deferred=True)  # given in the detector's place
+    occupied: Mapped[list[Box]] = mapped_column(JSON, server_default="[]")  # places with no item that are not empty
 
 
 class ItemRow(Table):

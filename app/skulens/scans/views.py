@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -39,7 +38,7 @@ def show_scan(session: Session, scan: ScanRow) -> Scan:
     snapshot = session.get_one(SnapshotRow, scan.id)
     names = current_names(session, snapshot)
     expected = dict(names[sku] for sku in snapshot.expected)
-    items, gaps = _lay_out(session, scan, summary.photos, names)
+    items, gaps = _lay_out(session, scan, names)
     unrecognisable = [names[sku][0] for sku in snapshot.unrecognisable]
     missing, unsure = find_missing(items, expected, unrecognisable=unrecognisable, trusted=not summary.warnings)
     for item in items:
@@ -63,15 +62,15 @@ def _summary(scan: ScanRow, photos: list[Photo], tally: Tally) -> ScanSummary:
     )
 
 
-def _lay_out(session: Session, scan: ScanRow, photos: Sequence[Photo], names: Names) -> tuple[list[Item], list[Gap]]:
+def _lay_out(session: Session, scan: ScanRow, names: Names) -> tuple[list[Item], list[Gap]]:
     """Return a scan's items in reading order, with every match that is stored, and its gaps."""
     rows = session.scalars(select(ItemRow).where(ItemRow.scan_id == scan.id).order_by(ItemRow.id)).all()
     items, gaps = list[Item](), list[Gap]()
-    for number, photo in enumerate(photos):
-        own = [row for row in rows if row.photo == number]
-        layout = arrange(np.reshape([row.box for row in own], (-1, 4)), (photo.width, photo.height))
-        items += [_item(own[i], int(layout.rows[i]), int(layout.positions[i]), names) for i in layout.order]
-        gaps += [Gap(photo=number, box=[round(float(side)) for side in gap.box], row=gap.row) for gap in layout.gaps]
+    for photo in session.scalars(select(PhotoRow).where(PhotoRow.scan_id == scan.id).order_by(PhotoRow.number)):
+        own = [row for row in rows if row.photo == photo.number]
+        layout = arrange([row.box for row in own], (photo.width, photo.height), photo.occupied)
+        items += [_item(own[i], layout.rows[i], layout.positions[i], names) for i in layout.order]
+        gaps += [Gap(photo=photo.number, box=[round(side) for side in gap.box], row=gap.row) for gap in layout.gaps]
     return items, gaps
 
 

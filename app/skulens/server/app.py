@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 
+from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from skulens.calibration import routes as calibration
 from skulens.catalogue import routes as catalogue
 from skulens.console import routes as console
+from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.metrics import Metrics
 from skulens.core.processes import exit_quickly, log_to_stderr
@@ -94,6 +96,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.lookups = Lookups(db, state.live, partial(keep_unsure, db))
     state.feedback = Feedback(db, state.files, state.encoder_of)
     state.scan_runner = Runner(db, state.files, state.live, state.models, state.metrics)
+    state.photo_threads = CapacityLimiter(limits.PHOTO_THREADS)
     state.scan_waiters = Waiters(db)
     state.scan_recogniser = Recogniser(db, state.files, state.live)
     state.scan_corrections = Corrections(db, state.scan_recogniser)

@@ -6,7 +6,8 @@ from skulens.scans.recognition import Recogniser
 from tests.support.api import bearer, ok, problem
 from tests.support.databases import on_sqlite
 from tests.support.jobs import linear_bundle
-from tests.support.scans import WAIT, reread, scan, shelf, skus, stock, url, warnings
+from tests.support.pictures import encoded
+from tests.support.scans import PACKS, WAIT, reread, scan, shelf, skus, stock, url, warnings
 
 
 def references(api, code):
@@ -20,6 +21,7 @@ def test_counts_follow_each_correction(api, monkeypatch):
     boxes = shelf("AABC")[1]
     found = scan(api, "AABC", boxes=str(boxes[:3]), assortment="all")
     assert found["missing"] == ["C", "D"]
+    assert scan(api, "AABC", boxes=str(boxes[:2] + boxes[3:]))["gaps"] == []  # a product with no box is no gap
 
     item = ok(api.patch(url(found, 2), json={"sku": "D"}))
     assert (item["name"], item["corrected"], item["status"], item["matches"][0]["sku"]) == (
@@ -79,6 +81,20 @@ def test_registering_a_box_names_its_lookalikes_and_can_be_taken_back(api):
 def test_lookalikes_are_found_on_other_rows_too(api):
     found = scan(api, "AB", "CA")
     assert ok(api.get(url(found, 0) + "/lookalikes"))["items"] == [found["items"][3]["id"]]
+
+
+@on_sqlite
+def test_confirming_makes_a_reference_of_each_corrected_box(api):
+    stock(api, "AB")
+    found = scan(api, "CDE", "AAA")
+    ids = [item["id"] for item in found["items"]]
+    for sku, items in [("A", ids[:2]), ("B", ids[2:3]), (None, ids[3:4])]:
+        ok(api.patch(url(found) + "/items", json={"items": items, "sku": sku}))
+    assert skus(ok(api.post(url(found) + "/confirm"))) == "AAB?AA"
+    assert [len(references(api, code)) for code in "AB"] == [2, 1]
+    later = ok(api.patch(url(found) + "/items", json={"items": ids[:3], "sku": "B"}))
+    assert (later["confirmed_at"], [len(references(api, code)) for code in "AB"]) == (None, [0, 1])
+    assert api.lookup(encoded(PACKS["D"]))[0]["matches"][0]["score"] < 0.98
 
 
 def test_confirming_teaches_each_correction_once_and_an_edit_withdraws_it(api, db):
