@@ -10,7 +10,8 @@ export async function datasetsPage() {
   const name = h("input", { name: "name", required: true, maxLength: 60 });
   const files = uploader("Drop a folder or a ZIP here", ([first = ""]) => (name.value ||= first.replace(/\.zip$/i, "").slice(0, 60)));
   const upload = async (fields) => go(route`#/jobs/${(await files.send("datasets", fields)).id}`);
-  const rows = (await api.all("datasets")).map((each) => [
+  const [listed, scans] = await Promise.all([api.all("datasets"), api.get("datasets/scans")]); // it is not listed while it is empty
+  const rows = (listed.some((each) => each.name === scans.name) ? listed : listed.toSpliced(1, 0, scans)).map((each) => [
     link(each.name, each.name === "catalogue" ? "#/skus" : route`#/datasets/${each.name}`),
     number(each.pictures),
     each.boxes > 0 && number(each.boxes),
@@ -32,7 +33,7 @@ export async function datasetPage({ name }) {
   ];
   const remove = () => api.delete(route`datasets/${name}`).then(() => go("#/datasets"));
   return [
-    heading(name, link("Train on it", route`#/training?dataset=${name}`, ".button.primary"), audit && deleter("Delete", `Delete ${name}?`, "Models that were trained on it stay.", remove)),
+    heading(name, pictures > 0 && link("Train on it", route`#/training?dataset=${name}`, ".button.primary"), audit && deleter("Delete", `Delete ${name}?`, "Models that were trained on it stay.", remove)),
     confirmed ? card(null, confirmed) : card("Audit", audit ? auditView(audit) : h("p.quiet", "The catalogue is audited by each job that uses it.")),
   ];
 }

@@ -29,6 +29,7 @@ export function boxEditor({ size, signal, onChoose, onDraw, onAdjust, onZoom }) 
   frame.style.setProperty("--shape", size[0] / size[1]);
   let scene = { image: null, marks: [], chosen: null, highlighted: null, tool: "look", loading: false };
   let [draft, painting] = [null, 0]; // the box that is being drawn or adjusted, and the frame that has been asked for
+  let settling = 0; // the timer that runs while the photo or a box is moving
 
   const chosenMark = () => scene.marks.find(({ id }) => id === scene.chosen);
 
@@ -40,13 +41,23 @@ export function boxEditor({ size, signal, onChoose, onDraw, onAdjust, onZoom }) 
       let { marks } = scene;
       if (draft && handles) marks = marks.map((mark) => (mark.id === scene.chosen ? { ...mark, box: draft } : mark));
       else if (draft) marks = [...marks, { box: draft, kind: "waiting" }];
-      if (view.scale) paint(canvas, view, { ...scene, marks, handles });
+      if (view.scale) paint(canvas, view, { ...scene, marks, handles, moving: Boolean(settling) });
     });
+  }
+
+  /** Paints a frame of a movement, which may be in less detail, and a full one once the movement has stopped. */
+  function repaintMoving() {
+    clearTimeout(settling);
+    settling = setTimeout(() => {
+      settling = 0;
+      repaint();
+    }, 150);
+    repaint();
   }
 
   function setDraft(box) {
     draft = box;
-    repaint();
+    repaintMoving();
   }
 
   function finish(box) {
@@ -74,12 +85,12 @@ export function boxEditor({ size, signal, onChoose, onDraw, onAdjust, onZoom }) 
     const at = around ?? (box && view.holds(box) ? centreOf(view.toFrame(box)) : view.middle);
     view.zoom(factor, at);
     onZoom?.(view.scale);
-    repaint();
+    repaintMoving();
   }
 
   function pan(by) {
     view.pan(by);
-    repaint();
+    repaintMoving();
   }
 
   /** Brings a box into view. With `closely`, it also zooms until the box is large enough to adjust. */

@@ -15,6 +15,8 @@ const KINDS = {
   error: { title: "Failed", colour: "#ff6b61", dash: [6, 4], sign: "×", slashes: 1 },
 };
 const [INK, TAG_HEIGHT] = ["#10161a", 15];
+const SMALL = 30; // pixels. The lines of a smaller box are thin, so it is tinted too
+const MANY = 100; // boxes in view, from which a moving photo gets only their tints
 
 export const titleOfKind = (kind) => KINDS[kind].title;
 
@@ -27,6 +29,11 @@ function penFor(canvas, size) {
   pen.reset();
   pen.scale(density, density);
   return pen;
+}
+
+function tint(pen, box, kind, opacity) {
+  pen.fillStyle = `${KINDS[kind].colour}${opacity}`;
+  pen.fillRect(box[0] + 1, box[1] + 1, box[2] - 2, box[3] - 2);
 }
 
 function outline(pen, [x, y, width, height], kind, thickness) {
@@ -78,7 +85,7 @@ function ring(pen, [x, y, width, height], handles) {
 }
 
 /** Paints the marks, each `{id, box, kind, label}`. With a set of `highlighted` ids, the rest of the photo is dimmed. */
-export function paint(canvas, view, { image, marks, chosen, highlighted, handles }) {
+export function paint(canvas, view, { image, marks, chosen, highlighted, handles, moving }) {
   const pen = penFor(canvas, view.frame);
   const whole = view.toFrame([0, 0, ...view.size]);
   if (image) pen.drawImage(image, ...whole);
@@ -96,9 +103,14 @@ export function paint(canvas, view, { image, marks, chosen, highlighted, handles
     if (image) pen.drawImage(image, ...whole);
     pen.restore();
   }
+  const hasty = moving && shown.length > MANY;
+  for (const [box, { kind, id }] of shown) {
+    const small = Math.min(box[2], box[3]) < SMALL;
+    if (hasty || (small && !highlighted)) tint(pen, box, kind, hasty ? "55" : "33");
+    if (!hasty || !id) outline(pen, box, kind, small ? 1.25 : 2); // a box that is being drawn has no id
+  }
   pen.font = "600 11px system-ui, sans-serif";
-  for (const [box, mark] of shown) outline(pen, box, mark.kind, Math.min(box[2], box[3]) < 30 ? 1.25 : 2);
-  for (const [box, mark] of shown) tag(pen, box, mark);
+  for (const [box, mark] of hasty ? [] : shown) tag(pen, box, mark);
   for (const [box, mark] of shown) if (mark.id === chosen) ring(pen, box, handles);
 }
 

@@ -1,7 +1,11 @@
 // The corrections that a person can make to a scan, and how its boxes look while those are on their way.
 
+import { may } from "../../lib/api.js";
 import { route } from "../../lib/dom.js";
 import { queueEdit, unsavedEdits } from "./outbox.js";
+
+/** Whether this key is kept from changing a scan, as a change would undo what an operator has vouched for. */
+export const isLocked = (scan) => Boolean(scan.confirmed_at) && !may("operator");
 
 /** Returns the edits of one scan. Each names the `items` that it changes. */
 export function editsOf(scan) {

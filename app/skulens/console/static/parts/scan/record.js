@@ -1,10 +1,11 @@
 // What the list and the page of a scan share: its title, following it, and deleting it.
 
-import { api, may } from "../../lib/api.js";
+import { api } from "../../lib/api.js";
 import { route } from "../../lib/dom.js";
 import { mayPass, pause } from "../../lib/retry.js";
 import { deleter } from "../../lib/ui.js";
 import { isUnderWay } from "../jobs.js";
+import { isLocked } from "./edits.js";
 import { discardEdits } from "./outbox.js";
 
 export const titleOfScan = ({ store, shelf }) => [store, shelf].filter(Boolean).join(" · ") || "Unnamed shelf";
@@ -28,7 +29,7 @@ export async function followScan(first, signal, show, seconds = 0.6) {
 
 /** Returns the button that deletes a scan, or null if this key may not. */
 export function scanDeleter(scan, onDeleted, classes) {
-  if (scan.confirmed_at && !may("operator")) return null;
+  if (isLocked(scan)) return null;
   const remove = async () => {
     await api.delete(route`scans/${scan.id}`);
     discardEdits(scan.id);

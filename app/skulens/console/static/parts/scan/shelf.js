@@ -7,17 +7,13 @@ import { newSku } from "../choosing.js";
 import { boxEditor } from "../photo/editor.js";
 import { legend } from "../photo/legend.js";
 import { workspace } from "../photo/workspace.js";
-import { editsOf, marksOf } from "./edits.js";
+import { editsOf, isLocked, marksOf } from "./edits.js";
 import { itemView, titleOfMark } from "./item.js";
 import { findLookalikes, lookalikeOffer } from "./lookalikes.js";
-import { discardEdits, outbox, sendEdits, unsavedEdits } from "./outbox.js";
+import { noticesOf } from "./notices.js";
+import { outbox, unsavedEdits } from "./outbox.js";
 import { photoLoader } from "./photo.js";
 import { summary } from "./summary.js";
-
-const HINTS = {
-  draw: "Drag from corner to corner of each product that has no box.",
-  adjust: "Drag the box to move it, or a corner to resize it.",
-};
 
 /** The names of the groups that a mark is in. A count, a total or an entry of the legend highlights one group. */
 const groupsOf = ({ kind, item }) => [`kind:${kind}`, item && "items", item?.sku && `sku:${item.sku}`];
@@ -29,7 +25,6 @@ export function shelfView(first, { signal, onChange }) {
   let [offer, removed] = [null, null]; // the look-alikes of the chosen box, and the item that Undo would bring back
   const { width, height, cleared } = scan.photos[0];
   const edits = editsOf(scan.id);
-  const isLocked = () => scan.confirmed_at && !may("operator"); // a change would undo what an operator has vouched for
   const markOf = (id) => marks.find((mark) => mark.id === id);
 
   const editor = boxEditor({
@@ -103,7 +98,7 @@ export function shelfView(first, { signal, onChange }) {
   }
 
   function actionsOn({ item, box }) {
-    if (isLocked()) return {};
+    if (isLocked(scan)) return {};
     const name = (sku) => {
       offer = null;
       edits.name(item, sku);
@@ -125,20 +120,6 @@ export function shelfView(first, { signal, onChange }) {
     return { name, remove, register: may("operator") && settled && register, adjust: () => use("adjust"), fillGap: () => choose(edits.add(box).key) };
   }
 
-  function showNotices() {
-    const unsaved = unsavedEdits(scan.id).length;
-    const notice = (tone, text, ...buttons) => h(`.notice.row${tone}`, h("span.grow", text), buttons);
-    const undo = () => choose(edits.restore(removed).key);
-    const kept = `${counted(unsaved, "change is", "changes are")} kept here until the service answers. The counts are from before.`;
-    fill(
-      notices,
-      unsaved > 0 && outbox.trouble && notice(".bad", `${outbox.trouble.message} ${kept}`, button("Try now", sendEdits), button("Discard", () => discardEdits(scan.id))),
-      scan.confirmed_at && (chosen || tool !== "look") && notice("", isLocked() ? "This scan is confirmed. Ask an operator to change it." : "After a change, this scan needs to be confirmed again."),
-      HINTS[tool] && notice("", HINTS[tool]),
-      removed && !markOf(removed.id) && notice("", "You removed a box.", button("Undo", undo)),
-    );
-  }
-
   function showMarks() {
     const members = group && marks.filter((mark) => groupsOf(mark).includes(group)).map(({ id }) => id);
     const ids = offer ? offer.ticked() : members;
@@ -152,11 +133,12 @@ export function shelfView(first, { signal, onChange }) {
     const mark = markOf(chosen);
     if (!mark) [chosen, offer, tool] = [null, null, tool === "adjust" ? "look" : tool];
     showMarks();
-    showNotices();
+    const undo = removed && !markOf(removed.id) && (() => choose(edits.restore(removed).key));
+    fill(notices, noticesOf(scan, { tool, editing: Boolean(mark) || tool !== "look", undo }));
     [inspector.hidden, overview.hidden, everything.hidden] = [!mark, Boolean(mark), !group];
     fill(title, mark && titleOfMark(mark));
     fill(details, mark && itemView(mark, { crop: cutOut?.(mark.box), offer: offer?.element, actions: actionsOn(mark) }));
-    toolButton.hidden = cleared || isLocked();
+    toolButton.hidden = cleared || isLocked(scan);
     fill(toolButton, tool === "look" ? "Add boxes" : "Done");
     toolButton.classList.toggle("primary", tool !== "look");
     fill(layout.key, legend(marks, (kind, ...children) => toggle(`kind:${kind}`, "", children)));
