@@ -43,6 +43,7 @@ def test_each_task_has_its_own_models_and_its_own_active_one(api, worker):
     ]
     assert (listed[second]["detector_score"]["ap50"], listed[first]["detector_comparison"]["active_ap50"]) == (0.7, 0.7)
     assert (ok(api.get("/v1/models")), api.lookup(png("a", 0))) == (encoders, before)
+    assert not listed[first]["trainable"]  # the trainer does not know its architecture
     found = ok(detect(api))
     assert (found["detector"], [each["box"] for each in found["boxes"]]) == (second, [[20, 20, 48, 48]])
     assert ok(api.get("/readyz")) == {"status": "ready", "model": "resnet18", "detector": second}

@@ -72,7 +72,9 @@ def detector_comparison_line(model: str, comparison: Json) -> str:
 def held_out_photos(score: Json) -> str:
     """Return what a detector was scored on, such as "8 held-out photos of scans"."""
     if score["composed"]:
-        return f"{score['photos']:,} shelves composed of the catalogue's pictures"
+        return (
+            f"{score['photos']:,} {'shelf' if score['photos'] == 1 else 'shelves'} composed of the catalogue's pictures"
+        )
     return f"{counted(score['photos'], 'held-out photo')} of {score['dataset']}"
 
 
@@ -87,7 +89,7 @@ def _show_audit(result: Json) -> None:
 
 
 def _show_detector(result: Json) -> None:
-    scores = {f"{result['start']}, which it started from": result["baseline"], result["model"]: result["metrics"]}
+    scores = {f"{result['start']}, which was active": result["baseline"], result["model"]: result["metrics"]}
     metrics = ("ap50", "precision", "recall", "f1")
     rows = ([model, *(f"{figures[name]:.1%}" for name in metrics)] for model, figures in scores.items())
     print_table(("Detector", "AP50", "Precision", "Recall", "F1"), rows)

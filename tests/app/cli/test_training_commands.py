@@ -69,7 +69,7 @@ def test_from_photos_with_boxes_to_a_live_detector_and_back(skulens, service, tm
     trained = skulens("train-detector", "--minutes", "0.01", "--activate-if-better")
     model = ok(service.get("/readyz"))["detector"]
     assert f"{model} is now active" in trained.stderr
-    assert f"{start}, which it started from" in trained.stdout
+    assert f"{start}, which was active" in trained.stdout
     assert "Loss" in skulens("jobs", "show", f"job_{model[6:]}").stdout
     assert "1 held-out photo of my aisles" in skulens("models").stdout
     assert "scored worse" in skulens("models", "activate", start, status=1).stderr

@@ -25,6 +25,7 @@ from tests.support.detectors import detector_bundle
 from tests.support.jobs import photos, png
 
 YOLO = {f"{part}/a.jpg": blank() for part in ("train", "val")} | {"classes.txt": "milk"}
+YOLO |= {"train/cut off.jpg": blank()[:-200], "train/cut off.txt": "0 .5 .5 .2 .2"}
 YOLO |= {f"{part}/a.txt": "0 .5 .5 .2 .2" for part in ("train", "val")}
 
 
@@ -111,5 +112,6 @@ def test_a_job_resumes_from_the_detector_it_began_with_and_its_model_serves(api,
     compared = model["detector_comparison"]
     assert (compared["ap50"], compared["active_ap50"]) == (result["metrics"]["ap50"], result["baseline"]["ap50"])
     assert (model["name"], model["source"], model["detector_score"]["photos"]) == ("detector on aisles", "trained", 1)
+    assert model["trainable"]
     worker.activate(model["id"])
     assert ok(api.post("/v1/detect", files={"image": shelves([0])["0.png"]}))["detector"] == model["id"]

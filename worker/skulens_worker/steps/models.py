@@ -15,6 +15,7 @@ from skulens.registry.schemas import Score, Source
 from skulens.registry.tables import ModelRow
 from skulens.vision import Bundle
 from skulens.vision.bundle import Task
+from skulens_training.detection.bundles import ARCHITECTURE
 
 RESULT = "result.json"
 # What further training needs of a run's folder, and its result.
@@ -39,7 +40,7 @@ def store_model(
         source=source,
         origin={**bundle.origin, **origin, **sizes, "job": JOB_IDS.show(context.claim.job)},
         file=file,
-        trainable=bool(files) or bundle.task == Task.DETECTION,
+        trainable=bundle.origin.get("architecture") == ARCHITECTURE if bundle.task == Task.DETECTION else bool(files),
     )
 
 
