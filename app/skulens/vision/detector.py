@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.ndimage import maximum_filter
 
 from skulens.vision.boxes import Boxes, as_boxes, clip, from_corners, iou, typical_side
 from skulens.vision.bundle import GRAPH, Bundle, BundleError, Task, graph_input
@@ -24,10 +26,11 @@ SIDE_MULTIPLE = 32  # of the graph's input
 
 _MIN_SIDE, _MAX_SIDE, _MAX_PIXELS = 96, 4_096, 5_000_000  # of the graph's input
 _MAX_PASSES = 3
-_SCALE_TOLERANCE = 1.15
-_MIN_SCORE = 0.03
-_MAX_CANDIDATES = 30_000
-_SUPPRESSION_IOU, _VOTING_IOU = 0.45, 0.6
+_SCALE_TOLERANCE = 1.2
+_MIN_SCORE = 0.05
+_MAX_PEAKS = 2_500
+_SUPPRESSION_IOU = 0.45
+_VOTING_TOLERANCE = 0.2  # how far off a voter's edges may be, as a share of the box's side
 
 # Takes (height, width, 3) pixels, and gives the (5, height / STRIDE, width / STRIDE) map that `Bundle` describes.
 Network = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
@@ -76,7 +79,7 @@ def find_products(picture: Image.Image, network: Network, *, first_side: int) ->
     largest = min(_MAX_SIDE / max(width, height), math.sqrt(_MAX_PIXELS / (width * height)))
     scale = first_side / max(width, height)
     for _ in range(_MAX_PASSES):
-        found = _suppress(_candidates(picture, network, scale))
+        found = _look(picture, network, scale)
         if not len(found.boxes):
             break
         likely = found.above(found.scores[0] / 2)
@@ -84,31 +87,43 @@ def find_products(picture: Image.Image, network: Network, *, first_side: int) ->
         if 1 / _SCALE_TOLERANCE < wanted / scale < _SCALE_TOLERANCE:
             break
         scale = wanted
-    return found
+    return _suppress(found)
 
 
-def _candidates(picture: Image.Image, network: Network, scale: float) -> Detections:
-    """Run the network on the scaled picture, and return the box of each cell that may lie on a product."""
+def _look(picture: Image.Image, network: Network, scale: float) -> Detections:
+    """Run the network on the scaled picture, and return the box at each peak of its scores."""
     width, height = (max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in picture.size)
-    output = network(np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)))
-    rows, columns = np.nonzero((output[0] >= _MIN_SCORE) & np.isfinite(output).all(axis=0))
-    scores, left, top, right, bottom = output[:, rows, columns]
-    x, y = (columns + 0.5) * STRIDE, (rows + 0.5) * STRIDE
-    corners = np.stack([x - left, y - top, x + right, y + bottom], axis=1)
-    boxes = clip(from_corners(as_boxes(corners * ([picture.width / width, picture.height / height] * 2))), picture.size)
-    best = np.argsort(-scores, kind="stable")[:_MAX_CANDIDATES]
-    best = best[boxes[best, 2:].min(axis=1) >= 1]
-    return Detections(boxes[best], scores[best])
+    cells = network(np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)))
+    corners, scores = _peaks(np.nan_to_num(cells, posinf=0, neginf=0))
+    corners *= [picture.width / width, picture.height / height] * 2
+    boxes = clip(from_corners(corners), picture.size)
+    usable = boxes[:, 2:].min(axis=1) >= 1
+    return Detections(boxes[usable], scores[usable])
 
 
-def _suppress(candidates: Detections) -> Detections:
-    """Apply non-maximum suppression with box voting: a kept box is the weighted mean of those that agree with it."""
-    boxes, scores = candidates
-    kept_boxes, kept_scores = [], []
-    while len(boxes) and len(kept_boxes) < MAX_BOXES:
-        overlaps = iou(boxes[0], boxes)[0]
-        voters = overlaps >= _VOTING_IOU
-        kept_boxes.append(np.average(boxes[voters], axis=0, weights=scores[voters] ** 2))
-        kept_scores.append(scores[0])
-        boxes, scores = boxes[overlaps < _SUPPRESSION_IOU], scores[overlaps < _SUPPRESSION_IOU]
-    return Detections(as_boxes(kept_boxes), np.array(kept_scores, np.float32))
+def _peaks(cells: NDArray[np.float32]) -> tuple[Boxes, NDArray[np.float32]]:
+    """Return the corners and the score of each cell that outscores its eight neighbours, best first.
+
+    Each box is averaged with those of its neighbours that agree with it, which is box voting.
+    """
+    y, x = (np.indices(cells.shape[1:], np.float32) + 0.5) * STRIDE
+    scores, left, top, right, bottom = cells
+    padded = np.pad([scores, x - left, y - top, x + right, y + bottom], ((0, 0), (1, 1), (1, 1)))
+    around = sliding_window_view(padded, (3, 3), axis=(1, 2))
+    rows, columns = np.nonzero((scores >= _MIN_SCORE) & (scores == maximum_filter(scores, 3)))
+    best = np.argsort(-scores[rows, columns], kind="stable")[:_MAX_PEAKS]
+    voters = around[:, rows[best], columns[best]].reshape(5, len(best), 9)
+    own = voters[:, :, 4:5]
+    sides = np.tile(own[3:] - own[1:3], (2, 1, 1))
+    weights = voters[0] ** 2 * (np.abs(voters[1:] - own[1:]) <= _VOTING_TOLERANCE * np.abs(sides)).all(axis=0)
+    return as_boxes(((voters[1:] * weights).sum(axis=2) / weights.sum(axis=1)).T), own[0, :, 0]
+
+
+def _suppress(found: Detections) -> Detections:
+    """Drop each box that overlaps a better one too much, which is non-maximum suppression."""
+    clashes = np.triu(iou(found.boxes, found.boxes) >= _SUPPRESSION_IOU, 1)
+    kept = np.ones(len(clashes), bool)
+    for index in np.flatnonzero(clashes.any(axis=1)):
+        if kept[index]:
+            kept &= ~clashes[index]
+    return Detections(found.boxes[kept][:MAX_BOXES], found.scores[kept][:MAX_BOXES])

@@ -21,7 +21,7 @@ from skulens_training.detection.network import MEAN, STD
 
 VIEW_SIDE = 256
 
-_ZOOM, _STRETCH = 1.5, 1.2  # the most by which a view's scale, and its proportions, differ from the served ones
+_ZOOM, _STRETCH = 1.8, 1.25  # the most by which a view's scale, and its proportions, differ from the served ones
 _KEPT_PHOTOS = 400  # in memory, decoded
 _MAX_KEPT_PIXELS = 6_000_000
 

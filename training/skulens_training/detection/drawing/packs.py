@@ -26,7 +26,7 @@ Range = tuple[float, float]
 
 
 class Form(NamedTuple):
-    """A kind of pack. Its `outline` gives its width at each height from the top down, both as shares."""
+    """A kind of pack, and the sizes that it comes in."""
 
     name: str
     weight: float  # how common it is
@@ -34,7 +34,6 @@ class Form(NamedTuple):
     widths: Range  # as a share of the height
     depths: Range  # as a share of the shorter side of its front
     stacks: float  # the chance that it is stacked
-    outline: tuple[tuple[float, float], ...] = ((0, 1), (1, 1))
 
     @property
     def side(self) -> float:
@@ -45,37 +44,32 @@ class Form(NamedTuple):
 _TEXTURE_SIDE = 72  # pixels, of a square as large as a front
 _ROUND = ("bottle", "jar", "can", "tub")
 _SOFT = ("bag", "pouch", "pillow")
+_OUTLINES = {  # a front's width at each height from the top down, both as shares. A carton's is a rectangle
+    "bag": ((0, 0.88), (0.1, 0.85), (0.3, 0.97), (0.94, 1), (1, 0.9)),
+    "pouch": ((0, 1), (0.1, 0.98), (0.6, 0.92), (0.92, 0.88), (1, 0.75)),
+    "pillow": ((0, 0.75), (0.2, 0.95), (0.5, 1), (0.8, 0.95), (1, 0.75)),
+    "bottle": ((0, 0.4), (0.14, 0.4), (0.36, 1), (0.96, 1), (1, 0.85)),
+    "jar": ((0, 0.85), (0.17, 0.85), (0.2, 0.78), (0.3, 1), (0.95, 1), (1, 0.85)),
+    "tub": ((0, 1), (0.16, 1), (0.2, 0.92), (1, 0.78)),
+    "egg tray": ((0, 0.82), (0.12, 0.91), (0.52, 0.97), (0.56, 1), (0.64, 0.96), (1, 0.86)),
+}
+_RECTANGLE = ((0, 1), (1, 1))
+
 FORMS = (
-    Form("carton", 5, (14, 30), (0.45, 0.85), (0.25, 0.5), 0.1),
-    Form("small carton", 3, (8, 14), (0.5, 1.2), (0.3, 0.9), 0.5),
-    Form("flat carton", 2.5, (5, 12), (1.3, 3), (0.7, 1.6), 0.85),
-    Form("slim carton", 0.6, (14, 24), (0.22, 0.42), (0.8, 1.2), 0.05),
-    Form("bag", 4, (14, 26), (0.4, 0.7), (0.4, 0.7), 0.15, ((0, 0.88), (0.1, 0.85), (0.3, 0.97), (0.94, 1), (1, 0.9))),
-    Form(
-        "pouch", 2.5, (16, 28), (0.6, 0.9), (0.2, 0.4), 0, ((0, 1), (0.1, 0.98), (0.6, 0.92), (0.92, 0.88), (1, 0.75))
-    ),
-    Form("pillow", 1, (5, 11), (1.4, 3), (1, 2), 0.9, ((0, 0.75), (0.2, 0.95), (0.5, 1), (0.8, 0.95), (1, 0.75))),
-    Form("bottle", 1.3, (16, 30), (0.25, 0.42), (1, 1), 0, ((0, 0.4), (0.14, 0.4), (0.36, 1), (0.96, 1), (1, 0.85))),
-    Form(
-        "jar",
-        1.3,
-        (10, 18),
-        (0.45, 0.8),
-        (1, 1),
-        0.15,
-        ((0, 0.85), (0.17, 0.85), (0.2, 0.78), (0.3, 1), (0.95, 1), (1, 0.85)),
-    ),
+    Form("carton", 4.5, (14, 30), (0.45, 0.85), (0.25, 0.5), 0.1),
+    Form("carton", 2.5, (8, 14), (0.5, 1.2), (0.3, 0.9), 0.5),
+    Form("carton", 1.2, (8.5, 10), (0.55, 0.66), (0.35, 0.45), 0.5),  # as for cigarettes
+    Form("carton", 2.5, (5, 12), (1.3, 3), (0.7, 1.6), 0.85),
+    Form("carton", 0.6, (14, 24), (0.22, 0.42), (0.8, 1.2), 0.05),
+    Form("bag", 4, (14, 26), (0.4, 0.7), (0.4, 0.7), 0.15),
+    Form("pouch", 2.5, (16, 28), (0.6, 0.9), (0.2, 0.4), 0),
+    Form("pillow", 1.2, (5, 11), (1.4, 3), (1, 2), 0.9),
+    Form("bottle", 1.3, (16, 30), (0.25, 0.42), (1, 1), 0),
+    Form("jar", 1.3, (10, 18), (0.45, 0.8), (1, 1), 0.15),
     Form("can", 0.8, (8, 16), (0.4, 1), (1, 1), 0.6),
-    Form("tub", 0.7, (6, 11), (0.9, 2), (1, 1), 0.9, ((0, 1), (0.16, 1), (0.2, 0.92), (1, 0.78))),
-    Form(
-        "egg tray",
-        2.5,
-        (6.5, 8),
-        (1.7, 4.2),
-        (1.3, 1.6),
-        0.95,
-        ((0, 0.86), (0.1, 0.92), (0.52, 0.97), (0.56, 1), (0.62, 0.96), (1, 0.88)),
-    ),
+    Form("tub", 0.7, (6, 11), (0.9, 2), (1, 1), 0.9),
+    Form("egg tray", 1.8, (6.5, 8), (1.8, 2.6), (1.3, 1.6), 0.95),
+    Form("egg tray", 2.7, (6.5, 8), (3.2, 4.4), (1.3, 1.6), 0.95),
 )
 
 
@@ -131,10 +125,10 @@ def make_pack(form: Form, brand: int, flavour: int) -> Pack:
     body = 1.0
     if name in _ROUND:
         side, top = None, _dress_round(style, face, name)
-        body = form.outline[0][1]
+        body = _OUTLINES.get(name, _RECTANGLE)[0][1]
     elif name == "egg tray":
         side, top = _dress_egg_tray(style, face, colour, depth)
-        body = 0.88
+        body = 0.86
     elif name in _SOFT:
         side, top, body = _tapered(small_print(rng, (depth, height), colour)), top if name == "pillow" else None, 0.85
     fronts = [texture(_finished(rng, face, form)) for _ in range(3 if name in _SOFT else 1)]
@@ -176,9 +170,13 @@ def _dress_egg_tray(rng: Random, face: Image.Image, colour: Colour, depth: int) 
         pen.polygon([(x, seam + (height - seam) * 0.25), (x + half, height), (x - half, height)], shadow)
     pen.line((0, seam, width, seam), shadow, max(height // 22, 1))
     side = face.resize((depth, height))
+    if rng.random() < 0.4:  # a label that covers only a part of the lid
+        part = label.resize((round(width * rng.uniform(0.3, 0.8)), round(height * rng.uniform(0.5, 0.8))))
+        label.paste(colour, (0, 0, width, height))
+        label.paste(part, (rng.randint(0, width - part.width), (height - part.height) // 2))
     face.paste(label.resize((width - 2 * inset, max(seam - 2, 1))), (inset, 0))
     top = Image.new("RGBA", (width, depth))
-    ImageDraw.Draw(top).rounded_rectangle((0, 0, width, depth * 1.2), depth // 5, pulp)
+    ImageDraw.Draw(top).rounded_rectangle((0, 0, width, depth * 1.4), depth // 3, pulp)
     top.paste(label.resize((width - 2 * inset, depth)), (inset, 0))
     return side, top
 
@@ -199,7 +197,7 @@ def _finished(rng: Random, face: Image.Image, form: Form) -> Image.Image:
     def waves(across: int, down: int) -> NDArray[np.float32]:
         return np.asarray(noise(rng, face.size, (across, down)), np.float32) / 128 - 1
 
-    half_width = np.interp(y, *zip(*form.outline, strict=True)).astype(np.float32)
+    half_width = np.interp(y, *zip(*_OUTLINES.get(form.name, _RECTANGLE), strict=True)).astype(np.float32)
     shade, gloss = 1 + 0.06 * waves(2, 2), np.zeros((height, width), np.float32)
     inside = np.abs(x) <= half_width
     if form.name in _SOFT:

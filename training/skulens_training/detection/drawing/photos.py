@@ -22,6 +22,7 @@ from skulens_training.detection.drawing.store import Aisle
 _SIZES = ((768, 640), (640, 768))
 _PRODUCT_SIDE = 1.25 * PRODUCT_SIDE  # larger than it is trained on, as scaling down smooths the renderer's hard edges
 _SEEDS_PER_RANGE = 80  # photos in a row that share their products, which take longer to draw than a shelf does
+_WITHOUT_SHELVES = 20  # one photo in so many
 # How much of its front a pack must show to be a facing, if it is the foremost of its line and if it is not.
 _MIN_SHOWN_FOREMOST, _MIN_SHOWN_BEHIND = 0.3, 0.7
 
@@ -29,6 +30,8 @@ _MIN_SHOWN_FOREMOST, _MIN_SHOWN_BEHIND = 0.3, 0.7
 def draw_shelf(seed: int, products: Sequence[Image.Image] = ()) -> tuple[Image.Image, Boxes]:
     """Return a photo of a made-up shelf and its facings' boxes. With `products`, those pictures are the packs."""
     rng = Random(seed)
+    if seed % _WITHOUT_SHELVES == _WITHOUT_SHELVES - 1:
+        return _draw_no_shelf(rng), as_boxes([])
     department = rng.choices(FORMS, [form.weight for form in FORMS], k=rng.randint(1, 4))
     resolution = _PRODUCT_SIDE / fmean(form.side for form in department)
     camera = _aim_camera(rng, resolution)
@@ -82,12 +85,19 @@ def write_shelves(
     (folder / "annotations.json").write_text(json.dumps(coco), encoding="ascii")
 
 
+def _draw_no_shelf(rng: Random) -> Image.Image:
+    """Return a photo with no product in it: a bare wall or floor, or clutter."""
+    size, colour = (rng.randint(64, 768), rng.randint(64, 768)), artwork.neutral_colour(rng)
+    bare = rng.choice([Image.new("RGB", size, colour), artwork.surface(rng, size, colour)])
+    return (bare if rng.random() < 0.4 else artwork.clutter(rng, size)).resize(_SIZES[0])
+
+
 def _aim_camera(rng: Random, resolution: float) -> Camera:
     """Return a hand-held camera, from which a centimetre at the middle of its picture takes `resolution` pixels."""
-    focal = rng.uniform(600, 1_300)
+    focal = rng.uniform(500, 1_200)
     distance = focal / resolution
-    yaw = min(max(rng.gauss(0, rng.choice([0.08, 0.2, 0.45])), -0.85), 0.85)
-    pitch = min(max(rng.gauss(0.14, 0.17), -0.2), 0.55)
+    yaw = min(max(rng.gauss(0, rng.choice([0.08, 0.2, 0.5])), -0.95), 0.95)
+    pitch = min(max(rng.gauss(0.17, 0.2), -0.2), 0.65)
     target = np.array([0, rng.uniform(55, 135), 0])
     direction = np.array([math.sin(yaw) * math.cos(pitch), math.sin(pitch), -math.cos(yaw) * math.cos(pitch)])
     return Camera(rng.choice(_SIZES), focal, target + distance * direction, target, rng.gauss(0, 0.03))
