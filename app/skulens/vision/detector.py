@@ -94,7 +94,9 @@ def _look(picture: Image.Image, network: Network, scale: float) -> Detections:
     """Run the network on the scaled picture, and return the box at each peak of its scores."""
     width, height = (max(round(side * scale / SIDE_MULTIPLE), 1) * SIDE_MULTIPLE for side in picture.size)
     cells = network(np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)))
-    corners, scores = _peaks(np.nan_to_num(cells, posinf=0, neginf=0))
+    cells = np.nan_to_num(cells).clip(0, _MAX_SIDE)  # an uploaded graph may give anything
+    cells[0] = cells[0].clip(max=1)
+    corners, scores = _peaks(cells)
     corners *= [picture.width / width, picture.height / height] * 2
     boxes = clip(from_corners(corners), picture.size)
     usable = boxes[:, 2:].min(axis=1) >= 1

@@ -17,6 +17,7 @@ from skulens.recipes.presets import PRESETS
 from skulens.recipes.settings import DATA, EVALUATION, FIELDS, GROUPS, MACHINE, MODEL, names_in
 from skulens.recipes.sweeps import label, read_vary
 from skulens_training.cli.terminal import print_table, say, showing_progress
+from skulens_training.detection.runs import train_detector
 from skulens_training.embedding.data.audit import summarise
 from skulens_training.embedding.evaluation.evaluation_split import describe
 from skulens_training.embedding.results import Trial
@@ -32,7 +33,14 @@ _COMMANDS = {
     "sweep": ("Train with each combination of some settings, and compare them on val.", list(FIELDS)),
     "audit": ("Look for duplicates, unreadable files and thin SKUs in a dataset.", names_in(DATA)),
 }
-_FUNCTIONS: dict[str, Callable[..., Any]] = {"run": train, "evaluate": evaluate, "sweep": sweep, "audit": audit}
+_DETECTOR = "Train the product detector on your shelves, and compare it with the one that it started from."
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "run": train,
+    "evaluate": evaluate,
+    "sweep": sweep,
+    "audit": audit,
+    "detector": train_detector,
+}
 _NAMES = {"method": METHOD_SPECS, "encoder": ENCODERS, "preset": PRESETS}
 
 
@@ -60,6 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     elif command == "audit":
         for sentence, examples in summarise(output, examples=10):
             say("\n  ".join([sentence, *examples]))
+    elif command == "detector":
+        say(f"{output['summary']}\nBundle: {given['out'] / 'bundle'}")
     elif command == "sweep":
         _show(output, [f"{label(t['varied'])}: {t['error']}" for t in output if t["error"]], given["out"])
     else:
@@ -80,7 +90,7 @@ def _show(trials: list[Trial], warnings: list[str], out: Path) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="skulens-train", description="Train and evaluate encoders on your photos.")
+    parser = argparse.ArgumentParser(prog="skulens-train", description="Train and evaluate models on your photos.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (about, settings) in _COMMANDS.items():
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
@@ -98,7 +108,26 @@ def _parser() -> argparse.ArgumentParser:
             options = command.add_argument_group(group)
             for setting in (setting for setting in names_in(group) if setting in settings):
                 options.add_argument(f"--{setting.replace('_', '-')}", default=argparse.SUPPRESS, **_option(setting))
+    _add_detector_command(commands.add_parser("detector", help=_DETECTOR, description=_DETECTOR, allow_abbrev=False))
     return parser
+
+
+def _add_detector_command(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "data", metavar="DATA", type=Path, nargs="?", help="A folder of photos with COCO or YOLO boxes."
+    )
+    command.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="Where the results go.")
+    command.add_argument("--json", action="store_true", help="Print JSON, for programs.")
+    options: dict[str, dict[str, Any]] = {
+        "products": {"metavar": "FOLDER", "help": "With no DATA, compose shelves of the products' pictures in this."},
+        "start": {"metavar": "BUNDLE", "help": "The detector to train further. [default: the built-in one]"},
+        "minutes": {"metavar": "N", "type": float, "help": "About how long to take. [default: 5]"},
+        "steps": {"metavar": "N", "type": int, "help": "Train for this many steps, however long that takes."},
+        "seed": {"metavar": "N", "type": int, "help": "[default: 0]"},
+        "device": {"choices": FIELDS["device"].metadata["choices"], "help": "[default: auto]"},
+    }
+    for name, option in options.items():
+        command.add_argument(f"--{name}", default=argparse.SUPPRESS, **option)
 
 
 def _option(name: str) -> dict[str, Any]:

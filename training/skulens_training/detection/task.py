@@ -16,6 +16,7 @@ from skulens_training.detection.views import Views, recolour
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.task import Forward, LoopSettings, Outputs, Task
 
+_CHECKPOINT_SECONDS = 60
 _EPOCHS = 10  # Views are random, so an epoch is only a tenth of a run: one point of its history.
 
 
@@ -89,7 +90,7 @@ def build_task(
         rate_floor=0.02,
         precision=cluster.fastest_precision(),
         compile=False,
-        checkpoint_seconds=60,
+        checkpoint_seconds=_CHECKPOINT_SECONDS,
     )
     return DetectionTask(
         network=network,

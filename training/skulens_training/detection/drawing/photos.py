@@ -1,6 +1,5 @@
 """Photos of made-up aisles, with the box of each facing."""
 
-import json
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +11,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
+from skulens.annotations import AnnotatedPhoto
+from skulens.annotations.writer import write_coco
 from skulens.vision.boxes import Boxes, as_boxes
 from skulens.vision.detector import PRODUCT_SIDE
 from skulens_training.detection.drawing import artwork
@@ -73,16 +74,24 @@ def write_shelves(
 ) -> None:
     """Draw a photo for each seed into `folder`, as a COCO set. `on_photo` is told how many are done."""
     folder.mkdir(parents=True, exist_ok=True)
-    images, annotations = [], []
-    for done, seed in enumerate(seeds, 1):
-        photo, boxes = draw_shelf(seed, products)
-        photo.save(folder / f"{seed}.jpg", quality=Random(seed).randint(70, 95))
-        images.append({"id": seed, "file_name": f"{seed}.jpg", "width": photo.width, "height": photo.height})
-        annotations += [{"image_id": seed, "category_id": 1, "bbox": box} for box in boxes.tolist()]
+    photos = []
+    for seed in seeds:
+        (picture, boxes), path = draw_shelf(seed, products), folder / f"{seed}.jpg"
+        picture.save(path, quality=Random(seed).randint(70, 95))
+        photos.append(
+            AnnotatedPhoto(
+                path=path,
+                size=picture.size,
+                boxes=boxes,
+                labels=[None] * len(boxes),
+                crowds=as_boxes([]),
+                part=None,
+                group=path.name,
+            )
+        )
         if on_photo:
-            on_photo(done)
-    coco = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "product"}]}
-    (folder / "annotations.json").write_text(json.dumps(coco), encoding="ascii")
+            on_photo(len(photos))
+    write_coco(folder, photos)
 
 
 def _draw_no_shelf(rng: Random) -> Image.Image:
