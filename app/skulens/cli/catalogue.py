@@ -7,13 +7,12 @@ import typer
 
 from skulens.cli.client import Client, segment
 from skulens.cli.commands import listing_group
-from skulens.cli.options import AsJson, Kind, Sku
+from skulens.cli.options import AsJson, Kind, Sku, Yes
 from skulens.cli.output import counted, print_json, print_list, print_table, say
 
 Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", exists=True, dir_okay=False)]
 Name = Annotated[str | None, typer.Option(help="The product's name.", show_default="for a new SKU, its code")]
 Search = Annotated[str, typer.Option("--search", "-q", help="Words of a code, name or barcode.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 skus = listing_group("List, show and delete SKUs.")
 

@@ -14,10 +14,13 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli.client import Client, Failure, Refused, Unreachable, segment
+from skulens.cli.client import Client, Failure, Json, Refused, Unreachable, segment
 from skulens.cli.lookup import look_up
 from skulens.cli.options import Key, Url
 from skulens.cli.output import print_table, say
+from skulens.cli.scan import scan_photos, scan_route
+from skulens.cli.scan_drawing import save_drawing
+from skulens.cli.scan_report import absences, print_scan
 from skulens.vision import packages
 
 _QUICK_MODEL = "resnet18"  # a 47 MB download
@@ -27,11 +30,11 @@ def demo(
     save: Annotated[
         Path | None, typer.Option(metavar="FOLDER", file_okay=False, help="Leave the pictures in this folder.")
     ] = None,
-    keep: Annotated[bool, typer.Option("--keep", help="Leave the SKUs in the running service's catalogue.")] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Leave the SKUs and the scan in the running service.")] = False,
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Draw a few made-up packages, register them, and look up distorted views of them."""
+    """Draw a few made-up packages, register them, look up other views of them, and scan a shelf of them."""
     with ExitStack() as stack:
         client = Client(url, key)
         try:
@@ -51,19 +54,44 @@ def demo(
             if added["created"] and not keep:
                 stack.callback(_remove, client, f"references/{added['id']}" if existed else f"skus/{segment(code)}")
         say(f"Registered {len(packshots)} made-up packages, one picture each. Looking up other views with {model}.")
-        results = list(look_up(client, list(crops)))
+        _show_lookups(client, crops)
+        say("", f"Scanning a drawn shelf of {len(packages.facings())} facings, with those SKUs as its assortment.", "")
+        assortment = f"demo-{secrets.token_hex(4)}"  # so that none of the user's is replaced
+        client.call("PUT", f"/v1/assortments/{assortment}", json={"skus": list(packshots)})
+        stack.callback(_remove, client, f"assortments/{assortment}")
+        (scan,) = scan_photos(client, [folder / "shelf.jpg"], {"assortment": assortment})
+        if scan["id"] and not keep:
+            stack.callback(_remove, client, f"scans/{scan['id']}")
+        if scan["state"] == "failed":
+            raise Failure(f"The scan failed. {scan['error']['detail']}")
+        print_scan(scan | {"filename": "shelf.jpg"})
+        _settle_unknown(client, scan)
+        if save:
+            save_drawing(client, scan, save / "shelf-scanned.jpg")
 
+    say("", "Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")
+    say("The SKUs and the scan stay." if keep else "The catalogue is as it was before.")
+    if save:
+        say(f"In {save} are a catalogue to import, crops to look up, and shelf.jpg to scan.")
+
+
+def _show_lookups(client: Client, crops: dict[Path, str]) -> None:
+    """Look up the crops, and print each answer beside what the crop shows."""
     rows = []
-    for shown, result in zip(crops.values(), results, strict=True):
+    for shown, result in zip(crops.values(), look_up(client, list(crops)), strict=True):
         best = result["matches"][0]
         cells = ("", "") if result["status"] == "unknown" else (best["sku"], f"{best['confidence']:.0%}")
         rows.append((shown, result["status"], *cells))
     say("")
     print_table(("The crop shows", "Status", "SKU", "Confidence"), rows)
-    say("", "Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")
-    say("The SKUs stay in the catalogue." if keep else "The catalogue is as it was before.")
-    if save:
-        say(f"In {save} are a catalogue to import, crops to look up, and shelf.jpg to draw boxes on in the console.")
+
+
+def _settle_unknown(client: Client, scan: Json) -> None:
+    """Show how a correction settles whether a SKU is missing, if an unknown item leaves that in doubt."""
+    unknown = [item["id"] for item in scan["items"] if item["sku"] is None]
+    if unknown and scan["unsure"]:
+        corrected = client.call("PATCH", f"{scan_route(scan['id'])}/items", json={"items": unknown, "sku": None})
+        say("", "After a correction, which says that the unknown products are none of ours:", *absences(corrected))
 
 
 def _draw(folder: Path) -> tuple[dict[str, tuple[str, Path]], dict[Path, str]]:

@@ -56,7 +56,6 @@ def require_success(job: Json) -> None:
 
 def follow(client: Client, job: Json) -> Json:
     """Show a job's progress until it ends, and return it as it then is. Ctrl-C leaves the job running."""
-    answered_at = time.monotonic()
     logged_at = 0.0
     try:
         with progress_bar(count=False) as bar:
@@ -66,18 +65,24 @@ def follow(client: Client, job: Json) -> Json:
                 if bar.disable and time.monotonic() - logged_at > _LOG_INTERVAL_SECONDS:
                     logged_at = time.monotonic()
                     warn(describe(job))
-                time.sleep(_POLL_SECONDS)
-                try:
-                    job = client.call("GET", job_route(job["id"]))
-                    answered_at = time.monotonic()
-                except (Unreachable, Refused) as error:
-                    is_permanent = isinstance(error, Refused) and error.status < 500
-                    if is_permanent or time.monotonic() - answered_at > _MAX_OUTAGE_SECONDS:
-                        raise
+                job = poll(client, job_route(job["id"]))
     except KeyboardInterrupt:
         warn(f"{job['id']} goes on. Run `skulens jobs follow {job['id']}`, or `skulens jobs cancel {job['id']}`.")
         raise typer.Exit(130) from None
     return job
+
+
+def poll(client: Client, route: str) -> Json:
+    """Pause briefly, and return the answer to a GET. An outage as long as a restart of the service is waited out."""
+    give_up_at = time.monotonic() + _MAX_OUTAGE_SECONDS
+    while True:
+        time.sleep(_POLL_SECONDS)
+        try:
+            return dict(client.call("GET", route))
+        except (Unreachable, Refused) as error:
+            is_permanent = isinstance(error, Refused) and error.status < 500
+            if is_permanent or time.monotonic() > give_up_at:
+                raise
 
 
 def describe(job: Json) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from skulens.cli.client import Client, Failure, Json, Refused, as_utf8
-from skulens.cli.options import AsJson, Key, Url
+from skulens.cli.options import AsJson, Form, Format, Key, Out, Url
 from skulens.cli.output import counted, print_json, print_table, progress_bar, warn
 from skulens.core import limits
 from skulens.core.archives import visible_files
@@ -25,8 +25,6 @@ _AMBIGUOUS_MATCHES_SHOWN = 3
 _MIN_AMBIGUOUS_FOR_HINT = 20
 _COLUMNS = ("file", "box", "status", "rank", "sku", "name", "confidence", "score", "error")
 
-Format = Literal["table", "csv", "jsonl"]
-
 
 def lookup(
     paths: Annotated[list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", exists=True)],
@@ -35,21 +33,17 @@ def lookup(
     ] = None,
     assortment: Annotated[str | None, typer.Option(help="Consider only this assortment's SKUs.")] = None,
     boxes: Annotated[str | None, typer.Option(help="For one photo: '[[x, y, width, height], ...]'.")] = None,
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", dir_okay=False, help="Write a .csv or a .jsonl file.")
-    ] = None,
-    form: Annotated[Format | None, typer.Option("--format", show_default="by the file's name, or a table")] = None,
+    out: Out = None,
+    form: Form = None,
     as_json: AsJson = False,
     url: Url = None,
     key: Key = None,
 ) -> None:
     """Name the SKU of each crop. A folder is searched through."""
-    images = [file for path in paths for file in (_pictures_in(path) if path.is_dir() else [path])]
-    form = form or ("table" if out is None else "csv" if out.suffix.lower() == ".csv" else "jsonl")
+    images = find_pictures(paths)
+    form = choose_format(form, out, as_json=as_json)
     if boxes and len(images) > 1:
         raise typer.BadParameter("it goes with one image.", param_hint="--boxes")
-    if (as_json and form != "table") or (out and (form == "table" or named_as_picture(out.name))):
-        raise typer.BadParameter("it takes CSV or JSON Lines, and does not go with --json.", param_hint="--out")
     client = Client(url, key)  # only now, so that a usage error is reported before a bad setting
     model = client.wait_until_ready()
     statuses = Counter[str]()
@@ -83,6 +77,19 @@ def look_up(client: Client, images: Sequence[Path], **fields: str | None) -> Ite
             paths = [batch[0]] * len(found) if fields.get("boxes") else batch
             yield from (result | {"filename": as_utf8(str(path))} for path, result in zip(paths, found, strict=True))
             bar.advance(task, len(batch))
+
+
+def choose_format(form: Format | None, out: Path | None, *, as_json: bool) -> Format:
+    """Return the format that was asked for, or else the one that `out` has by its name. Refuse what does not fit."""
+    form = form or ("table" if out is None else "csv" if out.suffix.lower() == ".csv" else "jsonl")
+    if (as_json and form != "table") or (out and (form == "table" or named_as_picture(out.name))):
+        raise typer.BadParameter("it takes CSV or JSON Lines, and does not go with --json.", param_hint="--out")
+    return form
+
+
+def find_pictures(paths: Sequence[Path]) -> list[Path]:
+    """Return the files among `paths`, and the pictures in the folders among them at any depth."""
+    return [file for path in paths for file in (_pictures_in(path) if path.is_dir() else [path])]
 
 
 def _pictures_in(folder: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli import calibration, catalogue, demo, experiments, imports, lookup, maintenance, review, service
+from skulens.cli import calibration, catalogue, demo, experiments, imports, lookup, maintenance, review, scan, service
 from skulens.cli.client import Failure
 from skulens.cli.commands import Commands
 from skulens.cli.datasets import datasets
@@ -15,12 +15,13 @@ from skulens.cli.jobs import jobs
 from skulens.cli.keys import keys
 from skulens.cli.models import models
 from skulens.cli.output import say, warn
+from skulens.cli.scans import scans
 from skulens.core.problems import SetupError
 from skulens.core.processes import exit_quickly
 from skulens.recipes.errors import TrainingError
 
 app = Commands(
-    help="Retail product recognition: send a shelf crop, get its SKU.",
+    help="Retail product recognition: send a photo of a shelf, get its products counted.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -44,6 +45,7 @@ def _options(
 
 app.command()(service.serve)
 app.command()(demo.demo)
+app.command()(scan.scan)
 app.api_command()(catalogue.add)
 app.api_command("import")(imports.import_catalogue)
 app.api_command("export")(imports.export_catalogue)
@@ -62,6 +64,7 @@ app.command()(service.migrate)
 app.command()(maintenance.backup)
 app.command()(maintenance.restore)
 app.command()(maintenance.doctor)
+app.add_typer(scans, name="scans")
 app.add_typer(catalogue.skus, name="skus")
 app.add_typer(review.review, name="review")
 app.add_typer(datasets, name="datasets")

@@ -14,4 +14,10 @@ Key = Annotated[str | None, Option(envvar="SKULENS_KEY", help="An API key.", sho
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Wait = Annotated[bool, Option(help="Follow the job to its end. With --no-wait, print its id.")]
 Target = Annotated[Path | None, Option("--out", "-o", metavar="FILE", dir_okay=False, help="Where to save it.")]
+Format = Literal["table", "csv", "jsonl"]
+Form = Annotated[Format | None, Option("--format", show_default="by the file's name, or a table")]
+Out = Annotated[
+    Path | None, Option("--out", "-o", metavar="FILE", dir_okay=False, help="Write a .csv or a .jsonl file.")
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Kind = Annotated[Literal["packshot", "store"] | None, Option(help="Studio pictures, or ones from a store.")]

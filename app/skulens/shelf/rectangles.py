@@ -59,12 +59,16 @@ class Rectangles:
 
 def shared_width(a: Rectangles, b: Rectangles) -> Floats:
     """Return each pair's horizontal overlap, as a share of the narrower one. It is negative if they lie apart."""
-    return (np.minimum(a.right, b.right) - np.maximum(a.left, b.left)) / np.minimum(a.width, b.width)
+    shared: Floats = np.minimum(a.right, b.right) - np.maximum(a.left, b.left)
+    narrower: Floats = np.minimum(a.width, b.width)
+    return shared / narrower
 
 
 def shared_height(a: Rectangles, b: Rectangles) -> Floats:
     """Return each pair's vertical overlap, as a share of the shorter one. It is negative if they lie apart."""
-    return (np.minimum(a.bottom, b.bottom) - np.maximum(a.top, b.top)) / np.minimum(a.height, b.height)
+    shared: Floats = np.minimum(a.bottom, b.bottom) - np.maximum(a.top, b.top)
+    shorter: Floats = np.minimum(a.height, b.height)
+    return shared / shorter
 
 
 def overlapping(starts: Floats, ends: Floats) -> tuple[Indices, Indices]:

@@ -64,7 +64,8 @@ class _Rows:
 
     def numbers(self) -> Indices:
         """Return the row of each stack, from 0 at the top."""
-        return np.argsort(np.argsort(self._levels, kind="stable"))[self._row_of]
+        numbers: Indices = np.argsort(np.argsort(self._levels, kind="stable"))[self._row_of]
+        return numbers
 
     def place(self, run: Indices) -> None:
         """Add a run to the row that it continues, or to a new row."""

@@ -152,7 +152,7 @@ def _draw_motif(pen: ImageDraw.ImageDraw, package: Package) -> None:
                 if (x + y) % 80:
                     pen.rectangle((x, y, x + 39, y + 39), ink)
         case "fish":
-            x, y = centre
+            x, y = map(round, centre)
             pen.ellipse((x - 85, y - 42, x + 45, y + 42), ink)
             pen.polygon([(x + 30, y), (x + 90, y - 45), (x + 90, y + 45)], ink)
             pen.circle((x - 52, y - 8), 8, package.colour)

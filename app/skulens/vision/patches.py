@@ -14,7 +14,8 @@ def sample_boxes(picture: Image.Image, boxes: ArrayLike) -> NDArray[np.float64]:
     boxes = np.unique(np.asarray(boxes, np.float64).reshape(-1, 4), axis=0)
     visible = np.minimum(boxes[:, :2] + boxes[:, 2:], picture.size) - boxes[:, :2].clip(min=0)
     boxes = boxes[(visible >= 1).all(axis=1)]
-    return boxes[np.linspace(0, len(boxes) - 1, min(len(boxes), _SAMPLES)).astype(int)]
+    sample: NDArray[np.float64] = boxes[np.linspace(0, len(boxes) - 1, min(len(boxes), _SAMPLES)).astype(int)]
+    return sample
 
 
 def cut_patch(picture: Image.Image, box: NDArray[np.float64], scale: float) -> Patch:

@@ -12,13 +12,21 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from PIL import Image
 
 from skulens.cli.client import Client
 from skulens.cli.picture_urls import over_http
+from skulens.vision import packages
 from tests.support.api import ok
 from tests.support.imports import send
-from tests.support.pictures import crop, packshot
+from tests.support.pictures import crop, encoded, packshot, with_orientation
 from tests.support.service import free_port
+
+PHOTO = packages.shelves().crop((0, 0, 1_600, 860))
+FACINGS = [box for _, box in packages.facings()]
+# Two coffees, a gap and two milks, and under them one box of flakes and two of a product that is not registered.
+BOXES = [FACINGS[i] for i in (2, 3, 4, 5, 12, 13, 14)]
+GIVEN = ("--boxes", json.dumps(BOXES))
 
 
 def write(folder, files):
@@ -161,6 +169,107 @@ def test_the_saved_key_is_not_offered_to_another_machine(service, monkeypatch):
     assert offered == [True, False]
 
 
+@pytest.fixture
+def shelf(service, tmp_path):
+    """A catalogue, an assortment, and shelf.jpg in the commands' folder."""
+    for sku, package in (("coffee", 0), ("=milk", 1), ("flakes", 2), ("chocolate", 5)):
+        service.register(sku, packshot(package))
+    ok(service.patch("/v1/skus/coffee", json={"name": "[bold]Kaffe ø"}))
+    ok(service.put("/v1/assortments/breakfast", json={"skus": ["coffee", "=milk", "chocolate"]}), 201)
+    PHOTO.save(tmp_path / "shelf.jpg", quality=92)
+    yield
+    for scan in ok(service.get("/v1/scans"))["items"]:
+        ok(service.delete(f"/v1/scans/{scan['id']}"), 204)
+    ok(service.delete("/v1/assortments/breakfast"), 204)
+
+
+def csv_rows(text, *columns):
+    return [tuple(row[column] for column in columns) for row in csv.DictReader(text.splitlines())]
+
+
+def test_a_scan_is_printed_written_drawn_and_listed(skulens, shelf, tmp_path):
+    sideways = PHOTO.transpose(Image.Transpose.ROTATE_90)
+    (tmp_path / "phone.jpg").write_bytes(encoded(sideways, "JPEG", quality=92, exif=with_orientation(6)))
+    names = ("--store", "@Oslo Øst", "--shelf", "Tea", "--assortment", "breakfast", "--taken-at", "2026-01-31T09:30")
+    table = skulens("scan", "phone.jpg", *GIVEN, *names, "--draw", "boxes.png").stdout
+    scan = re.match(r"phone.jpg \((\w+)\), @Oslo Øst, Tea: 7 facings, 2 unknown", table)[1]
+    assert re.search(r"coffee +\[bold]Kaffe ø +2 +2 +\d+%", table)
+    assert table.splitlines()[-4:] == [
+        "Not counted, but may be there: chocolate (Name of chocolate)",
+        "Not in the assortment: flakes (Name of flakes)",
+        "Unknown products at: 2.2, 2.3",
+        "Gaps: after 1.2",
+    ]
+    with Image.open(tmp_path / "boxes.png") as drawing:
+        colours = [drawing.getpixel((x, y + height // 2)) for x, y, _, height in (BOXES[0], BOXES[-1])]
+        assert (drawing.size, colours) == (PHOTO.size, [(0, 166, 80), (229, 50, 45)])
+
+    assert "Missing: chocolate" in skulens("scans", "correct", scan, "2.2", "2.3", "--not-ours").stdout
+    skulens("scans", "show", scan, "--out", "counts.csv")
+    assert csv_rows((tmp_path / "counts.csv").read_text("utf-8-sig"), "store", "status", "sku", "facings") == [
+        ("'@Oslo Øst", "counted", "'=milk", "2"),
+        ("'@Oslo Øst", "counted", "coffee", "2"),
+        ("'@Oslo Øst", "misplaced", "flakes", "1"),
+        ("'@Oslo Øst", "unknown", "", "2"),
+        ("'@Oslo Øst", "missing", "chocolate", ""),
+    ]
+    items = csv_rows(skulens("scans", "show", scan, "--items", "--format", "csv").stdout, "status", "row", "x")
+    assert (len(items), items[0], items[-1][:2]) == (8, ("match", "1", str(BOXES[0][0])), ("gap", "1"))
+    assert re.search(rf"{scan} +2026-01-31 09:30 +@Oslo Øst +Tea +succeeded +7 +2", skulens("scans").stdout)
+    assert (
+        len(json.loads(skulens("scans", "--all", "--from", "2026-01-31", "--to", "2026-01-31", "--json").stdout)) == 1
+    )
+    assert "No scan matches" in skulens("scans", "--store", "Bergen").stdout
+
+
+def test_a_scan_is_corrected_confirmed_and_deleted(skulens, shelf):
+    scan = json.loads(skulens("scan", "shelf.jpg", *GIVEN, "--json").stdout)[0]["id"]
+
+    def skus(*command):
+        return [
+            item["sku"]
+            for item in json.loads(skulens("scans", command[0], scan, *command[1:], "--json").stdout)["items"]
+        ]
+
+    assert skus("register", "2.2", "salt", "--name", "Sea salt")[-2:] == ["salt", "salt"]
+    assert (
+        "Corrected 1.1, 1.2." in skulens("scans", "correct", scan, "1.1", "--sku", "chocolate", "--lookalikes").stdout
+    )
+    assert skus("correct", "1.2", "--not-ours")[:2] == ["chocolate", None]
+    assert skus("remove", "1.1", "1.2")[:2] == ["=milk", "=milk"]
+    assert skus("add", json.dumps(FACINGS[0]))[:2] == ["coffee", "=milk"]
+    assert skus("correct", "1.1", "--box", ",".join(map(str, FACINGS[7])))[:3] == ["=milk"] * 3
+    assert "has no item 9.9" in skulens("scans", "remove", scan, "1.1", "9.9", status=1).stderr
+    for wrong in (["--box", "[1, 2, nan, 4]"], ["--sku", "a", "--not-ours"], []):
+        skulens("scans", "correct", scan, "1.1", *wrong, status=2)
+    assert len(skus("confirm")) == 6
+    assert "confirmed" in skulens("scans").stdout
+    skulens("scans", "delete", scan, input="n\n", status=1)
+    skulens("scans", "delete", scan, input="y\n")
+    assert "no scans yet" in skulens("scans").stdout
+
+
+def test_one_bad_photo_does_not_spoil_the_scan_of_a_folder(skulens, shelf, tmp_path):
+    (tmp_path / "aisle").mkdir()
+    (tmp_path / "aisle/a\x1b[2J.jpg").write_bytes(b"text")
+    Image.new("RGB", (320, 240), "grey").save(tmp_path / "aisle/b.png")
+    ran = skulens("scan", "aisle", "--format", "csv", "--draw", "drawn", status=1)
+    (bad, blank) = csv_rows(ran.stdout, "status", "warnings", "error")
+    assert (bad[0], blank) == ("error", ("empty", "nothing_found", ""))
+    assert "The file is not an image" in bad[2]
+    assert "\x1b" not in ran.stdout + ran.stderr
+    assert [path.name[:7] for path in (tmp_path / "drawn").iterdir()] == ["b-scan_"]
+
+
+def test_a_refused_scan_leaves_the_photo_and_an_older_file_alone(skulens, shelf, tmp_path):
+    (tmp_path / "old.csv").write_text("kept")
+    assert "dinner" in skulens("scan", "shelf.jpg", "--assortment", "dinner", "--out", "old.csv", status=1).stderr
+    assert (tmp_path / "old.csv").read_text() == "kept"
+    assert "replace the photo" in skulens("scan", "shelf.jpg", "--draw", "./shelf.jpg", status=2).stderr
+    assert "takes a folder" in skulens("scan", "shelf.jpg", "shelf.jpg", "--draw", "a.jpg", status=2).stderr
+    assert skulens("scan", "shelf.jpg", "shelf.jpg", "--taken-at", "soon", status=1).stderr.count("must be like") == 1
+
+
 def test_the_demo_answers_rightly_and_leaves_the_catalogue_as_it_was(skulens, service):
     service.register("demo-milk", packshot(5))
     before = ok(service.get("/v1/skus/demo-milk"))
@@ -168,6 +277,8 @@ def test_the_demo_answers_rightly_and_leaves_the_catalogue_as_it_was(skulens, se
     assert re.search(r"Korvia Coffee +match +\S*coffee", table)
     assert re.search("an empty shelf +unknown", table)
     assert (service.codes(), ok(service.get("/v1/skus/demo-milk"))) == (["demo-milk"], before)
+    assert re.search(r"shelf.jpg \(scan_\d+\): \d+ facings", table)
+    assert [ok(service.get(f"/v1/{left}"))["items"] for left in ("scans", "assortments")] == [[], []]
     skulens("import", "demo/catalogue")
     assert re.search("match +demo-coffee +Korvia Coffee", skulens("lookup", "demo/crops/coffee.jpg").stdout)
     assert re.search("match +demo-coffee", skulens("lookup", "demo/shelf.jpg", "--boxes", "[[36,135,158,245]]").stdout)
@@ -175,7 +286,9 @@ def test_the_demo_answers_rightly_and_leaves_the_catalogue_as_it_was(skulens, se
 
 def test_with_no_service_the_demo_starts_its_own(skulens, tmp_path):
     (tmp_path / "address").write_text(f"http://127.0.0.1:{free_port()}")
-    assert skulens("demo", SKULENS_DATA_DIR=str(tmp_path)).stdout.count(" match ") == 6
+    printed = skulens("demo", SKULENS_DATA_DIR=str(tmp_path)).stdout
+    assert printed.count(" match ") == 6
+    assert re.search(r"demo-flakes +Sunnup Flakes +\d", printed)
     assert [path.name for path in tmp_path.iterdir()] == ["address"]
 
 

@@ -1,0 +1,217 @@
+"""How well a served installation finds and counts the products on photos of shelves.
+
+    python benchmarks/shelves.py PHOTOS [--training FOLDER [--photos N] [--minutes M]] [--references FOLDER]
+                                 [--only detect train counts] [--data FOLDER] [--model NAME] [--limit N]
+
+PHOTOS and the training folder are COCO or YOLO sets. The parts run in this order, each if it has its folder:
+
+    detect   The built-in detector's AP50.
+    train    The same, after training that detector on N photos for M minutes. The result becomes the active detector.
+    counts   With the active detector and the references as the catalogue: how many facings are right, how far the
+             counts are off, which SKUs are wrongly called missing, and the detector's share of a scan's time.
+
+The references are a folder that `skulens import` takes, with the SKU codes that PHOTOS has as its class names. A facing
+is right if its SKU is, and its box has an IoU of 0.5 with the true one. An item on a true box that names no SKU is not
+scored. The count error is how far each photo's count of each SKU is off, summed, as a share of the true facings.
+
+`--data` keeps the installation between runs, so that the references are embedded once, and `--only counts` then uses
+the detector that the last run left active. Give it a folder of its own, as the benchmark switches its detector.
+"""
+
+import argparse
+import random
+import secrets
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+from installation import result, service
+
+from skulens.annotations import AnnotatedPhoto, read_annotations, write_coco
+from skulens.cli.transfers import pack
+from skulens.core import limits
+from skulens.core.archives import visible_files
+from skulens.registry.builtin_models import DEFAULT
+from skulens.vision.boxes import as_boxes
+from skulens.vision.detector import BUILT_IN_ID, Detections
+from skulens_training.detection.metrics import match, score
+
+PARTS = ("detect", "train", "counts")
+ASSORTMENT = "benchmark"
+WAIT = {"Prefer": f"wait={limits.WAIT_SECONDS}"}
+
+
+def read_photos(folder: Path, count: int | None) -> list[AnnotatedPhoto]:
+    """Return a set's photos, or a seeded sample of `count` of them."""
+    found = read_annotations(folder)
+    if not (found and found.photos):
+        sys.exit(f"{folder} has no photos with COCO or YOLO boxes.")
+    for problem in found.problems:
+        print(problem, file=sys.stderr)
+    return random.Random(0).sample(found.photos, min(count, len(found.photos))) if count else found.photos
+
+
+def answer(response: httpx.Response) -> Any:
+    """Return a response's JSON, or exit with the service's own reason."""
+    return response.json() if response.is_success else sys.exit(response.json()["detail"])
+
+
+def upload(client: httpx.Client, route: str, folder: Path, **form: str) -> Any:
+    """Send a folder as a ZIP, and return the result of the job that this starts."""
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Path(scratch, "folder.zip")
+        if errors := pack(archive, folder, list(visible_files(folder))):
+            sys.exit(errors[0])
+        with archive.open("rb") as file:
+            return result(client, route, data=form, files={"file": file})
+
+
+def show(name: str, part: float, whole: float = 1, detail: str = "") -> None:
+    """Print a figure as a percentage."""
+    print(f"  {name:50}{f'{100 * part / whole:.1f}' if whole else 'none':>6}  {detail}".rstrip(), flush=True)
+
+
+def measure_detector(client: httpx.Client, photos: Sequence[AnnotatedPhoto]) -> None:
+    """Print the active detector's AP50."""
+    found = []
+    for photo in photos:
+        response = client.post("/v1/detect", data={"min_score": "0"}, files={"image": photo.path.read_bytes()})
+        boxes = answer(response)["boxes"]
+        scores = np.array([each["score"] for each in boxes], np.float32)
+        found.append(Detections(as_boxes([each["box"] for each in boxes]), scores))
+    show("AP50", score(found, [photo.boxes for photo in photos], 0)["ap50"])
+
+
+def train(client: httpx.Client, photos: Sequence[AnnotatedPhoto], minutes: float) -> str:
+    """Train the active detector on some photos, activate the result, and return its id."""
+    name = f"benchmark-{secrets.token_hex(4)}"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        copies = [
+            replace(photo, path=shutil.copy(photo.path, folder / f"{number}{photo.path.suffix}"), part=None)
+            for number, photo in enumerate(photos)
+        ]
+        write_coco(folder, copies)
+        upload(client, "/v1/datasets", folder, name=name)
+    model = result(client, "/v1/jobs", json={"kind": "train_detector", "dataset": name, "minutes": minutes})["model"]
+    result(client, f"/v1/models/{model}/activate")
+    client.delete(f"/v1/datasets/{name}").raise_for_status()
+    return str(model)
+
+
+def stock(client: httpx.Client, references: Path | None) -> set[str]:
+    """Import the references, put the whole catalogue into one assortment, and return its SKUs."""
+    if references:
+        upload(client, "/v1/imports", references)  # which skips the pictures that the catalogue has
+        result(client, "/v1/jobs", json={"kind": "calibrate"})
+    skus, query = set[str](), {"limit": limits.PAGE_ITEMS}
+    while True:
+        page = answer(client.get("/v1/skus", params=query))
+        skus |= {each["sku"] for each in page["items"]}
+        if not page["next"]:
+            break
+        query["cursor"] = page["next"]
+    if not skus:
+        sys.exit("The catalogue is empty. Give --references.")
+    answer(client.put(f"/v1/assortments/{ASSORTMENT}", json={"skus": sorted(skus)}))
+    return skus
+
+
+def scan(client: httpx.Client, photo: AnnotatedPhoto) -> Any:
+    """Return the finished scan of a photo, which is deleted again."""
+    files = {"images": photo.path.read_bytes()}
+    found = answer(client.post("/v1/scans", data={"assortment": ASSORTMENT}, files=files, headers=WAIT))
+    while found["state"] in ("queued", "running"):
+        found = answer(client.get(f"/v1/scans/{found['id']}", headers=WAIT))
+    client.delete(f"/v1/scans/{found['id']}").raise_for_status()
+    return found if found["state"] == "succeeded" else sys.exit(f"{photo.path}: {found['error']['detail']}")
+
+
+def tally(found: Any, photo: AnnotatedPhoto, skus: set[str]) -> dict[str, float]:
+    """Compare one scan with its photo's labels, and return the counts that the figures are made of."""
+    items = [item for item in found["items"] if item["sku"] is not None]
+    said, right = Counter[str](), 0
+    for item, index in zip(items, match(as_boxes([item["box"] for item in items]), photo.boxes), strict=True):
+        if index < 0 or photo.labels[index] is not None:
+            said[item["sku"]] += 1
+            right += index >= 0 and photo.labels[index] == item["sku"]
+    true = Counter(label for label in photo.labels if label in skus)
+    return {
+        "right": right,
+        "said": said.total(),
+        "true": true.total(),
+        "off": sum(abs(said[sku] - true[sku]) for sku in said | true),
+        "present": len(true),
+        "present and missing": len(true.keys() & found["missing"]),
+        "absent": len(skus) - len(true),
+        "absent and missing": len(set(found["missing"]) - true.keys()),
+        "warned": bool(found["warnings"]),
+    } | found["seconds"]
+
+
+def measure_counts(client: httpx.Client, photos: Sequence[AnnotatedPhoto], skus: set[str]) -> None:
+    """Scan each photo, and print the figures of all the scans together."""
+    if not any(skus.intersection(photo.labels) for photo in photos):
+        sys.exit("No class of the photos is a SKU of the catalogue, so there is nothing to count.")
+    sums = Counter[str]()
+    for photo in photos:
+        found = scan(client, photo)
+        sums.update(tally(found, photo, skus))
+    print(f"{sums['true']:,} facings of a catalogue of {len(skus):,} SKUs, by {found['detector']} and {found['model']}")
+    show("precision", sums["right"], sums["said"])
+    show("recall", sums["right"], sums["true"])
+    show("F1", 2 * sums["right"], sums["said"] + sums["true"])
+    show("count error", sums["off"], sums["true"])
+    for state, name in (("present", "on the shelf, wrongly"), ("absent", "not on the shelf, rightly")):
+        missing = sums[f"{state} and missing"]
+        show(f"SKUs {name} called missing", missing, sums[state], f"{missing:,} of {sums[state]:,}")
+    show("scans with a warning", sums["warned"], len(photos))
+    seconds = f"{sums['detect'] / len(photos):.2f} of {sums['total'] / len(photos):.2f} s a photo"
+    show("finding the boxes, as a share of a scan's time", sums["detect"], sums["total"], seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("test", metavar="PHOTOS", type=Path)
+    parser.add_argument("--limit", type=int, help="measure on only this many of PHOTOS")
+    parser.add_argument("--training", type=Path, help="other photos, to train the detector on")
+    parser.add_argument("--photos", type=int, help="train on only this many of them, held-out ones included")
+    parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--references", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS)
+    parser.add_argument("--data", type=Path, help="where the installation is kept between runs")
+    parser.add_argument("--model", default=DEFAULT, help="the encoder of a new installation")
+    options = parser.parse_args()
+    has_folder = (True, options.training, options.references)
+    parts = options.only or [part for part, given in zip(PARTS, has_folder, strict=True) if given]
+    if "train" in parts and not options.training:
+        parser.error("the part train needs --training")
+    photos = read_photos(options.test, options.limit)
+    training = read_photos(options.training, options.photos) if "train" in parts else []
+    if {photo.path.resolve() for photo in photos} & {photo.path.resolve() for photo in training}:
+        parser.error("the detector would be measured on photos that it was trained on")
+    print(f"{len(photos):,} photos with {sum(len(photo.boxes) for photo in photos):,} boxes. Figures are in %.")
+
+    with service(options.model, options.data) as (client, _):
+        if "detect" in parts or "train" in parts:
+            result(client, f"/v1/models/{BUILT_IN_ID}/activate")
+        if "detect" in parts:
+            print(f"{BUILT_IN_ID}, as installed")
+            measure_detector(client, photos)
+        if "train" in parts:
+            model = train(client, training, options.minutes)
+            print(f"{model}, after {len(training):,} photos and {options.minutes:g} minutes")
+            measure_detector(client, photos)
+        if "counts" in parts:
+            measure_counts(client, photos, stock(client, options.references))
+
+
+if __name__ == "__main__":
+    main()
