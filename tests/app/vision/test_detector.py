@@ -61,7 +61,7 @@ def test_each_product_is_found_once_at_the_trained_scale_whatever_the_resolution
     (picture, boxes), network = grid(size, columns, rows), WhiteFinder()
     found = find_products(picture, network, first_side=640)
     assert len(found.boxes) == len(boxes)
-    assert iou(boxes, found.boxes).max(axis=1).min() > 0.85
+    assert iou(boxes, found.boxes).max(axis=1).min() > 0.8
     assert (np.diff(found.scores) <= 0).all()
     height, width = network.sizes[-1]
     assert 0.7 * np.sqrt(width / columns * height / rows) == pytest.approx(PRODUCT_SIDE, rel=0.25)

@@ -3,10 +3,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from torchvision.ops import box_iou, generalized_box_iou
 
 from skulens.vision.boxes import as_boxes, iou
-from skulens.vision.detector import _peaks
+from skulens.vision.detector import _look, _suppress
 from skulens_training.detection.loss import cell_targets, detection_loss, generalised_iou
 
 NONE = as_boxes([])
@@ -17,8 +18,8 @@ SIDES = st.floats(10, 60)
 def test_the_served_decoder_turns_targets_back_into_their_boxes(sizes):
     boxes = as_boxes([(64 * (i % 2) + 2, 64 * (i // 2) + 3, *size) for i, size in enumerate(sizes)])
     targets = cell_targets(boxes, NONE, 128)
-    corners, scores = _peaks(targets[[4, 0, 1, 2, 3]])
-    found = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    cells = _look(Image.new("RGB", (128, 128)), lambda pixels: targets[[4, 0, 1, 2, 3]], 1)
+    found, scores = _suppress(*cells, min_score=0)
     assert iou(boxes, found).max(axis=1) == pytest.approx(1, abs=1e-3)
     assert scores == pytest.approx(1)
     assert targets[5].sum() == pytest.approx(len(boxes))
@@ -39,7 +40,7 @@ def test_a_crowd_is_neither_product_nor_background():
 
 
 def test_overlaps_are_torchvisions():
-    predicted, wanted = torch.rand(2, 50, 4) * 30 + 1
+    predicted, wanted = torch.rand(2, 50, 4, generator=torch.Generator().manual_seed(0)) * 30 + 1
     sign = torch.tensor([-1, -1, 1, 1])
     theirs = [measure(predicted * sign, wanted * sign).diagonal() for measure in (box_iou, generalized_box_iou)]
     torch.testing.assert_close(list(generalised_iou(predicted, wanted)), theirs)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 ARCHITECTURE = "mobilenetv3-fpn-1"  # in a bundle's origin, if `load_network` can read it
-FIRST_SIDE = 640
+FIRST_SIDE = 448
 
 
 def export_network(network: DetectorNetwork) -> "ModelProto":

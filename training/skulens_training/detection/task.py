@@ -78,7 +78,7 @@ def build_task(
     network: DetectorNetwork, views: Views, cluster: Cluster, rates: Rates, *, steps: int, seed: int
 ) -> DetectionTask:
     """Return the task that trains `network` for `steps`, rounded down to whole epochs."""
-    epochs = min(steps, _EPOCHS)
+    epochs, on_cpu = min(steps, _EPOCHS), cluster.device.type == "cpu"
     settings = LoopSettings(
         epochs=epochs,
         seed=seed,
@@ -88,7 +88,7 @@ def build_task(
         weight_decay=0.05,
         warmup=0.05,
         rate_floor=0.02,
-        precision=cluster.fastest_precision(),
+        precision="float32" if on_cpu else cluster.fastest_precision(),  # depthwise gradients are slow in bfloat16
         compile=False,
         checkpoint_seconds=_CHECKPOINT_SECONDS,
     )
@@ -98,5 +98,5 @@ def build_task(
         cluster=cluster,
         steps_per_epoch=steps // epochs,
         views=views,
-        batch_size=8 if cluster.device.type == "cpu" else 16,
+        batch_size=8 if on_cpu else 16,
     )
