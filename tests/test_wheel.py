@@ -4,7 +4,9 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
-from tests.support.pictures import packshot
+from skulens.vision import packages
+from tests.support.api import files, ok
+from tests.support.pictures import encoded, packshot
 from tests.support.service import serving
 
 ROOT = Path(__file__).parent.parent
@@ -20,5 +22,7 @@ def test_the_wheel_serves_without_the_source_tree(tmp_path, bundle):
     with serving(tmp_path, command=python, PYTHONPATH=path) as api:
         api.register("a", packshot(0))
         assert api.best(packshot(0)) == "a"
+        scan = ok(api.post("/v1/scans", files=files(encoded(packages.shelves())), headers={"Prefer": "wait=120"}), 201)
+        assert scan["facings"] == len(packages.facings())
         assert [api.get(path).status_code for path in ("/", "/console/static/lib/api.js")] == [200, 200]
         assert "The worker ended" not in api.log.read_text()

@@ -1,7 +1,7 @@
-"""The one way from crops to answers. Lookups, the review queue, calibration, the doctor and the benchmarks all run it.
+"""The one way from crops to answers. Lookups, scans, review, calibration, the doctor and the benchmarks all run it.
 
 So a stage that is added to `STAGES` is served, calibrated and measured alike, as long as it does the same for a query
-with no `crop`: only lookups have pixels.
+with no `crop`: only lookups and new scans have pixels.
 """
 
 from collections.abc import Callable, Iterable, Sequence

@@ -48,4 +48,4 @@ def iou(a: ArrayLike, b: ArrayLike) -> NDArray[np.float32]:
     """Return the intersection over union of each box of `a` with each of `b`, of shape (len(a), len(b))."""
     a, b = as_boxes(a), as_boxes(b)
     shared = intersections(a, b)
-    return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, np.float32(1e-9))
+    return np.asarray(shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9), np.float32)

@@ -26,7 +26,8 @@ def run(context: Context, *, dataset: str | None, name: str | None, processes: i
     with mirror.syncing(subrange(context.report, 0.03, 0.99)) as progress:
         start = _starting_model(context, mirror.folder / "start.txt")
         folders = {"data": shelves.data, "products": shelves.products, "out": str(out)}
-        arguments = settings | folders | {"start": str(bundle_folder(context, start, subrange(preparing, 1, 1)))}
+        folders["start"] = str(bundle_folder(context, start, subrange(preparing, 1, 1)))
+        arguments: dict[str, Any] = settings | folders
         with process_group(processes, train_detector.__name__, arguments):
             result = train_detector(**arguments, progress=progress)
 

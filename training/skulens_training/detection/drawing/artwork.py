@@ -224,7 +224,9 @@ def _add_picture(rng: Random, face: Image.Image, area: Area) -> None:
     mask, style = Image.new("L", size), rng.randrange(4)
     pen = ImageDraw.Draw(mask)
     if style == 0:
-        ImageDraw.Draw(face).ellipse((left - 2, top, right + 2, bottom + 4), rng.choice(["white", pack_colour(rng)]))
+        ImageDraw.Draw(face).ellipse(
+            (left - 2, top, right + 2, bottom + 4), rng.choice([(255, 255, 255), pack_colour(rng)])
+        )
         pen.ellipse((2, 2, max(size[0] - 2, 2), max(size[1] * 0.85, 2)), 255)
     elif style == 1:
         pen.rounded_rectangle((0, 0, *size), rng.randint(0, 8), 255)
@@ -247,7 +249,8 @@ def _photo(rng: Random, size: tuple[int, int]) -> Image.Image:
     hue = rng.gauss(0.08, 0.03) if rng.random() < 0.7 else rng.random()
     dark, middle = from_hsv(hue - 0.03, 0.9, rng.uniform(0.05, 0.5)), from_hsv(hue, rng.uniform(0.3, 0.8), 0.75)
     ramps = np.array([dark, middle, from_hsv(hue + 0.03, rng.uniform(0, 0.4), 1)]).T
-    photo = Image.fromarray(np.dstack([np.interp(grey, (40, 128, 215), ramp) for ramp in ramps]).astype(np.uint8))
+    channels = [np.interp(np.asarray(grey), (40, 128, 215), ramp) for ramp in ramps]
+    photo = Image.fromarray(np.dstack(channels).astype(np.uint8))
     pen, colours = ImageDraw.Draw(photo), [middle, pack_colour(rng), pack_colour(rng)]
     for _ in range(rng.choice([0, 4, 20])):
         centre = rng.uniform(0, size[0]), rng.uniform(0, size[1])

@@ -133,8 +133,8 @@ def make_pack(form: Form, brand: int, flavour: int) -> Pack:
     elif name in _SOFT:
         side, top, body = _tapered(small_print(rng, (depth, height), colour)), top if name == "pillow" else None, 0.85
     fronts = [texture(_finished(rng, face, form)) for _ in range(3 if name in _SOFT else 1)]
-    faces = (None if each is None else texture(each) for each in (side, top))
-    return Pack(wide, tall, deep, fronts, *faces, body=body, soft=name in _SOFT)  # type: ignore[misc]
+    side_texture, top_texture = (None if each is None else texture(each) for each in (side, top))
+    return Pack(wide, tall, deep, fronts, side_texture, top_texture, body=body, soft=name in _SOFT)
 
 
 def pack_from_picture(picture: Image.Image, side: float) -> Pack:
@@ -195,10 +195,11 @@ def _finished(rng: Random, face: Image.Image, form: Form) -> Image.Image:
     width, height = face.size
     x, y = np.linspace(-1, 1, width, dtype=np.float32), np.linspace(0, 1, height, dtype=np.float32)[:, None]
 
-    def waves(across: int, down: int) -> NDArray[np.float32]:
+    def waves(across: int, down: int) -> NDArray[np.floating]:
         return np.asarray(noise(rng, face.size, (across, down)), np.float32) / 128 - 1
 
-    half_width = np.interp(y, *zip(*_OUTLINES.get(form.name, _RECTANGLE), strict=True)).astype(np.float32)
+    levels, widths = zip(*_OUTLINES.get(form.name, _RECTANGLE), strict=True)
+    half_width = np.interp(y, levels, widths).astype(np.float32)
     shade, gloss = 1 + 0.06 * waves(2, 2), np.zeros((height, width), np.float32)
     inside = np.abs(x) <= half_width
     if form.name in _SOFT:

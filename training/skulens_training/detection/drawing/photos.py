@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
-from skulens.annotations import AnnotatedPhoto
-from skulens.annotations.writer import write_coco
+from skulens.annotations import AnnotatedPhoto, write_coco
 from skulens.vision.boxes import Boxes, as_boxes
 from skulens.vision.detector import PRODUCT_SIDE
 from skulens_training.detection.drawing import artwork
@@ -116,7 +115,7 @@ def _expose(rng: Random, canvas: Canvas, aisle: Aisle) -> Image.Image:
     """Light the canvas, with dark depths and contact shadows, and add a camera's haze, glare, blur and noise."""
     size = canvas.camera.size
 
-    def blotches(across: int, down: int) -> NDArray[np.float32]:
+    def blotches(across: int, down: int) -> NDArray[np.floating]:
         return np.asarray(artwork.noise(rng, size, (across, down)), np.float32) / 255
 
     x, y, z = canvas.positions()
@@ -128,7 +127,7 @@ def _expose(rng: Random, canvas: Canvas, aisle: Aisle) -> Image.Image:
         recess = z - ndimage.uniform_filter(z, reach, origin=(reach // 4, 0))
         light *= 1 - strength * np.tanh(recess.clip(0) / 2)
     light *= canvas.light * rng.uniform(0.8, 1.15) * (1 - rng.uniform(0, 0.45) * blotches(3, 4))
-    pixels = canvas.pixels() * light[..., None].astype(np.float32)
+    pixels = canvas.pixels().astype(np.float32) * light[..., None].astype(np.float32)
     veil = rng.uniform(0, 0.1) + rng.choice([0, 0, 0.25, 0.6]) * blotches(rng.randint(2, 14), rng.randint(2, 6)) ** 4
     pixels += (235 - pixels) * veil[..., None]
     pixels *= np.array([rng.uniform(0.95, 1.08), 1, rng.uniform(0.82, 1.05)], np.float32)

@@ -53,7 +53,7 @@ class Camera:
 
     def sees(self, point: ArrayLike, margin: float) -> bool:
         """Return whether anything within `margin` centimetres of a point may be in the picture."""
-        x, y, depth = self.matrix @ (point - self.position)
+        x, y, depth = self.matrix @ np.subtract(point, self.position)
         reach = margin * self.focal
         return bool(
             depth > _NEAR and -reach < x < self.size[0] * depth + reach and -reach < y < self.size[1] * depth + reach
@@ -74,14 +74,14 @@ class Canvas:
     def draw(self, quad: Quad) -> float:
         """Draw a quad, and return how many pixels it would cover if nothing hid it and the picture had no edge."""
         camera = self.camera
-        to_picture = camera.matrix @ np.array([quad.across, quad.down, quad.corner - camera.position]).T
+        to_picture = camera.matrix @ np.array([quad.across, quad.down, np.subtract(quad.corner, camera.position)]).T
         x, y, depth = to_picture @ [[0, 1, 1, 0], [0, 0, 1, 1], [1, 1, 1, 1]]
         if depth.max() < _NEAR:
             return 0.0
         window, area = (slice(None), slice(None)), math.inf
         if depth.min() > _NEAR:
             x, y = (x / depth).tolist(), (y / depth).tolist()
-            area = abs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2
+            area = math.fabs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2
             if area < 2 or max(x) < 0 or max(y) < 0:
                 return area
             window = slice(max(int(min(y)), 0), int(max(y)) + 1), slice(max(int(min(x)), 0), int(max(x)) + 1)
@@ -103,7 +103,7 @@ class Canvas:
         """Return the x, y and z of what each pixel shows, of shape (3, height, width). The background is far off."""
         rays = np.linalg.inv(self.camera.matrix).astype(np.float32)[:, :, None, None]
         along = rays[:, 0] * self._x + (rays[:, 1] * self._y[:, None] + rays[:, 2])
-        return along / np.maximum(self.nearness, 1e-3) + self.camera.position.astype(np.float32)[:, None, None]
+        return np.asarray(along / np.maximum(self.nearness, 1e-3) + self.camera.position[:, None, None], np.float32)
 
     def pixels(self) -> NDArray[np.uint8]:
         """Return the unlit colours, of shape (height, width, 3)."""
