@@ -1,6 +1,6 @@
 """A detector's held-out score, and its comparison with the active detector.
 
-A detector is scored once, by the run that trained it, together with the detector that it started from. So both figures
+A detector is scored once, by the run that trained it, together with the detector that was active then. So both figures
 are part of its origin, and never change.
 """
 

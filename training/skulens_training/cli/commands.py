@@ -33,7 +33,7 @@ _COMMANDS = {
     "sweep": ("Train with each combination of some settings, and compare them on val.", list(FIELDS)),
     "audit": ("Look for duplicates, unreadable files and thin SKUs in a dataset.", names_in(DATA)),
 }
-_DETECTOR = "Train the product detector on your shelves, and compare it with the one that it started from."
+_DETECTOR = "Train the product detector on your shelves, and compare the new detector with the old."
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "run": train,
     "evaluate": evaluate,

@@ -24,9 +24,9 @@ from skulens_training.engine.loop import Loop
 from skulens_training.engine.progress import Progress, silent
 from skulens_training.engine.seeds import seeded
 
-SHELVES, STEPS = 1_600, 6_000
+SHELVES, STEPS = 1_600, 5_000
 # Real photos score lower than drawn ones, so drawn ones cannot choose it. docs/detector.md says what did.
-THRESHOLD = 0.35
+THRESHOLD = 0.5
 
 _SHELVES_PER_FOLDER = 80
 

@@ -34,8 +34,8 @@ def recommend(trained: Scores, baseline: Scores, *, photos: int, boxes: int, com
     kind = "composed shelf" if composed else "held-out photo"
     exam = f"one {kind}" if photos == 1 else f"{photos} {kind.replace('shelf', 'shelve')}s"
     sentences = [
-        f"On {exam} with {boxes:,} products, the new detector has an AP50 of {100 * trained['ap50']:.1f}, and the one "
-        f"that it started from {100 * baseline['ap50']:.1f}.",
+        f"On {exam} with {boxes:,} products, the new detector has an AP50 of {100 * trained['ap50']:.1f}, and the "
+        f"present one {100 * baseline['ap50']:.1f}.",
         "Switch to the new one." if better else "Keep the one that you have.",
     ]
     if composed:

@@ -1,6 +1,7 @@
 """Flat artwork, made up at random: the print on packs, price tags, signs and the surfaces of a store."""
 
 import colorsys
+import itertools
 import string
 from functools import cache
 from pathlib import Path
@@ -27,11 +28,11 @@ def from_hsv(hue: float, saturation: float, value: float) -> Colour:
 
 
 def pack_colour(rng: Random) -> Colour:
-    """Return a colour that a pack might have: white, black, pale or strong."""
+    """Return a colour that a pack might have: white, black, pale, strong, or as loud as a sign for an offer."""
     hue = rng.choice(_HUES) + rng.gauss(0, 0.02)
-    saturation, value = rng.choices(
-        [((0, 0.1), (0.85, 1)), ((0, 0.5), (0.06, 0.25)), ((0.15, 0.5), (0.6, 1)), ((0.6, 1), (0.35, 1))], [3, 2, 3, 7]
-    )[0]
+    white, black, pale = ((0, 0.1), (0.85, 1)), ((0, 0.5), (0.06, 0.25)), ((0.15, 0.5), (0.6, 1))
+    strong, loud = ((0.6, 1), (0.35, 1)), ((0.8, 1), (0.85, 1))
+    saturation, value = rng.choices([white, black, pale, strong, loud], [3, 2, 3, 6, 2])[0]
     return from_hsv(hue, rng.uniform(*saturation), rng.uniform(*value))
 
 
@@ -56,9 +57,13 @@ def print_design(size: tuple[int, int], colour: Colour, layout: int, flavour: in
     """Return the front of a pack. Packs of one `layout` look like one brand's, and differ by `flavour`."""
     rng, flavours = Random(layout), Random(flavour)
     face = Image.new("RGB", size, colour)
-    plain = rng.random() < 0.25
+    plain, graphic = rng.random() < 0.3, rng.random() < 0.2
     for _ in range(0 if plain else rng.randint(1, 3)):
         _add_panel(rng, face, pack_colour(rng if rng.random() < 0.5 else flavours))
+    if rng.random() < 0.25:  # a band along the foot, which is not the lip of a tray
+        top = rng.uniform(0.7, 0.88)
+        face.paste(pack_colour(rng), _pixels(face, (0, top, 1, 1)))
+        _add_lines(flavours, face, (0.1, top + 0.03, 0.9, 1), 1)
     wide = size[0] > 1.3 * size[1]
     split = rng.uniform(0.35, 0.6)
     words, picture = (0.06, 0.08, 0.94, split), (0.05, split, 0.95, 0.97)
@@ -66,7 +71,9 @@ def print_design(size: tuple[int, int], colour: Colour, layout: int, flavour: in
         words, picture = (0.05, 0.1, split + 0.1, 0.9), (split, 0.08, 0.97, 0.92)
     if rng.random() < 0.2:
         words, picture = _opposite(words), _opposite(picture)
-    if rng.random() < 0.85:
+    if graphic:
+        _add_motif(rng, face, rng.choice([_shrunk(rng, picture, 0.7), (0, 0.3, 1, rng.uniform(0.7, 1))]))
+    elif rng.random() < 0.85:
         _add_picture(flavours, face, _shrunk(rng, picture, 0.4 if plain else 0.75))
     left, top, right, bottom = _shrunk(rng, words, 0.6)
     middle = top + (bottom - top) * rng.uniform(0.4, 0.7)
@@ -215,6 +222,28 @@ def _add_panel(rng: Random, face: Image.Image, colour: Colour) -> None:
             face.paste(colour, mask=noise(rng, face.size, cells).point(lambda grey: 255 * (grey > 150)))
         case _:
             _add_photo(rng, face, (0, rng.choice([0, rng.uniform(0.3, 0.7)]), 1, 1))
+
+
+def _add_motif(rng: Random, face: Image.Image, area: Area) -> None:
+    """Print a bold pattern in one ink. Its repeats are no products, and a pack in two flat colours is no sign."""
+    left, top, right, bottom = _pixels(face, area)
+    width, height = size = 3 * (right - left), 3 * (bottom - top)  # larger, for smooth edges
+    mask, step = Image.new("L", size), round(rng.uniform(0.1, 0.35) * min(size)) + 4
+    pen, style, slant = ImageDraw.Draw(mask), rng.randrange(6), rng.choice([-1, 0, 1]) * height
+    for x, y in itertools.product(range(0, width, step), range(0, height, step)):
+        if style == 0:
+            pen.circle((x + step / 2, y + step / 2), step / 3, 255)
+        elif style == 1 and (x + y) // step % 2:
+            pen.rectangle((x, y, x + step, y + step), 255)
+        elif style == 2:
+            pen.arc((x, y, x + step, y + step), 0, 180, 255, step // 5 + 1)
+    for x in range(-height, width + height, step) if style == 3 else ():
+        pen.line((x, 0, x + slant, height), 255, step // 3)
+    for radius in range(step // 2, min(size) // 2, step // 2) if style == 4 else ():
+        pen.circle((width / 2, height / 2), radius, outline=255, width=step // 5 + 1)
+    for angle in range(0, 360, 24) if style == 5 else ():
+        pen.pieslice((0, 0, width, height), angle, angle + 12, 255)
+    face.paste(pack_colour(rng), (left, top), mask.reduce(3))
 
 
 def _add_picture(rng: Random, face: Image.Image, area: Area) -> None:

@@ -23,6 +23,7 @@ _SIZES = ((768, 640), (640, 768))
 _PRODUCT_SIDE = 1.25 * PRODUCT_SIDE  # larger than it is trained on, as scaling down smooths the renderer's hard edges
 _SEEDS_PER_RANGE = 80  # photos in a row that share their products, which take longer to draw than a shelf does
 _WITHOUT_SHELVES = 20  # one photo in so many
+_UNLIT_SHARE = 0.1  # of the photos, which are head-on and evenly lit, like the picture of a planogram
 # How much of its front a pack must show to be a facing, if it is the foremost of its line and if it is not.
 _MIN_SHOWN_FOREMOST, _MIN_SHOWN_BEHIND = 0.3, 0.7
 
@@ -34,7 +35,8 @@ def draw_shelf(seed: int, products: Sequence[Image.Image] = ()) -> tuple[Image.I
         return _draw_no_shelf(rng), as_boxes([])
     department = rng.choices(FORMS, [form.weight for form in FORMS], k=rng.randint(1, 4))
     resolution = _PRODUCT_SIDE / fmean(form.side for form in department)
-    camera = _aim_camera(rng, resolution)
+    unlit = rng.random() < _UNLIT_SHARE
+    camera = _aim_camera(rng, resolution, head_on=unlit)
 
     def supplier(form: Form, brand: int) -> Pack:
         if products:
@@ -62,7 +64,8 @@ def draw_shelf(seed: int, products: Sequence[Image.Image] = ()) -> tuple[Image.I
         if pixels > max(front * (_MIN_SHOWN_FOREMOST if pack.foremost else _MIN_SHOWN_BEHIND), 60):
             rows, columns = window
             boxes.append([columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start])
-    return _expose(rng, canvas, aisle), as_boxes(boxes)
+    photo = Image.fromarray(canvas.pixels()) if unlit else _expose(rng, canvas, aisle)
+    return photo.filter(ImageFilter.GaussianBlur(rng.uniform(0.35, 0.9))), as_boxes(boxes)
 
 
 def write_shelves(
@@ -100,19 +103,19 @@ def _draw_no_shelf(rng: Random) -> Image.Image:
     return (bare if rng.random() < 0.4 else artwork.clutter(rng, size)).resize(_SIZES[0])
 
 
-def _aim_camera(rng: Random, resolution: float) -> Camera:
+def _aim_camera(rng: Random, resolution: float, *, head_on: bool) -> Camera:
     """Return a hand-held camera, from which a centimetre at the middle of its picture takes `resolution` pixels."""
-    focal = rng.uniform(500, 1_200)
-    distance = focal / resolution
     yaw = min(max(rng.gauss(0, rng.choice([0.08, 0.2, 0.5])), -0.95), 0.95)
     pitch = min(max(rng.gauss(0.17, 0.2), -0.2), 0.65)
+    focal, yaw, pitch, roll = (8_000, 0, 0, 0) if head_on else (rng.uniform(500, 1_200), yaw, pitch, rng.gauss(0, 0.03))
+    distance = focal / resolution
     target = np.array([0, rng.uniform(55, 135), 0])
     direction = np.array([math.sin(yaw) * math.cos(pitch), math.sin(pitch), -math.cos(yaw) * math.cos(pitch)])
-    return Camera(rng.choice(_SIZES), focal, target + distance * direction, target, rng.gauss(0, 0.03))
+    return Camera(rng.choice(_SIZES), focal, target + distance * direction, target, roll)
 
 
 def _expose(rng: Random, canvas: Canvas, aisle: Aisle) -> Image.Image:
-    """Light the canvas, with dark depths and contact shadows, and add a camera's haze, glare, blur and noise."""
+    """Light the canvas, with dark depths and contact shadows, and add a camera's haze, glare and noise."""
     size = canvas.camera.size
 
     def blotches(across: int, down: int) -> NDArray[np.floating]:
@@ -135,4 +138,4 @@ def _expose(rng: Random, canvas: Canvas, aisle: Aisle) -> Image.Image:
     photo = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     if rng.random() < 0.15:  # a reflection in a glass door
         photo = Image.blend(photo, artwork.clutter(rng, (160, 160)).resize(size), rng.uniform(0.08, 0.28))
-    return photo.filter(ImageFilter.GaussianBlur(rng.uniform(0.35, 0.9)))
+    return photo
