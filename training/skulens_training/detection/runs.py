@@ -33,7 +33,7 @@ Folder = str | PathLike[str]
 
 _PLAN, _CHECKPOINT, _HISTORY, _BUNDLE, _RESULT = "plan.json", "checkpoint.pt", "history.json", "bundle", "result.json"
 _MIN_STEPS = 10
-_MAX_VIEWS_PER_PHOTO = 1_500  # past that, a fast machine would only learn a small set by heart
+_MAX_VIEWS_PER_PHOTO = 600  # past that, a fast machine would only learn a small set by heart
 _COMPOSED_PER_MINUTE, _MIN_COMPOSED, _MAX_COMPOSED = 20, 4, 600
 
 

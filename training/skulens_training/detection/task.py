@@ -28,7 +28,7 @@ class Rates(NamedTuple):
 
 
 PRETRAINING = Rates(backbone=1e-3, head=3e-3)
-FINE_TUNING = Rates(backbone=1e-3, head=1e-3)
+FINE_TUNING = Rates(backbone=2e-4, head=3e-4)  # at higher ones, a few photos are learned by heart
 
 
 class Batch(NamedTuple):
