@@ -33,6 +33,8 @@ Folder = str | PathLike[str]
 
 _PLAN, _CHECKPOINT, _HISTORY, _BUNDLE, _RESULT = "plan.json", "checkpoint.pt", "history.json", "bundle", "result.json"
 _MIN_STEPS = 10
+_FIRST_TIMED_STEPS, _MAX_TIMED_STEPS = 3, 200
+_TIMED_SHARE = 0.025  # of the budget, which is spent on finding how many steps fit into the rest
 _MAX_VIEWS_PER_PHOTO = 600  # past that, a fast machine would only learn a small set by heart
 _COMPOSED_PER_MINUTE, _MIN_COMPOSED, _MAX_COMPOSED = 20, 4, 600
 
@@ -173,12 +175,19 @@ def _earlier_plan(folder: Path, asked: dict[str, Any]) -> Any:
 
 
 def _steps_until(deadline: float, probe: DetectionTask, photos: int) -> int:
-    """Return how many steps fit before the deadline, by timing a few of a throwaway task."""
+    """Return how many steps fit before the deadline, by timing some of a throwaway task."""
     cluster: Cluster = probe.cluster
     probe.views.preload()
     Loop(probe).fit(None, silent)  # the first step also chooses kernels
-    timed = replace(probe, steps_per_epoch=4 if cluster.device.type == "cpu" else 30)
-    seconds = Loop(timed).fit(None, silent)[-1]["seconds"] / timed.steps
+
+    def time_a_step(steps: int) -> float:
+        history = Loop(replace(probe, steps_per_epoch=steps)).fit(None, silent)
+        return float(history[-1]["seconds"]) / steps
+
+    seconds = time_a_step(_FIRST_TIMED_STEPS)  # too high, as a loop's start weighs on so few
+    longer = cluster.on_main(lambda: min(int(_TIMED_SHARE * (deadline - time.monotonic()) / seconds), _MAX_TIMED_STEPS))
+    if longer > _FIRST_TIMED_STEPS:
+        seconds = time_a_step(longer)
     enough = _MAX_VIEWS_PER_PHOTO * photos // (probe.batch_size * cluster.size)
     return cluster.on_main(lambda: max(min(int((deadline - time.monotonic()) / seconds), enough), _MIN_STEPS))
 
