@@ -3,7 +3,7 @@ import pytest
 
 from skulens.vision.boxes import as_boxes
 from skulens.vision.detector import Detections
-from skulens_training.detection.metrics import best_threshold, match, score
+from skulens_training.detection.metrics import best_threshold, choose_threshold, match, score
 
 
 def row(*places):
@@ -35,3 +35,9 @@ def test_finding_nothing_scores_nothing():
 def test_the_threshold_lies_midway_between_right_and_wrong_boxes():
     found = [Detections(row(0, 1, 5, 6), np.float32([0.9, 0.7, 0.3, 0.1]))]
     assert best_threshold(found, [row(0, 1)]) == pytest.approx(0.5, abs=0.015)
+
+
+@pytest.mark.parametrize(("photos", "expected"), [(1, 0.33), (40, 0.14)])
+def test_one_photo_with_no_wrong_box_cannot_pull_the_threshold_down_but_many_can(photos, expected):
+    found = Detections(row(0, 1), np.float32([0.9, 0.2]))
+    assert choose_threshold([found] * photos, [row(0, 1)] * photos) == pytest.approx(expected, abs=0.01)

@@ -11,6 +11,8 @@ from skulens.vision.detector import Detections
 
 MIN_IOU = 0.5
 
+_USUAL_THRESHOLD, _USUAL_WEIGHT = 0.4, 3  # a prior for a trained detector's threshold, and its worth in photos
+
 
 class Scores(TypedDict):
     """Average precision at an IoU of 0.5, and the figures at one threshold. Each is from 0 to 1."""
@@ -59,6 +61,12 @@ def best_threshold(found: Sequence[Detections], truth: Sequence[Boxes]) -> float
     kept = np.searchsorted(-scores, -thresholds, side="right")
     f1 = 2 * np.append(0, hits.cumsum())[kept] / np.maximum(kept + sum(map(len, truth)), 1)
     return round(float(np.median(thresholds[f1 >= f1.max() - 0.005])), 3)
+
+
+def choose_threshold(found: Sequence[Detections], truth: Sequence[Boxes]) -> float:
+    """Return `best_threshold`, shrunk towards the usual one, because one easy photo would pick any threshold."""
+    thresholds = best_threshold(found, truth), _USUAL_THRESHOLD
+    return round(float(np.average(thresholds, weights=(len(truth), _USUAL_WEIGHT))), 3)
 
 
 def _ranked(found: Sequence[Detections], truth: Sequence[Boxes]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:

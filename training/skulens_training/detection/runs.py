@@ -20,7 +20,7 @@ from skulens_training.detection.bundles import load_network, save_network
 from skulens_training.detection.composition import read_products
 from skulens_training.detection.drawing import write_shelves
 from skulens_training.detection.evaluation import detect_all, recommend
-from skulens_training.detection.metrics import best_threshold, score
+from skulens_training.detection.metrics import choose_threshold, score
 from skulens_training.detection.split import Split, split_photos
 from skulens_training.detection.task import FINE_TUNING, DetectionTask, build_task
 from skulens_training.detection.views import Views
@@ -62,7 +62,8 @@ def train_detector(
         raise invalid_setting("minutes and steps must be above 0, and seed may not be negative.")
     baseline = _open_detector(Path(start or BUILT_IN_FOLDER))
     # Another architecture cannot be trained here, but is still the one to beat.
-    loaded = load_network(baseline) or load_network(Bundle.open(BUILT_IN_FOLDER))
+    built_in = Bundle.open(BUILT_IN_FOLDER)
+    loaded = load_network(baseline) or load_network(built_in)
     assert loaded
     network, graph = loaded
 
@@ -103,7 +104,8 @@ def train_detector(
             with atomically(folder / _BUNDLE) as partial:
                 bundle = save_network(network, graph, partial, {"steps": str(task.steps), "seed": str(seed)})
                 found = detect_all(bundle, split.held_out, scoring)
-                threshold = best_threshold(found, truth)
+                # A threshold from composed shelves would be too low for real ones.
+                threshold = built_in.threshold if data is None else choose_threshold(found, truth)
                 write_manifest(replace(bundle, threshold=threshold))
             metrics, held_out = score(found, truth, threshold), _count(split.held_out)
             recommended, summary = recommend(metrics, plan["baseline"], **held_out, composed=data is None)
