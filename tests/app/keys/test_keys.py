@@ -17,7 +17,9 @@ def least_role(method, path):
         return "admin"
     if path.startswith(("/v1/jobs", "/v1/review", "/v1/calibration", "/v1/catalogue/health")):
         return "operator"
-    return "lookup" if method == "get" or path == "/v1/lookup" else "operator"
+    if path.startswith("/v1/scans"):
+        return "operator" if path.endswith(("/register", "/confirm")) else "lookup"
+    return "lookup" if method == "get" or path in ("/v1/lookup", "/v1/detect") else "operator"
 
 
 def test_every_route_under_v1_needs_a_key_of_its_role(api):

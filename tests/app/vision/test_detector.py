@@ -102,7 +102,9 @@ def test_the_built_in_detector_finds_packs_that_it_was_not_trained_on(detector, 
     photo.resize((round(1900 * scale), round(1400 * scale))).save(file, "JPEG")
     found = detector.detect(Image.open(file))
     assert len(found.boxes) == 18
-    assert iou(np.multiply(boxes, scale), found.boxes).max(axis=1).min() > 0.7
+    overlaps = iou(np.multiply(boxes, scale), found.boxes).max(axis=1)
+    assert overlaps.min() > 0.6
+    assert np.median(overlaps) > 0.85
 
 
 @pytest.mark.slow

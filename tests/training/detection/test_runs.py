@@ -42,10 +42,10 @@ def rings(tmp_path_factory):
 
 
 def test_it_learns_new_products_and_its_bundle_serves_what_was_scored(rings, tmp_path):
-    result = train_detector(rings, tmp_path, steps=30)
+    result = train_detector(rings, tmp_path, steps=100)
     assert result["baseline"]["ap50"] < 0.4
     assert result["metrics"]["ap50"] > 0.8
-    assert (result["recommended"], result["steps"]) == (True, 30)
+    assert (result["recommended"], result["steps"]) == (True, 100)
     assert (result["trained_on"], result["held_out"]) == (
         {"photos": 3, "boxes": 36},
         {"photos": 1, "boxes": 12, "composed": False},
@@ -59,9 +59,9 @@ def test_it_learns_new_products_and_its_bundle_serves_what_was_scored(rings, tmp
         in_torch = ServedDetector(load_network(bundle)[0]).eval()(normalise(torch.tensor(pixels)[None] / 255))[0]
     np.testing.assert_allclose(Detector(bundle)._run(pixels), in_torch, rtol=2e-3, atol=2e-3)
 
-    assert train_detector(rings, tmp_path, steps=30) == result
+    assert train_detector(rings, tmp_path, steps=100) == result
     with pytest.raises(TrainingError, match="differs in seed"):
-        train_detector(rings, tmp_path, steps=30, seed=1)
+        train_detector(rings, tmp_path, steps=100, seed=1)
 
 
 def test_a_stopped_run_ends_where_an_unbroken_one_does(rings, tmp_path, monkeypatch):
@@ -121,29 +121,10 @@ def test_what_cannot_work_is_refused_with_its_cause(rings, data, bundle, tmp_pat
 
 @pytest.mark.large
 def test_it_trains_under_torchrun(rings, tmp_path):
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={free_port()}",
-    ]
-    command = [
-        "-m",
-        "--",
-        "skulens_training",
-        "detector",
-        rings,
-        "--out",
-        tmp_path,
-        "--minutes",
-        "0.1",
-        "--device",
-        "cpu",
-        "--json",
-    ]
-    ended = subprocess.run([*torchrun, *command], capture_output=True, text=True, timeout=600)
+    torchrun = f"-m torch.distributed.run --nproc-per-node=2 --master-addr=127.0.0.1 --master-port={free_port()}"
+    command = [sys.executable, *torchrun.split(), "-m", "--", "skulens_training", "detector", rings, "--out", tmp_path]
+    options = ["--minutes", "0.1", "--device", "cpu", "--json"]
+    ended = subprocess.run([*command, *options], capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stderr
     assert "2 processes" in json.loads(ended.stdout)["hardware"]
 
