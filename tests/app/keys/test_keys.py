@@ -28,7 +28,7 @@ def test_every_route_under_v1_needs_a_key_of_its_role(api):
     paths = ok(api.get("/openapi.json"))["paths"]
     assert {path for path in paths if not path.startswith("/v1/")} == {"/healthz", "/readyz", "/metrics"}
     for path, method in [(each, verb) for each in paths if each.startswith("/v1/") for verb in paths[each]]:
-        url = re.sub("{.*}", "x", path)
+        url = re.sub("{.*?}", "x", path)
         problem(api.request(method, url), 401, "missing_key")
         problem(api.request(method, url, headers=bearer("wrong")), 401, "invalid_key")
         allowed = [role for role in ROLES if api.request(method, url, headers=bearer(keys[role])).status_code != 403]
