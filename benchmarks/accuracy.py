@@ -3,8 +3,9 @@
     python benchmarks/accuracy.py SET [SET ...] --cache FOLDER [--model NAME_OR_BUNDLE] [--validation]
                                   [--arithmetic A | --quantised]
 
-`photos.py` describes a set. The first run embeds it; later ones take seconds. To choose a setting, use `--validation`:
-the queries are then the five folds of `train/` in turn, and `test/` is not read.
+`photos.py` describes a set. The first run embeds it; later ones take a few minutes, for the calibrations. To choose a
+setting, use `--validation`: the queries are then the five folds of `train/` in turn, and `test/` is not read. Each
+figure comes with a 95% interval, from resampling the SKUs.
 """
 
 import argparse
@@ -14,95 +15,125 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from photos import Photos, look_up, together
+from intervals import with_interval
+from photos import Photos, Pictures, fit, look_up, together
 
 from skulens.matching.calibration.folds import FOLDS, assign_folds
 from skulens.matching.confidence import Heuristic
 from skulens.matching.matcher import Matcher
-from skulens.matching.references import Floats, References
-from skulens.recognition.fit import fit_matcher
+from skulens.matching.references import Flags, Floats
 from skulens.registry.builtin_models import DEFAULT, heuristic_for
 from skulens.vision.runtime import Arithmetic
 
-PRECISION = 0.95
 UNLABELLED = 300
 
-Outcomes = Iterator[tuple[str, Floats]]  # a figure's name, and what it is the mean of
+Outcomes = Iterator[tuple[str, Floats, Flags]]  # a figure's name, a value for each query, and which queries count
 
 
-def stated(references: References, *, packshot: bool) -> References:
+class Answers:
+    """What a matcher says of each query."""
+
+    def __init__(self, matcher: Matcher, references: Pictures, queries: Pictures, precision: float = 0.95) -> None:
+        found = look_up(matcher, references, queries, precision)
+        ranked = np.array([[candidate.sku for candidate in each.shortlist.candidates[:5]] for each in found])
+        statuses = np.array([each.verdict.status for each in found])
+        self.right, self.listed = ranked[:, 0] == queries.skus, (ranked == queries.skus[:, None]).any(axis=1)
+        self.matched, self.unknown = statuses == "match", statuses == "unknown"
+        self.confidences = np.array([each.verdict.confidences[0] for each in found])
+        self.known = np.isin(queries.skus, references.skus)
+
+    def ranking(self, title: str) -> Outcomes:
+        yield f"{title}: top-1", self.right, self.known
+        yield f"{title}: top-5", self.listed, self.known
+
+    def coverage(self, title: str, asked: Flags | bool = True) -> Outcomes:
+        yield f"{title}: match precision", self.right, self.matched & asked
+        yield f"{title}: known matched", self.right & self.matched, self.known
+
+    def open_set(self, title: str, asked: Flags) -> Outcomes:
+        yield from self.coverage(title, asked)
+        yield f"{title}: known taken for unknown", self.unknown, self.known
+        yield f"{title}: strangers matched", self.matched, asked & ~self.known
+        yield f"{title}: strangers unknown", self.unknown, asked & ~self.known
+        bins = np.minimum(self.confidences * 10, 9).astype(int)
+        gaps = np.bincount(bins, (self.confidences - self.right) * asked) / np.bincount(bins, asked).clip(min=1)
+        yield f"{title}: calibration error", np.abs(gaps)[bins], asked
+
+
+def stated(references: Pictures, *, packshot: bool) -> Pictures:
     return replace(references, packshot=np.full(len(references), packshot), stated=np.ones(len(references), bool))
 
 
-def outcomes(photos: References, packshots: References, queries: References, heuristic: Heuristic) -> Outcomes:
-    def fitted(references: References, unlabelled: Floats = photos.vectors[:0]) -> Matcher:
-        return fit_matcher(references, unlabelled=unlabelled, heuristic=heuristic).matcher
+def first_look(matcher: Matcher) -> Matcher:
+    return replace(matcher, reranker=None, reranked_confidence=None)
 
-    def answers(
-        matcher: Matcher, references: References, precision: float = PRECISION
-    ) -> tuple[Floats, Floats, Floats]:
-        """For each query: which of its first five SKUs is right, its status, and its confidence."""
-        found = look_up(matcher, references, queries.vectors, precision)
-        verdicts = [each.verdict for each in found]
-        right = (
-            np.array([[candidate.sku for candidate in each.shortlist.candidates[:5]] for each in found])
-            == queries.skus[:, None]
-        )
-        return right, np.array([v.status for v in verdicts]), np.array([v.confidences[0] for v in verdicts])
 
-    raw, store, studio = Matcher.unfitted(heuristic), stated(photos, packshot=False), stated(packshots, packshot=True)
-    sample = np.random.default_rng(0).permutation(photos.vectors)[:UNLABELLED]
-    for title, matcher, references in [
-        ("store photos, nearest reference", raw, store),
-        ("store photos", fitted(store), store),
-        ("packshots", fitted(studio), studio),
-        ("packshots, given unlabelled photos", fitted(studio, sample), studio),
+def blanked(pictures: Pictures, fields: tuple[str, ...]) -> Pictures:
+    """Return the pictures with some fields of their appearances made alike, so that those tell nothing."""
+    appearances = pictures.appearances.copy()
+    for name in fields:
+        appearances[name] = 0
+    return replace(pictures, appearances=appearances)
+
+
+def all_skus(store: Pictures, studio: Pictures, queries: Pictures, heuristic: Heuristic, sample: Floats) -> Outcomes:
+    """Every SKU that is asked for is in the catalogue."""
+    matcher = fit(store, heuristic)
+    yield from Answers(Matcher.unfitted(heuristic), store, queries).ranking("store photos, nearest reference")
+    yield from Answers(first_look(matcher), store, queries).ranking("store photos, first look")
+    answers = Answers(matcher, store, queries)
+    yield from answers.ranking("store photos")
+    yield from answers.coverage("all SKUs, 95% asked")
+    yield from Answers(matcher, store, queries, 0.9).coverage("all SKUs, 90% asked")
+    bare = replace(store, groups=np.arange(len(store)), stated=~store.stated)
+    yield from Answers(fit(bare, heuristic), bare, queries).coverage("all SKUs, no group or kind")
+    yield from Answers(fit(studio, heuristic), studio, queries).ranking("packshots")
+    yield from Answers(fit(studio, heuristic, sample), studio, queries).ranking("packshots, given unlabelled photos")
+
+
+def newcomers(store: Pictures, studio: Pictures, queries: Pictures, heuristic: Heuristic) -> Outcomes:
+    """Every second SKU that has a packshot has nothing else."""
+    new = np.unique(studio.skus)[::2]
+    is_new, photos = np.isin(queries.skus, new), store[~np.isin(store.skus, new)]
+    mixed = together(studio, photos)
+    for title, matcher in [
+        ("nearest reference", Matcher.unfitted(heuristic)),
+        ("refitted", fit(mixed, heuristic)),
+        ("before a refit", fit(together(studio[~np.isin(studio.skus, new)], photos), heuristic)),
+        ("before any fit that saw a packshot", fit(photos, heuristic)),
     ]:
-        right = answers(matcher, references)[0][np.isin(queries.skus, references.skus)]
-        yield f"{title}: top-1", right[:, 0]
-        yield f"{title}: top-5", right.any(axis=1)
-
-    new = np.unique(packshots.skus)[::2]
-    is_new, old_photos, old_packshots = (
-        np.isin(queries.skus, new),
-        ~np.isin(store.skus, new),
-        ~np.isin(studio.skus, new),
-    )
-    mixed, unstated = together(studio, store[old_photos]), together(packshots, photos[old_photos])
-    for title, matcher, references in [
-        ("nearest reference", raw, mixed),
-        ("refitted", fitted(mixed), mixed),
-        ("refitted, no kind given", fitted(unstated), unstated),
-        ("before a refit", fitted(together(studio[old_packshots], store[old_photos])), mixed),
-        ("before a refit, no kind given", fitted(together(packshots[old_packshots], photos[old_photos])), unstated),
-        ("before any fit that saw a packshot", fitted(store[old_photos]), mixed),
-    ]:
-        right, statuses, _ = answers(matcher, references)
-        yield f"newcomers, {title}: new", right[is_new, 0]
-        yield f"newcomers, {title}: established", right[~is_new, 0]
+        answers = Answers(matcher, mixed, queries)
+        yield f"newcomers, {title}: new", answers.right, is_new
+        yield f"newcomers, {title}: established", answers.right, ~is_new
         if title == "refitted":
-            yield "newcomers, refitted: new ones rightly matched", (right[:, 0] & (statuses == "match"))[is_new]
-            yield "newcomers, refitted: match precision", right[statuses == "match", 0]
+            yield "newcomers, refitted: new ones rightly matched", answers.right & answers.matched, is_new
+            yield "newcomers, refitted: match precision", answers.right, answers.matched
 
-    for title, references in (("groups", store), ("no groups", replace(store, groups=np.arange(len(store))))):
-        matcher = fitted(references)
-        for precision in (PRECISION, 0.9):
-            right, statuses, _ = answers(matcher, references, precision)
-            yield f"all SKUs, {title}, {precision:.0%} asked: match precision", right[statuses == "match", 0]
-            yield f"all SKUs, {title}, {precision:.0%} asked: known matched", right[:, 0] & (statuses == "match")
 
-    for title, references in (("open set", store), ("open set of packshots", studio)):
-        known = references[~np.isin(references.skus, np.unique(references.skus)[::5])]
-        ours, asked = np.isin(queries.skus, known.skus), np.isin(queries.skus, references.skus)
-        right, statuses, confidences = answers(fitted(known, sample[: UNLABELLED * (references is studio)]), known)
-        matched, bins = statuses == "match", np.minimum(confidences * 10, 9).astype(int)[asked]
-        yield f"{title}: match precision", right[matched & asked, 0]
-        yield f"{title}: known matched", (right[:, 0] & matched)[ours]
-        yield f"{title}: known taken for unknown", (statuses == "unknown")[ours]
-        yield f"{title}: strangers matched", matched[asked & ~ours]
-        yield f"{title}: strangers unknown", (statuses == "unknown")[asked & ~ours]
-        gaps = np.bincount(bins, (confidences - right[:, 0])[asked]) / np.bincount(bins).clip(min=1)
-        yield f"{title}: calibration error", np.abs(gaps)[bins]
+def open_set(store: Pictures, studio: Pictures, queries: Pictures, heuristic: Heuristic, sample: Floats) -> Outcomes:
+    """Every fifth SKU is left out. The second look is built up part by part, with a calibration for each step."""
+    photos, packshots = (each[~np.isin(each.skus, np.unique(each.skus)[::5])] for each in (store, studio))
+    matcher, asked = fit(photos, heuristic), np.isin(queries.skus, store.skus)
+    steps = {"first look": Answers(first_look(matcher), photos, queries)}
+    for title, fields in (("with colours", ("grey", "chroma")), ("and the pattern", ("chroma",))):
+        partial = blanked(photos, fields)
+        steps[title] = Answers(fit(partial, heuristic), partial, blanked(queries, fields))
+    steps["and the tint"] = Answers(matcher, photos, queries)
+    yield from steps["and the tint"].open_set("open set", asked)
+    for title, answers in steps.items():
+        is_sure = answers.confidences > np.quantile(answers.confidences[asked & ~answers.known], 0.9)
+        yield f"second look, {title}: top-1", answers.right, answers.known
+        yield f"second look, {title}: matched at 10% of strangers", answers.right & is_sure, answers.known
+    answers = Answers(fit(packshots, heuristic, sample), packshots, queries)
+    yield from answers.open_set("open set of packshots", np.isin(queries.skus, studio.skus))
+
+
+def outcomes(photos: Pictures, packshots: Pictures, queries: Pictures, heuristic: Heuristic) -> Outcomes:
+    given = stated(photos, packshot=False), stated(packshots, packshot=True), queries, heuristic
+    sample = np.random.default_rng(0).permutation(photos.vectors)[:UNLABELLED]
+    yield from all_skus(*given, sample)
+    yield from newcomers(*given)
+    yield from open_set(*given, sample)
 
 
 def main() -> None:
@@ -120,17 +151,17 @@ def main() -> None:
     for folder in options.sets:
         reader = given.quantised(folder) if options.quantised else given
         photos, packshots = reader.read(folder, "train"), reader.read(folder, "packshots")
-        folds, pooled = assign_folds(stated(photos, packshot=False)), defaultdict[str, list[float]](list)
+        folds, pooled = assign_folds(stated(photos, packshot=False)), defaultdict[str, list[Floats]](list)
         splits = [(photos[folds != i], photos[folds == i]) for i in range(FOLDS)]
+        heuristic = heuristic_for(reader.bundle.origin.get("encoder"))
         for references, queries in splits if options.validation else [(photos, reader.read(folder, "test"))]:
-            for name, values in outcomes(
-                references, packshots, queries, heuristic_for(reader.bundle.origin.get("encoder"))
-            ):
-                pooled[name] += values.tolist()
-        for name, each in pooled.items():
-            table[name].append(f"{100 * np.mean(each):.1f}" if each else "none")
+            for name, values, counted in outcomes(references, packshots, queries, heuristic):
+                pooled[name].append(np.stack([queries.skus, values * counted, counted]))
+        for name, parts in pooled.items():
+            skus, values, counted = np.hstack(parts)
+            table[name].append(with_interval(*(np.bincount(skus.astype(int), each) for each in (values, counted))))
     for name, cells in [("%", [folder.name for folder in options.sets]), *table.items()]:
-        print(f"{name:62}{''.join(f'{cell:>10}' for cell in cells)}")
+        print(f"{name:62}{''.join(f'{cell:>20}' for cell in cells)}")
 
 
 if __name__ == "__main__":

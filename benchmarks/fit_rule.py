@@ -12,17 +12,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from photos import Photos, look_up
+from photos import Photos, Pictures, fit, look_up
+from scipy.optimize import minimize
 
 from skulens.matching.calibration.folds import FOLDS
-from skulens.matching.calibration.ranker_fit import fit_ranker
-from skulens.matching.confidence import Evidence, Heuristic, concatenate
-from skulens.matching.ranker import Ranker
-from skulens.matching.references import Flags, Ids, References
+from skulens.matching.confidence import Confidence, Evidence, Heuristic, MarginRule, concatenate
+from skulens.matching.matcher import Matcher
+from skulens.matching.references import Flags, Ids
 from skulens.matching.shortlist import RIVALS
 from skulens.recognition.fit import CENTRED_MATCHER
 from skulens.registry.builtin_models import BUILT_IN
 
+ANY_RULE = BUILT_IN["resnet18"].heuristic  # only the evidence is used, which no rule changes
 SMALL = 6  # the SKUs of a small catalogue
 
 
@@ -32,7 +33,7 @@ class Trial(NamedTuple):
     known: Flags  # whether the right SKU is in the catalogue
 
 
-def trial(references: References, photos: References, *, small: bool, centred: bool) -> Trial:
+def trial(references: Pictures, photos: Pictures, *, small: bool, centred: bool) -> Trial:
     """Each fold of photos is looked up among the rest, with a fifth of the SKUs left out as strangers.
 
     With `small`, the catalogues are a few SKUs drawn by chance, and half of the crops are strangers.
@@ -46,10 +47,8 @@ def trial(references: References, photos: References, *, small: bool, centred: b
         skus, inside = rng.permutation(np.unique(rest.skus)), SMALL if small else len(np.unique(rest.skus)) * 4 // 5
         for shown in np.array_split(skus, len(skus) // (2 * SMALL) if small else 1):
             catalogue, queries = rest[np.isin(rest.skus, shown[:inside])], photos[asked & np.isin(photos.skus, shown)]
-            ranker = fit_ranker(catalogue, unlabelled=photos.vectors[~asked]).ranker if centred else Ranker()
-            for sku, found in zip(
-                queries.skus, look_up(replace(CENTRED_MATCHER, ranker=ranker), catalogue, queries.vectors), strict=True
-            ):
+            matcher = fit(catalogue, ANY_RULE, photos.vectors[~asked]) if centred else Matcher.unfitted(ANY_RULE)
+            for sku, found in zip(queries.skus, look_up(matcher, catalogue, queries), strict=True):
                 evidence.append(found.evidence)
                 rivals = [rival.sku for rival in found.shortlist.rivals]
                 answers.append(rivals.index(sku) if sku in rivals else RIVALS)
@@ -57,12 +56,28 @@ def trial(references: References, photos: References, *, small: bool, centred: b
     return Trial(concatenate(*evidence), np.array(answers), np.array(known))
 
 
-def brier_score(rule: Heuristic, t: Trial) -> float:
+def brier_score(rule: Confidence, t: Trial) -> float:
     """Wrong labels sway this less than they would the likelihood."""
     return float(((rule.probabilities(t.evidence) - np.eye(RIVALS + 1)[t.answers]) ** 2).sum(axis=1).mean())
 
 
-def describe(rule: Heuristic, t: Trial) -> str:
+def fit_heuristic(trials: list[Trial]) -> Heuristic:
+    grid = (
+        Heuristic(inverse_temperature=sharpness, unknown_cosine=floor / 100)
+        for sharpness in range(2, 31)
+        for floor in range(10, 96, 2)
+    )
+    return min(grid, key=lambda rule: sum(brier_score(rule, each) for each in trials))
+
+
+def fit_margin_rule(trials: list[Trial]) -> MarginRule:
+    def rule(values: np.ndarray) -> MarginRule:
+        return MarginRule(**dict(zip(("margin_weight", "lead_weight", "intercept"), values.tolist(), strict=True)))
+
+    return rule(minimize(lambda values: sum(brier_score(rule(values), each) for each in trials), [1, 1, 2]).x.round(2))
+
+
+def describe(rule: Confidence, t: Trial) -> str:
     shares = rule.probabilities(t.evidence)
     matched, unknown = shares[:, 0] >= rule.threshold(0.95), shares[:, -1] > shares[:, 0]
 
@@ -91,12 +106,7 @@ def main() -> None:
             trials[f"{folder.name}, {kind}"] = trial(references, photos, small=False, centred=False)
             trials[f"{folder.name}, {kind}, {SMALL} SKUs"] = trial(references, photos, small=True, centred=False)
 
-    grid = (
-        Heuristic(inverse_temperature=sharpness, unknown_cosine=floor / 100)
-        for sharpness in range(2, 31)
-        for floor in range(10, 96, 2)
-    )
-    best = min(grid, key=lambda rule: sum(brier_score(rule, each) for each in trials.values()))
+    best = fit_margin_rule(list(trials.values())) if options.centred else fit_heuristic(list(trials.values()))
     for title, rule in (
         ("fitted", best),
         ("built in", CENTRED_MATCHER.confidence if options.centred else BUILT_IN[options.model].heuristic),

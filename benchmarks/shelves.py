@@ -1,24 +1,27 @@
 """How well a served installation finds and counts the products on photos of shelves.
 
     python benchmarks/shelves.py PHOTOS [--training FOLDER [--photos N] [--minutes M]] [--references FOLDER]
-                                 [--only detect train counts] [--data FOLDER] [--model NAME] [--limit N]
+                                 [--only detect train boxes counts] [--data FOLDER] [--model NAME] [--limit N]
 
 PHOTOS and the training folder are COCO or YOLO sets. The parts run in this order, each if it has its folder:
 
     detect   The built-in detector's AP50.
     train    The same, after training that detector on N photos for M minutes. The result becomes the active detector.
-    counts   With the active detector and the references as the catalogue: how many facings are right, how far the
+    boxes    With the references as the catalogue, and the true boxes given: how many are named rightly, and matched.
+    counts   The same with the active detector's boxes: how many facings are right, how far the
              counts are off, which SKUs are wrongly called missing, and the detector's share of a scan's time.
 
 The references are a folder that `skulens import` takes, with the SKU codes that PHOTOS has as its class names. A facing
 is right if its SKU is, and its box has an IoU of 0.5 with the true one. An item on a true box that names no SKU is not
 scored. The count error is how far each photo's count of each SKU is off, summed, as a share of the true facings.
+The 95% intervals come from resampling the photos.
 
 `--data` keeps the installation between runs, so that the references are embedded once, and `--only counts` then uses
 the detector that the last run left active. Give it a folder of its own, as the benchmark switches its detector.
 """
 
 import argparse
+import json
 import random
 import secrets
 import shutil
@@ -33,6 +36,8 @@ from typing import Any
 import httpx
 import numpy as np
 from installation import result, service
+from intervals import with_interval
+from numpy.typing import ArrayLike
 
 from skulens.annotations import AnnotatedPhoto, read_annotations, write_coco
 from skulens.cli.transfers import pack
@@ -43,7 +48,7 @@ from skulens.vision.boxes import as_boxes
 from skulens.vision.detector import BUILT_IN_ID, Detections
 from skulens_training.detection.metrics import match, score
 
-PARTS = ("detect", "train", "counts")
+PARTS = ("detect", "train", "boxes", "counts")
 ASSORTMENT = "benchmark"
 WAIT = {"Prefer": f"wait={limits.WAIT_SECONDS}"}
 
@@ -76,6 +81,11 @@ def upload(client: httpx.Client, route: str, folder: Path, **form: str) -> Any:
 def show(name: str, part: float, whole: float = 1, detail: str = "") -> None:
     """Print a figure as a percentage."""
     print(f"  {name:50}{f'{100 * part / whole:.1f}' if whole else 'none':>6}  {detail}".rstrip(), flush=True)
+
+
+def show_interval(name: str, parts: ArrayLike, wholes: ArrayLike) -> None:
+    """Print a share with its interval, given its two counts for each photo."""
+    print(f"  {name:52}{with_interval(parts, wholes)}", flush=True)
 
 
 def measure_detector(client: httpx.Client, photos: Sequence[AnnotatedPhoto]) -> None:
@@ -124,10 +134,10 @@ def stock(client: httpx.Client, references: Path | None) -> set[str]:
     return skus
 
 
-def scan(client: httpx.Client, photo: AnnotatedPhoto) -> Any:
-    """Return the finished scan of a photo, which is deleted again."""
+def scan(client: httpx.Client, photo: AnnotatedPhoto, **form: str) -> Any:
+    """Return the finished scan of a photo, which is deleted again so that it sways no calibration."""
     files = {"images": photo.path.read_bytes()}
-    found = answer(client.post("/v1/scans", data={"assortment": ASSORTMENT}, files=files, headers=WAIT))
+    found = answer(client.post("/v1/scans", data=form, files=files, headers=WAIT))
     while found["state"] in ("queued", "running"):
         found = answer(client.get(f"/v1/scans/{found['id']}", headers=WAIT))
     client.delete(f"/v1/scans/{found['id']}").raise_for_status()
@@ -156,19 +166,38 @@ def tally(found: Any, photo: AnnotatedPhoto, skus: set[str]) -> dict[str, float]
     } | found["seconds"]
 
 
+def measure_boxes(client: httpx.Client, photos: Sequence[AnnotatedPhoto], skus: set[str]) -> None:
+    """Scan each photo with its true boxes, and print the figures of those that name a SKU."""
+    rows = []
+    for photo in photos:
+        items = scan(client, photo, boxes=json.dumps(photo.boxes.astype(float).round(2).tolist()))["items"]
+        labels = (photo.labels[i] for i in match(as_boxes([item["box"] for item in items]), photo.boxes))
+        scored = [(item, label) for item, label in zip(items, labels, strict=True) if label]
+        known = np.array([label in skus for _, label in scored], bool)
+        right = np.array([item["matches"][0]["sku"] == label for item, label in scored], bool)
+        matched = np.array([item["status"] == "match" for item, _ in scored], bool)
+        rows.append([each.sum() for each in (known, right, matched, right & matched, ~known, matched & ~known)])
+    known, right, matched, rightly_matched, strangers, strangers_matched = np.array(rows).T
+    print(f"{known.sum():,} given boxes of the catalogue's SKUs, and {strangers.sum():,} of others")
+    show_interval("top-1", right, known)
+    show_interval("rightly matched", rightly_matched, known)
+    show_interval("match precision", rightly_matched, matched)
+    show_interval("others matched", strangers_matched, strangers)
+
+
 def measure_counts(client: httpx.Client, photos: Sequence[AnnotatedPhoto], skus: set[str]) -> None:
     """Scan each photo, and print the figures of all the scans together."""
-    if not any(skus.intersection(photo.labels) for photo in photos):
-        sys.exit("No class of the photos is a SKU of the catalogue, so there is nothing to count.")
-    sums = Counter[str]()
+    sums, rows = Counter[str](), []
     for photo in photos:
-        found = scan(client, photo)
-        sums.update(tally(found, photo, skus))
+        found = scan(client, photo, assortment=ASSORTMENT)
+        sums.update(counts := tally(found, photo, skus))
+        rows.append([counts[name] for name in ("right", "said", "true", "off")])
     print(f"{sums['true']:,} facings of a catalogue of {len(skus):,} SKUs, by {found['detector']} and {found['model']}")
-    show("precision", sums["right"], sums["said"])
-    show("recall", sums["right"], sums["true"])
-    show("F1", 2 * sums["right"], sums["said"] + sums["true"])
-    show("count error", sums["off"], sums["true"])
+    right, said, true, off = np.array(rows).T
+    show_interval("precision", right, said)
+    show_interval("recall", right, true)
+    show_interval("F1", 2 * right, said + true)
+    show_interval("count error", off, true)
     for state, name in (("present", "on the shelf, wrongly"), ("absent", "not on the shelf, rightly")):
         missing = sums[f"{state} and missing"]
         show(f"SKUs {name} called missing", missing, sums[state], f"{missing:,} of {sums[state]:,}")
@@ -189,7 +218,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="where the installation is kept between runs")
     parser.add_argument("--model", default=DEFAULT, help="the encoder of a new installation")
     options = parser.parse_args()
-    has_folder = (True, options.training, options.references)
+    has_folder = (True, options.training, options.references, options.references)
     parts = options.only or [part for part, given in zip(PARTS, has_folder, strict=True) if given]
     if "train" in parts and not options.training:
         parser.error("the part train needs --training")
@@ -209,8 +238,13 @@ def main() -> None:
             model = train(client, training, options.minutes)
             print(f"{model}, after {len(training):,} photos and {options.minutes:g} minutes")
             measure_detector(client, photos)
+        skus = stock(client, options.references) if "boxes" in parts or "counts" in parts else set()
+        if skus and not any(skus.intersection(photo.labels) for photo in photos):
+            sys.exit("No class of the photos is a SKU of the catalogue, so there is nothing to count.")
+        if "boxes" in parts:
+            measure_boxes(client, photos, skus)
         if "counts" in parts:
-            measure_counts(client, photos, stock(client, options.references))
+            measure_counts(client, photos, skus)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,8 @@ class Synthetic:
                 for i, vector in zip(ids.tolist(), vectors.astype("<f4"), strict=True)
             ]
             with db.write() as session:
-                lock_catalogue(session).version = 1
+                catalogue = lock_catalogue(session)
+                catalogue.version = catalogue.matching_version = 1
                 read_choices(session).automatic = False
                 session.execute(insert(SkuRow), [{"id": n, "code": str(n), **fixed} for n in numbers.tolist()])
                 session.execute(insert(ChangeRow), [{"sku_id": n, "version": 1} for n in numbers.tolist()])

@@ -5,11 +5,12 @@ from typing import Any
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from skulens.calibration.schemas import CatalogueHealth, Confused, Mislabelled, Named, Needy
+from skulens.calibration.schemas import CatalogueHealth, Confused, Mislabelled, Named, Needy, NextPhoto
 from skulens.calibration.service import fit_status, matcher_of
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.tables import REFERENCE_IDS, ReferenceRow, SkuRow
 from skulens.core.database import Database, count_rows
+from skulens.outcomes.service import read_weeks
 from skulens.registry.active import active_id
 
 _MAX_LISTED = 1_000  # of the SKUs that have no picture
@@ -28,12 +29,14 @@ def get_health(db: Database) -> CatalogueHealth:
         needy = _needy(session, findings.get("needy", []))
         unlisted = findings.get("needy_count", 0) - len(findings.get("needy", []))
         return CatalogueHealth(
-            **fit_status(session, model, matcher_of(session, model).confidence),
+            **fit_status(session, model, matcher_of(session, model).usual_confidence),
             **{name: findings.get(name, default) for name, default in _FIGURES.items()},
             need_photos=_without_pictures(session) + needy,
             need_photos_count=count_rows(session, _WITHOUT_PICTURES) + len(needy) + unlisted,
+            next_photos=_next_photos(session, findings.get("next_photos", [])),
             confused=_confused(session, findings.get("confused", [])),
             mislabelled=_mislabelled(session, findings.get("mislabelled", [])),
+            weeks=read_weeks(session),
         )
 
 
@@ -45,6 +48,11 @@ def _without_pictures(session: Session) -> list[Needy]:
 def _needy(session: Session, findings: list[dict[str, Any]]) -> list[Needy]:
     names = _names(session, {each["sku"] for each in findings})
     return [Needy(**each | dict(names[each["sku"]])) for each in findings if each["sku"] in names]
+
+
+def _next_photos(session: Session, findings: list[dict[str, Any]]) -> list[NextPhoto]:
+    names = _names(session, {each["sku"] for each in findings})
+    return [NextPhoto(**each | dict(names[each["sku"]])) for each in findings if each["sku"] in names]
 
 
 def _confused(session: Session, pairs: list[dict[str, Any]]) -> list[Confused]:

@@ -1,10 +1,13 @@
 """The routes for the calibration and the catalogue's health."""
 
+from typing import Annotated
+
 from skulens.calibration import health, service
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, CatalogueHealth
+from skulens.outcomes.service import LookupCounter
 from skulens.web.callers import Role
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db
+from skulens.web.state import Db, app_state
 
 router = guarded_router(Role.OPERATOR, tag="calibration")
 
@@ -22,6 +25,7 @@ def update_calibration(body: CalibrationUpdate, db: Db) -> Calibration:
 
 
 @router.get("/catalogue/health")
-def get_catalogue_health(db: Db) -> CatalogueHealth:
-    """Get the expected accuracy, SKUs that need photos, confused pairs, and references that look mislabelled."""
+def get_catalogue_health(db: Db, counter: Annotated[LookupCounter, app_state("lookup_counter")]) -> CatalogueHealth:
+    """Get the expected accuracy, SKUs that need photos, confused pairs, suspect references and figures by week."""
+    counter.flush()
     return health.get_health(db)

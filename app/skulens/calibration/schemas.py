@@ -1,12 +1,14 @@
 """The requests and responses of the calibration and the catalogue's health."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import BaseModel, Field, StrictBool, StrictFloat
 
 from skulens.datasets.schemas import DatasetName
+from skulens.matching.calibration.stranger_share import MAX_SHARE, MIN_SHARE
 from skulens.matching.matcher import Level
+from skulens.outcomes.schemas import Week
 from skulens.web.schemas import Body, RowSchema, omittable
 
 
@@ -16,6 +18,9 @@ class CalibrationUpdate(Body):
     precision: float = Field(None, ge=0.5, le=0.999, description="The share of matches that must be right.")  # type: ignore[assignment]
     automatic: StrictBool = omittable("Whether to refit as the catalogue changes.")
     store_photos: DatasetName | None = omittable("A dataset of store photos, for a catalogue of packshots.")
+    stranger_share: Annotated[StrictFloat, Field(ge=MIN_SHARE, le=MAX_SHARE)] | None = omittable(
+        "The share of crops that show no registered product, from the next fit on. Null has it estimated."
+    )
 
 
 class Coverage(BaseModel):
@@ -45,6 +50,10 @@ class Calibration(_FitStatus):
     threshold: float = Field(description="The least confidence of a match.")
     automatic: bool
     store_photos: str | None
+    stranger_share: float | None = Field(description="As it was set. Null leaves it to be estimated.")
+    fitted_stranger_share: float | None = Field(description="The share that the fit's precision holds for.")
+    label_noise: float | None = Field(description="The share of references that the fit took to be mislabelled.")
+    second_look: bool = Field(description="Whether the best SKUs are also compared by their pixels.")
     coverage: list[Coverage] = Field(description="For `precision` and some others. Empty unless the level is `fitted`.")
 
 
@@ -63,6 +72,13 @@ class Needy(Named):
     found: float | None = Field(description="The share of its held-out photos that found it.")
 
 
+class NextPhoto(Named):
+    """A SKU of which one more store photo should gain many matches."""
+
+    store_photos: int
+    matched: float | None = Field(description="The share of its held-out photos that were rightly matched.")
+
+
 class Confused(BaseModel):
     """Two SKUs that get taken for each other."""
 
@@ -79,7 +95,7 @@ class Mislabelled(Named):
 
 
 class CatalogueHealth(_FitStatus):
-    """What the last fit found out about the catalogue."""
+    """What the last fit found out about the catalogue, and how the service did each week."""
 
     top1: float | None = Field(description="How often the first SKU is right, for SKUs that have store photos.")
     top5: float | None
@@ -88,5 +104,7 @@ class CatalogueHealth(_FitStatus):
     store_photos: int
     need_photos: list[Needy]
     need_photos_count: int
+    next_photos: list[NextPhoto] = Field(description="The most useful first.")
     confused: list[Confused]
     mislabelled: list[Mislabelled]
+    weeks: list[Week] = Field(description="How the service really did, the newest first.")

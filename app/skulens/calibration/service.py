@@ -6,12 +6,12 @@ from sqlalchemy.orm import Session
 
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, Coverage
 from skulens.calibration.tables import CalibrationRow, CalibrationSettingsRow
-from skulens.catalogue.state import last_change, lock_catalogue
+from skulens.catalogue.state import last_matching_change, lock_catalogue
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import find_dataset, summary_of
-from skulens.matching.confidence import Calibrated, Heuristic
+from skulens.matching.confidence import Calibrated, Confidence
 from skulens.matching.matcher import MIN_HELD_OUT, MIN_SKUS, Level, Matcher
 from skulens.matching.metric import MIN_STORE_PHOTOS
 from skulens.registry.active import active_id
@@ -53,12 +53,22 @@ def get_calibration(db: Database) -> Calibration:
     """Return the active model's fit, the operator's choices, and the coverage at several precisions."""
     with db.read() as session:
         choices, model = read_choices(session), active_id(session)
-        confidence = matcher_of(session, model).confidence
+        matcher = matcher_of(session, model)
+        confidence = matcher.usual_confidence
         threshold = round(confidence.threshold(choices.precision), 4)
         precisions = sorted({*_PRECISIONS, choices.precision})
         coverage = [_coverage(confidence, each) for each in precisions] if isinstance(confidence, Calibrated) else []
         status = fit_status(session, model, confidence)
-        return Calibration.from_row(choices, **status, threshold=threshold, coverage=coverage)
+        fitted = confidence if isinstance(confidence, Calibrated) else None
+        return Calibration.from_row(
+            choices,
+            **status,
+            threshold=threshold,
+            coverage=coverage,
+            second_look=matcher.reranker is not None,
+            fitted_stranger_share=fitted and fitted.stranger_share,
+            label_noise=fitted and round(fitted.label_noise, 4),
+        )
 
 
 def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
@@ -77,7 +87,7 @@ def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
     return get_calibration(db)
 
 
-def fit_status(session: Session, model: str, confidence: Calibrated | Heuristic) -> dict[str, Any]:
+def fit_status(session: Session, model: str, confidence: Confidence) -> dict[str, Any]:
     """Return the fields that `Calibration` and `CatalogueHealth` share, given the model's current confidence."""
     row = session.get(CalibrationRow, model)
     level = Level(row.level) if row else Level.DEFAULTS
@@ -109,11 +119,12 @@ def _warning(confidence: Calibrated, precision: float) -> str | None:
 
 
 def is_up_to_date(session: Session, model: str) -> bool:
-    """Return whether a model's fit has seen the catalogue's last change and the chosen store photos."""
+    """Return whether a model's fit has seen the catalogue's last change and the operator's choices."""
     row = session.get(CalibrationRow, model)
     if row is None:
-        return not last_change(session)
-    return row.version == last_change(session) and sample_holds(session, row)
+        return not last_matching_change(session)
+    has_share = row.stranger_share == read_choices(session).stranger_share
+    return row.version == last_matching_change(session) and has_share and sample_holds(session, row)
 
 
 def sample_holds(session: Session, row: CalibrationRow) -> bool:

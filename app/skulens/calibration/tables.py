@@ -20,6 +20,7 @@ class CalibrationSettingsRow(Table):
     precision: Mapped[float]
     automatic: Mapped[bool]
     store_photos: Mapped[str | None]  # a dataset's name
+    stranger_share: Mapped[float | None]  # None leaves it to be estimated
     fits: Mapped[int]  # how often the active encoder got a new fit, by which API processes learn of one
 
 
@@ -36,6 +37,8 @@ class CalibrationRow(Table):
     sample: Mapped[bytes] = mapped_column(deferred=True)  # embeddings of unlabelled store photos, for the next fit too
     sample_size: Mapped[int]
     sample_of: Mapped[str | None]  # the dataset's file; or none, for the review queue
+    stranger_share: Mapped[float | None]  # the operator's choice at the time
+    last_item: Mapped[int | None]  # the newest item of a scan at the time. None for a fit of format 1
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

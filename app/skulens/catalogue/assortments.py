@@ -127,6 +127,13 @@ def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
     return set(found.values())
 
 
+def sample_assortments(session: Session, count: int = 50) -> list[Ids]:
+    """Return the SKU ids of each of the newest assortments."""
+    newest = session.scalars(select(AssortmentRow.id).order_by(AssortmentRow.id.desc()).limit(count)).all()
+    members = (select(MemberRow.sku_id).where(MemberRow.assortment_id == each) for each in newest)
+    return [np.array(session.scalars(query).all(), np.int64) for query in members]
+
+
 def chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
     """Split values into chunks, as a statement takes only so many parameters."""
     return (values[start : start + size] for start in range(0, len(values), size))

@@ -11,11 +11,12 @@ from sqlalchemy.orm import Session
 from skulens.catalogue import skus
 from skulens.catalogue.schemas import AddedReference, AddedReferences, Kind, ReferenceUpdate, SkuReplace
 from skulens.catalogue.state import Edit, StaleBasis, editing, read_basis
-from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, AppearanceRow, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.problems import Conflict, Invalid
 from skulens.core.text import printable
+from skulens.matching.second_look.appearance import describe
 from skulens.storage import FileStore, content_hash, picture_name
 from skulens.vision import Encoder, ImageError, read_crop
 from skulens.vision.crops import Crop, looks_like_packshot, save_boxes
@@ -26,11 +27,12 @@ OnStored = Callable[[Edit, int, ReferenceRow, bool], None]
 
 
 class Embedding(NamedTuple):
-    """A picture's embedding as it is stored, and whether the picture looks like a packshot."""
+    """A picture's embedding as it is stored, whether the picture looks like a packshot, and its appearance."""
 
     model: str
     vector: bytes
     studio: bool
+    appearance: bytes | None  # None for a stored picture that has none yet
 
 
 class NewReference(NamedTuple):
@@ -102,6 +104,8 @@ def put_reference(edit: Edit, sku: SkuRow, new: NewReference, embedding: Embeddi
     if existing is None:
         edit.session.flush()
         edit.session.add(EmbeddingRow(reference_id=row.id, model=embedding.model, vector=embedding.vector))
+        if embedding.appearance:
+            edit.session.add(AppearanceRow(reference_id=row.id, record=embedding.appearance))
     return row, existing is None
 
 
@@ -178,16 +182,17 @@ def check_room(session: Session, sku: SkuRow, hashes: Collection[str]) -> None:
 
 def stored_embeddings(session: Session, model: str, hashes: Collection[str]) -> dict[str, Embedding]:
     """Return the embeddings that any SKU has of these files, by hash. They make a repeated import quick."""
-    query = select(ReferenceRow.sha256, EmbeddingRow.vector, ReferenceRow.studio).join(EmbeddingRow)
+    query = select(ReferenceRow.sha256, EmbeddingRow.vector, ReferenceRow.studio, AppearanceRow.record)
+    query = query.select_from(ReferenceRow).join(EmbeddingRow).outerjoin(AppearanceRow)
     rows = session.execute(query.where(EmbeddingRow.model == model, ReferenceRow.sha256.in_(list(hashes))))
-    return {sha256: Embedding(model, vector, studio) for sha256, vector, studio in rows}
+    return {sha256: Embedding(model, vector, studio, record) for sha256, vector, studio, record in rows}
 
 
 def embeddings_of(model: str, encoder: Encoder, crops: Mapping[str, Crop]) -> dict[str, Embedding]:
     """Embed crops, and return their embeddings under the same keys."""
     vectors = encoder.embed(crops.values()).astype(VECTOR_TYPE)
     return {
-        sha256: Embedding(model, vector.tobytes(), looks_like_packshot(crop))
+        sha256: Embedding(model, vector.tobytes(), looks_like_packshot(crop), describe(crop))
         for (sha256, crop), vector in zip(crops.items(), vectors, strict=True)
     }
 

@@ -4,6 +4,7 @@ from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.assortments import require_assortment
+from skulens.catalogue.barcodes import canonical, is_gtin
 from skulens.catalogue.schemas import Kind, Reference, Sku, SkuQuery, SkuReplace, SkuSummary, SkuUpdate
 from skulens.catalogue.search import search_condition, searchable
 from skulens.catalogue.state import Edit, editing
@@ -71,6 +72,18 @@ def find_sku(session: Session, code: str) -> SkuRow | None:
     return session.scalar(select(SkuRow).where(SkuRow.code == code))
 
 
+def find_by_barcode(db: Database, gtin: str, sku_id: int) -> tuple[list[int], bool]:
+    """Return the ids of the active SKUs with this GTIN-14 as a barcode or as their code.
+
+    Also return whether the SKU `sku_id` lists any GTIN as a barcode.
+    """
+    with db.read() as session:
+        rows = session.scalars(select(SkuRow).where(SkuRow.active, search_condition(session, gtin)))
+        owners = [row.id for row in rows if gtin in map(canonical, [row.code, *row.barcodes])]
+        listed = session.scalar(select(SkuRow.barcodes).where(SkuRow.id == sku_id)) or []
+    return owners, any(map(is_gtin, listed))
+
+
 def require_sku(session: Session, code: str, *, remedy: str = "Codes are exact, in letter case and zeros.") -> SkuRow:
     """Return a SKU's row, or raise `NotFound` with `remedy` in its message."""
     if row := find_sku(session, code):
@@ -105,10 +118,11 @@ def set_fields(row: SkuRow, **fields: object) -> None:
 
 
 def _save(edit: Edit, row: SkuRow, **fields: object) -> SkuRow:
+    was_active = row.active
     set_fields(row, **fields)
     edit.session.add(row)
     edit.session.flush()
-    edit.changed(row)
+    edit.changed(row, only_text=row.active == was_active)
     return row
 
 

@@ -35,9 +35,14 @@ class Edit:
     session: Session
     version: int
 
-    def changed(self, *skus: SkuRow) -> None:
-        """Have every process read these SKUs and their references again before its next lookup."""
+    def changed(self, *skus: SkuRow, only_text: bool = False) -> None:
+        """Have every process read these SKUs and their references again before its next lookup.
+
+        A change that is `only_text`, to codes, names, barcodes or labels, calls for no new calibration.
+        """
         if ids := {sku.id for sku in skus}:
+            if not only_text:
+                lock_catalogue(self.session).matching_version = self.version
             self.session.execute(delete(ChangeRow).where(ChangeRow.sku_id.in_(ids)))
             self.session.execute(insert(ChangeRow), [{"sku_id": each, "version": self.version} for each in ids])
 
@@ -79,6 +84,11 @@ def lock_catalogue(session: Session) -> CatalogueRow:
 def last_change(session: Session) -> int:
     """Return the version at which a SKU or a reference last changed."""
     return session.scalar(select(func.max(ChangeRow.version))) or 0
+
+
+def last_matching_change(session: Session) -> int:
+    """Return the version of the last change that a calibration would notice."""
+    return session.execute(select(CatalogueRow.matching_version)).scalar_one()
 
 
 def open_catalogue(db: Database, *, wanted: str | None, default: str) -> str:

@@ -20,6 +20,7 @@ class CatalogueRow(Table):
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     version: Mapped[int]  # goes up by one in each write's own transaction
+    matching_version: Mapped[int] = mapped_column(server_default="0")  # of the last write that a fit would notice
     sweeps: Mapped[int] = mapped_column(server_default="0")  # how often pictures that nothing named were cleared
 
 
@@ -80,6 +81,15 @@ class EmbeddingRow(Table):
 VECTOR_TYPE = "<f4"
 
 
+class AppearanceRow(Table):
+    """What the second look keeps of a reference. A calibration makes any that is missing."""
+
+    __tablename__ = "appearances"
+
+    reference_id: Mapped[int] = mapped_column(ForeignKey(ReferenceRow.id, ondelete="CASCADE"), primary_key=True)
+    record: Mapped[bytes]  # as `skulens.matching.second_look.appearance` describes it
+
+
 @event.listens_for(ModelRow, "before_delete")
 def _delete_embeddings(_mapper: object, connection: Connection, model: ModelRow) -> None:
     """Delete a model's embeddings with it. A foreign key would do, but adding one makes SQLite copy every embedding."""
@@ -108,7 +118,7 @@ class MemberRow(Table):
 
 
 SUBJECT = Subject(
-    tables=[CatalogueRow, ChangeRow, SkuRow, ReferenceRow, EmbeddingRow, AssortmentRow, MemberRow],
+    tables=[CatalogueRow, ChangeRow, SkuRow, ReferenceRow, EmbeddingRow, AppearanceRow, AssortmentRow, MemberRow],
     files=[pictures(ReferenceRow.sha256, ReferenceRow.id, REFERENCE_IDS.show)],
     user_data={"SKUs": select(SkuRow.id), "assortments": select(AssortmentRow.id)},
 )

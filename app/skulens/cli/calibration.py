@@ -27,12 +27,20 @@ def calibration(
         str | None,
         typer.Option(metavar="DATASET", help="Unlabelled photos, for a catalogue of packshots; '' for none."),
     ] = None,
+    strangers: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=90, metavar="PERCENT", help="How many crops show no registered product; 0 estimates it."
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what each precision costs in coverage, and choose one."""
     body = without_none(precision=precision and round(precision / 100, 5), automatic=automatic)
     if store_photos is not None:
         body["store_photos"] = store_photos or None
+    if strangers is not None:
+        body["stranger_share"] = round(strangers / 100, 5) or None
     found = client.call("PATCH", "/v1/calibration", json=body)
     if as_json:
         print_json(found)
@@ -40,6 +48,7 @@ def calibration(
     _print_fit_state(found)
     say(f"For a precision of {found['precision']:.1%}, a match takes a confidence of {found['threshold']:.1%}.")
     if found["coverage"]:
+        say(f"That holds if {found['fitted_stranger_share']:.0%} of crops show products that are not registered.")
         columns = ("precision", "threshold", "known_matched", "strangers_matched")
         rows = ([f"{row[name]:.1%}" for name in columns] for row in found["coverage"])
         print_table(("Precision", "Least confidence", "Your products matched", "Others matched"), rows)
@@ -61,13 +70,27 @@ def health(client: Client, as_json: AsJson = False) -> None:
     if found["trials"]:
         shares = f"the first SKU is right for {found['top1']:.1%}, and one of the first five for {found['top5']:.1%}"
         say(f"Of {found['trials']:,} held-out photos, {shares}.")
-    rows: list[Any] = [(_name(sku), _REASONS[sku["reason"]]) for sku in found["need_photos"]]
+    rows: list[Any] = [_week_row(week) for week in found["weeks"]]
+    _print_findings("By week.", ("From", "Answers", "Matched", "Unknown", "First answer right", "Matches right"), rows)
+    rows = [(_name(sku), sku["store_photos"], _share(sku["matched"])) for sku in found["next_photos"]]
+    _print_findings("Photograph these next, for the most matches.", ("SKU", "Store photos", "Matched now"), rows)
+    rows = [(_name(sku), _REASONS[sku["reason"]]) for sku in found["need_photos"]]
     _print_findings(f"More photos would help {counted(found['need_photos_count'], 'SKU')}.", ("SKU", "Why"), rows)
     rows = [(*map(_name, pair["skus"]), pair["count"]) for pair in found["confused"]]
     _print_findings(f"Confused: {counted(len(rows), 'pair')}.", ("SKU", "And", "Times"), rows)
     rows = [(r["reference"], _name(r), _name(r["looks_like"]), f"{r['confidence']:.0%}") for r in found["mislabelled"]]
     title = f"Perhaps mislabelled: {counted(len(rows), 'reference')}."
     _print_findings(title, ("Reference", "Is under", "Looks like", "Sure"), rows)
+
+
+def _week_row(week: Json) -> tuple[Any, ...]:
+    checked = (("top1", "checked"), ("match_precision", "checked_matches"))
+    right = (f"{_share(week[share])} of {week[count]:,} checked" if week[count] else "" for share, count in checked)
+    return week["start"], f"{week['answers']:,}", _share(week["matched"]), _share(week["unknown"]), *right
+
+
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{value:.0%}"
 
 
 def _print_fit_state(found: Json) -> None:

@@ -71,7 +71,9 @@ def evaluate(
     client: Client,
     dataset: Dataset,
     model: Annotated[str | None, typer.Option(metavar="ID", show_default="the active one")] = None,
-    protocol: Annotated[str, typer.Option(help=f"One of {', '.join(PROTOCOLS)}.")] = "lookup",
+    protocol: Annotated[
+        str, typer.Option(help=f"One of {', '.join(PROTOCOLS)}, or live: against the catalogue.")
+    ] = "lookup",
     compare: Compare = False,
     **settings: Any,
 ) -> Json:

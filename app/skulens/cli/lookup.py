@@ -155,7 +155,9 @@ def _table_rows(result: Json, k: int | None) -> Iterator[tuple[str, ...]]:
     status = result["status"]
     matches = result["matches"][: k or {"match": 1, "ambiguous": _AMBIGUOUS_MATCHES_SHOWN}.get(status, 0)]
     if not matches:
-        yield crop, status, "", result["error"]["detail"] if status == "error" else "", "", ""
+        yield crop, status, "", (result.get("error") or result.get("reason") or {}).get("detail", ""), "", ""
     for match in matches:
         yield crop, status, match["sku"], match["name"], f"{match['confidence']:.0%}", f"{match['score']:.3f}"
         crop = status = ""
+    if matches and result.get("reason"):
+        yield "", "", "", result["reason"]["detail"], "", ""

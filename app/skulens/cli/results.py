@@ -30,6 +30,8 @@ def show_result(job: Json) -> None:
         _show_recommendations(result)
     elif kind == "train_detector":
         _show_detector(result)
+    elif kind == "evaluate" and "live" in result["protocols"]:
+        _show_live(result)
     elif kind in ("train", "sweep", "evaluate"):
         _show_metrics(result)
         say(f"For the report, run `skulens jobs report {job['id']}`.")
@@ -131,6 +133,20 @@ def _show_metrics(result: Json) -> None:
             say(f"{label(run['varied'])}: {run['error']}")
     if result["comparison"]:
         say(comparison_line(result["model"], result["comparison"]))
+    say(*result["warnings"])
+
+
+def _show_live(result: Json) -> None:
+    metrics, queries = result["metrics"], result["queries"]
+    figures = [
+        ("First answer right", "top1", queries["used"]),
+        ("Among the first five", "top5", queries["used"]),
+        ("Your products rightly matched", "known_matched", queries["used"]),
+        ("Matches right", "match_precision", queries["matches"]),
+        ("Other products matched", "strangers_matched", queries["strangers"]),
+    ]
+    say(f"Against the catalogue, with {result['model']} and a precision of {result['precision']:.1%}:")
+    print_table(("", "Share", "Of"), ((title, f"{metrics[name]:.1%}", of) for title, name, of in figures if of))
     say(*result["warnings"])
 
 

@@ -63,4 +63,5 @@ QUEUED_JOBS = 1_000  # in each queue
 EPOCHS = 10_000
 PROCESSES = 16
 IMPROVE_MINUTES = 7 * 24 * 60
+LIVE_CROPS = 20_000  # that one evaluation looks up in the catalogue
 LOG_LINES = 10_000  # of a job; older ones are dropped

@@ -18,7 +18,7 @@ from skulens.core.text import ShortLine
 from skulens.datasets.built_in import LINES, pictures_in_snapshot, take_snapshot
 from skulens.datasets.schemas import CATALOGUE, DatasetName, DatasetSummary
 from skulens.datasets.service import is_built_in, require_dataset, summary_of
-from skulens.experiments.schemas import Protocol, SweptValues, settings_model
+from skulens.experiments.schemas import LIVE, ServiceProtocol, SweptValues, settings_model
 from skulens.experiments.weights import is_weights_id, require_weights
 from skulens.jobs.kinds import JobFiles, JobKind, JobRequest
 from skulens.jobs.schemas import Output, Queue
@@ -29,6 +29,7 @@ from skulens.recipes.jobs import EVALUATING, TRAINING
 from skulens.recipes.rules import check_enough, merge_settings
 from skulens.recipes.settings import FIELDS, PROTOCOLS, Settings, require_one_of, validate_settings
 from skulens.recipes.sweeps import expand_grid
+from skulens.registry.active import active_id
 from skulens.registry.builtin_models import BUILT_IN, DEFAULT
 from skulens.registry.schemas import ModelId
 from skulens.registry.service import check_room, require_model
@@ -143,12 +144,20 @@ class Sweep(Train):
 class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  # type: ignore[misc]
     """A job that scores a model on a dataset."""
 
-    model: ModelId
-    protocol: Protocol = "retrieval"
+    model: ModelId | None = Field(None, description="Only the protocol `live` does without, and uses the active one.")
+    protocol: ServiceProtocol = "retrieval"
     compare: StrictBool = Field(False, description="Score the active model on the same queries.")
 
     def resolve(self, given: dict[str, Any]) -> list[Settings]:
-        require_one_of("protocol", self.protocol, PROTOCOLS)
+        require_one_of("protocol", self.protocol, (*PROTOCOLS, LIVE))
+        if self.protocol == LIVE:
+            if given or self.compare:
+                raise invalid_setting(
+                    f"The protocol live scores the service as it is, so leave out {min(given or ['compare'])}."
+                )
+            return []
+        if self.model is None:
+            raise Invalid("invalid_request", "model: name the model to score, such as resnet18.")
         given |= validate_settings({"protocols": self.protocol, "weights": self.model, "epochs": 0})
         if self.model in ("pretrained", "random") or is_weights_id(self.model):
             raise invalid_setting(f"model is the id of a model, such as resnet18, and cannot be {self.model!r}.")
@@ -156,7 +165,13 @@ class Evaluate(settings_model("EvaluationSettings", EVALUATING, _Experiment)):  
 
     def check_inputs(self, session: Session) -> None:
         self.require_models(session, trainable=self.protocol == "fine-tune")
-        _require_queries(summary_of(session, self.dataset))
+        dataset = summary_of(session, self.dataset)
+        if self.protocol != LIVE:
+            _require_queries(dataset)
+        elif self.model not in (None, active_id(session)):
+            raise Invalid("invalid_setting", f"The protocol live scores the active model, which {self.model} is not.")
+        elif self.dataset == CATALOGUE or not dataset.skus:
+            raise Invalid("no_queries", "The protocol live needs labelled pictures that are not in the catalogue.")
 
 
 class Improve(_OnDatasets):

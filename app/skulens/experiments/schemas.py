@@ -13,6 +13,8 @@ from skulens.recipes.sweeps import MAX_RUNS
 from skulens.web.schemas import Body
 
 Protocol = Annotated[str, Field(max_length=20, json_schema_extra={"enum": list(PROTOCOLS)})]
+LIVE = "live"  # the protocol that scores against the catalogue, which only the service has
+ServiceProtocol = Annotated[str, Field(max_length=20, json_schema_extra={"enum": [*PROTOCOLS, LIVE]})]
 
 _TYPES: dict[type, Any] = {
     bool: StrictBool,

@@ -33,7 +33,7 @@ class Merge:
 
     def apply(self, edit: Edit) -> dict[str, SkuRow]:
         """Write the changes, and return every SKU of the batch by its code."""
-        new = []
+        new, was_active = [], {code: row.active for code, row in self.rows.items()}
         for code, fields in self.changes.items():
             if code in self.rows:
                 set_fields(self.rows[code], **fields)
@@ -44,7 +44,8 @@ class Merge:
             edit.session.execute(insert(SkuRow), new)  # far quicker than adding each to the session
         edit.session.flush()
         changed = _load_skus(edit.session, self.changes)
-        edit.changed(*changed.values())
+        only_text = all(row.active == was_active.get(code) for code, row in changed.items())
+        edit.changed(*changed.values(), only_text=only_text)
         return self.rows | changed
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, Strict, StrictInt, TypeAdapter, Validatio
 
 from skulens.core import limits
 from skulens.core.problems import Invalid, TooLarge
-from skulens.vision.crops import Crop, read_boxes, read_crop
+from skulens.vision.cutouts import Cutout, read_cutout, read_cutouts
 from skulens.vision.decoder import ImageError
 from skulens.web.uploads import Upload
 
@@ -23,18 +23,18 @@ Boxes = list[list[int | float] | None]  # None stands for a box that is not four
 
 
 class InputCrop(NamedTuple):
-    """One input of a lookup: its image, its box if it has one, and its crop or the reason that there is none."""
+    """One input of a lookup: its image, its box if it has one, and its cutout or the reason that there is none."""
 
     image: Upload
     box: list[int | float] | None
-    crop: Crop | ImageError
+    cutout: Cutout | ImageError
 
 
 def crops_from_images(images: Sequence[Upload], size: int) -> Iterator[InputCrop]:
     """Yield a crop of side `size` for each image, decoding it only when it is asked for."""
     for image in images:
         try:
-            yield InputCrop(image, None, read_crop(image.file, size))
+            yield InputCrop(image, None, read_cutout(image.file, size))
         except ImageError as error:
             # A new error: the caught one's traceback would keep the half-read picture in memory.
             yield InputCrop(image, None, ImageError(error.code, str(error)))
@@ -43,7 +43,7 @@ def crops_from_images(images: Sequence[Upload], size: int) -> Iterator[InputCrop
 def crops_from_boxes(image: Upload, boxes: Boxes, size: int) -> Iterator[InputCrop]:
     """Return a crop of side `size` for each box. Raise `Invalid` if the image itself is unusable."""
     try:
-        crops = iter(read_boxes(image.file, [box for box in boxes if box], size))
+        crops = iter(read_cutouts(image.file, [box for box in boxes if box], size))
     except ImageError as error:
         raise Invalid(error.code, f"{image.filename}: {error}") from error
     malformed = ImageError("invalid_box", f"A box is a list of four numbers. {_FORMAT}")

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from skulens.core import limits
 from skulens.core.text import Code
-from skulens.matching.matcher import Status
+from skulens.matching.matcher import Reason, Status
 from skulens.web.errors import Cause
 from skulens.web.schemas import Body, optional_input
 
@@ -29,6 +29,14 @@ class Match(BaseModel):
     reference: str = Field(description="The id of the SKU's closest picture.")
 
 
+class Doubt(BaseModel):
+    """Why an answer is not a match."""
+
+    code: Reason
+    detail: str
+    skus: list[str] = Field(description="The SKUs that `detail` names: two for `lookalikes`.")
+
+
 class Result(BaseModel):
     """The outcome for one crop."""
 
@@ -36,6 +44,7 @@ class Result(BaseModel):
     box: list[int | float] | None = Field(description="As it was sent.")
     status: Status
     matches: list[Match] = Field(description="Different SKUs, best first, whatever the status.")
+    reason: Doubt | None = Field(None, description="Given if the status is `ambiguous` or `unknown`.")
     error: Cause | None = Field(None, exclude_if=lambda error: error is None)
     review: str | None = Field(
         None, exclude_if=lambda review: review is None, description="Its id, if it is kept for review."

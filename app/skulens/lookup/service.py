@@ -10,11 +10,13 @@ from skulens.catalogue.tables import REFERENCE_IDS
 from skulens.core.database import Database
 from skulens.core.problems import Invalid
 from skulens.lookup.crops import Boxes, crops_from_boxes, crops_from_images
+from skulens.lookup.reasons import show_reason
 from skulens.lookup.schemas import Answer, Match, Result
 from skulens.matching.confidence import Calibrated
 from skulens.matching.matcher import Status
 from skulens.matching.ranker import as_score
 from skulens.matching.references import Floats
+from skulens.outcomes.service import LookupCounter
 from skulens.recognition.live import Live
 from skulens.recognition.pipeline import recognise
 from skulens.recognition.query import Context, Query
@@ -31,15 +33,19 @@ class UnsureCrop(NamedTuple):
     image: Upload
     result: Result
     vector: Floats
+    first_sku: int | None
 
 
 class Lookups:
     """The service that answers lookups. `keep` is given the model's id and each request's unsure crops."""
 
-    def __init__(self, db: Database, live: Live, keep: Callable[[str, list[UnsureCrop]], None]) -> None:
+    def __init__(
+        self, db: Database, live: Live, keep: Callable[[str, list[UnsureCrop]], None], counter: LookupCounter
+    ) -> None:
         self._assortments = AssortmentCache(db)
         self._live = live
         self._keep = keep
+        self._counter = counter
 
     def look_up(
         self, images: Sequence[Upload], *, k: int, assortment: str | None = None, boxes: Boxes | None = None
@@ -57,22 +63,25 @@ class Lookups:
         crops = crops_from_boxes(images[0], boxes, size) if boxes else crops_from_images(images, size)
         while batch := list(islice(crops, _BATCH_SIZE)):
             usable = {}
-            for image, box, crop in batch:
+            for image, box, cutout in batch:
                 result = Result(filename=image.filename, box=box, status=Status.ERROR, matches=[])
                 results.append(result)
-                if isinstance(crop, ImageError):
-                    result.error = Cause(code=crop.code, detail=str(crop))
+                if isinstance(cutout, ImageError):
+                    result.error = Cause(code=cutout.code, detail=str(cutout))
                 else:
-                    usable[Query(crop)] = image, result
+                    usable[Query.from_cutout(cutout)] = image, result
             for query in recognise(list(usable), context):
                 image, result = usable[query]
                 result.status, result.matches = query.verdict.status, matches_of(query, context.k)
                 if result.status != Status.MATCH:
-                    unsure.append(UnsureCrop(image, result, query.embedding))
+                    result.reason = show_reason(query.verdict.reason, matches_of(query, 2))
+                    first = next((each.sku for each in query.shortlist.candidates), None)
+                    unsure.append(UnsureCrop(image, result, query.embedding, first))
         if all(result.error for result in results):
             raise _nothing_usable(results)
         if unsure:
             self._keep(model, unsure)
+        self._counter.add(result.status for result in results)
         return Answer(model=model, calibrated=isinstance(context.matcher.confidence, Calibrated), results=results)
 
 
@@ -82,7 +91,7 @@ def matches_of(query: Query, k: int) -> list[Match]:
     for candidate, confidence in zip(query.shortlist.candidates[:k], query.verdict.confidences, strict=False):
         code, name = query.shortlist.names[candidate.sku]
         score = round(as_score(candidate.logit), 4)
-        reference = REFERENCE_IDS.show(candidate.reference)
+        reference = REFERENCE_IDS.show(candidate.nearest[0])
         matches.append(Match(sku=code, name=name, score=score, confidence=round(confidence, 4), reference=reference))
     return matches
 

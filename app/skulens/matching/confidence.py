@@ -7,10 +7,14 @@ import numpy as np
 
 from skulens.matching.ranker import negative_log_distance
 from skulens.matching.references import Floats
+from skulens.matching.shortlist import RIVALS
 
 MIN_THRESHOLD = 0.7  # for a match, whatever the precision asked for: two packs that look the same are ambiguous
 LABEL_NOISE = 0.003  # added to the right SKU's probability in a fit, so that one wrong label cannot pull far
 
+STRANGER_SHARE = 0.2  # of the crops, unless the operator or the installation's own crops say otherwise
+
+_RULE_INVERSE_TEMPERATURE = 12.0
 _FALLBACK_THRESHOLD = 0.999  # where a precision was never reached. Only near copies of a reference pass it
 
 
@@ -20,6 +24,11 @@ class Evidence(NamedTuple):
     logits: Floats  # (crops, RIVALS), best first
     cohesion: Floats  # the mean cosine between the first SKU's references
     top2_similarity: Floats  # the cosine between the first two SKUs' centroids
+    newness: Floats  # (crops, 2): one over the first SKU's number of references, and whether all are packshots
+    scores: Floats  # (crops, 3): the first SKU's, from the second look
+
+
+NO_EVIDENCE = Evidence(*(np.full(shape, np.nan) for shape in ((1, RIVALS), 1, 1, (1, 2), (1, 3))))
 
 
 def concatenate(*parts: Evidence) -> Evidence:
@@ -45,6 +54,34 @@ class Heuristic:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MarginRule:
+    """The confidence for a catalogue of packshots: a logistic function of the first SKU's lead over the others.
+
+    How near a store photo comes to its packshot differs much from shop to shop, but what a lead means does not.
+    """
+
+    margin_weight: float  # of the log of its lead over the second
+    lead_weight: float  # of the log of its lead over the mean of the rest
+    intercept: float
+
+    def probabilities(self, evidence: Evidence) -> Floats:
+        """Return an array of shape (crops, RIVALS + 1). Half of the doubt in the first SKU goes to the others."""
+        first = sigmoid(self.leads(evidence) @ [self.margin_weight, self.lead_weight] + self.intercept)
+        return _share_out(first, 0.5, _RULE_INVERSE_TEMPERATURE * evidence.logits)
+
+    def threshold(self, precision: float) -> float:
+        """Return the lowest confidence of a match. Nothing has checked the rule here, so each match must reach it."""
+        return max(precision, MIN_THRESHOLD)
+
+    @staticmethod
+    def leads(evidence: Evidence) -> Floats:
+        """Return the two inputs, of shape (crops, 2). A rival that the catalogue lacks counts as a logit of 0."""
+        logits = np.nan_to_num(evidence.logits)
+        leads = logits[:, :1] - np.column_stack([logits[:, 1], logits[:, 2:].mean(axis=1)])
+        return np.asarray(np.log(leads.clip(min=0) + 0.05))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Calibrated:
     """The fitted confidence: two logistic regressions over `features`, and their precision-coverage curve."""
 
@@ -54,6 +91,8 @@ class Calibrated:
     top1_weights: Floats  # for "the first SKU is right"; the last is the intercept
     unknown_weights: Floats  # for "the crop is a stranger", given that the first SKU is wrong
     curve: Floats  # in descending order, rows of threshold, precision, known crops rightly matched, strangers matched
+    stranger_share: float = STRANGER_SHARE  # of the crops, as the fit took it
+    label_noise: float = 0.0  # the share of right answers that seemed wrong, because a held-out photo's label was
 
     def probabilities(self, evidence: Evidence) -> Floats:
         """Return an array of shape (crops, RIVALS + 1). Each row sums to 1, and ends with "none of them".
@@ -62,11 +101,7 @@ class Calibrated:
         softmax, but none gets more than the first. "None of them" gets what is left.
         """
         inputs, logits = self.design_matrix(evidence), self.inverse_temperature * evidence.logits
-        # The softmax caps the first probability, so that SKUs with the same picture share it evenly.
-        first = np.minimum(sigmoid(inputs @ self.top1_weights), softmax(logits)[:, 0])[:, None]
-        others = (1 - first) * (1 - sigmoid(inputs @ self.unknown_weights))[:, None] * softmax(logits[:, 1:])
-        skus = np.concatenate([first, np.minimum(others, first)], axis=1)
-        return np.concatenate([skus, (1 - skus.sum(axis=1, keepdims=True)).clip(min=0)], axis=1)
+        return _share_out(sigmoid(inputs @ self.top1_weights), 1 - sigmoid(inputs @ self.unknown_weights), logits)
 
     def threshold(self, precision: float) -> float:
         """Return the lowest confidence of a match."""
@@ -79,21 +114,33 @@ class Calibrated:
 
     def design_matrix(self, evidence: Evidence) -> Floats:
         """Return the standardised features, with a column of ones for the intercept. A missing one counts as 0."""
-        standard = np.nan_to_num((features(evidence) - self.mean) / self.std)
+        standard = np.nan_to_num((features(evidence)[:, : len(self.mean)] - self.mean) / self.std)
         standard[:, 2:] = standard[:, 2:].clip(-3, 3)  # all but the logit and its margin: a later SKU may be an outlier
         return np.pad(standard, ((0, 0), (0, 1)), constant_values=1)
 
 
-def features(evidence: Evidence) -> Floats:
-    """Return the five features of each crop, of shape (crops, 5).
+Confidence = Heuristic | MarginRule | Calibrated
 
-    They are the first logit, the log of its margin over the second, the mean logit of the rivals after those two, the
-    first SKU's cohesion, and the similarity of the first two SKUs.
+
+def _share_out(first: Floats, known: Floats | float, logits: Floats) -> Floats:
+    """Return each SKU's probability and that of "none of them", given the first's and the others' share of the rest."""
+    # The softmax caps the first probability, so that SKUs with the same picture share it evenly.
+    first = np.minimum(first, softmax(logits)[:, 0])[:, None]
+    others = (1 - first) * np.reshape(known, (-1, 1)) * softmax(logits[:, 1:])
+    skus = np.concatenate([first, np.minimum(others, first)], axis=1)
+    return np.concatenate([skus, (1 - skus.sum(axis=1, keepdims=True)).clip(min=0)], axis=1)
+
+
+def features(evidence: Evidence) -> Floats:
+    """Return the features of each crop, of shape (crops, 10). A model of format 1 reads only the first five.
+
+    They are the first logit, the log of its margin over the second, the mean logit of the rivals after those two, and
+    the other fields of the evidence.
     """
     logits = evidence.logits
     margin = np.log(logits[:, 0] - logits[:, 1] + 0.2)  # the offset keeps a tie finite
     background = np.ma.masked_invalid(logits[:, 2:]).mean(axis=1).filled(np.nan)
-    return np.stack([logits[:, 0], margin, background, evidence.cohesion, evidence.top2_similarity], axis=1)
+    return np.column_stack([logits[:, 0], margin, background, *evidence[1:]])
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """A catalogue's references as arrays, and the array types that the package shares."""
 
 from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,8 @@ class References:
     def __len__(self) -> int:
         return len(self.skus)
 
-    def __getitem__(self, rows: Ids | Flags) -> "References":
-        return References(**{each.name: getattr(self, each.name)[rows] for each in fields(self)})
+    def __getitem__(self, rows: Ids | Flags) -> Self:
+        return type(self)(**{each.name: getattr(self, each.name)[rows] for each in fields(self)})
 
 
 def group_rows(labels: Ids, rows: Ids) -> list[Ids]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skulens.matching.references import Floats
 
 RIVALS = 10  # how many SKUs the confidence weighs against each other, whatever `k` a client asks for
+NEAREST = 10  # how many of a SKU's references a search names
 
 
 class Candidate(NamedTuple):
@@ -13,7 +14,7 @@ class Candidate(NamedTuple):
 
     sku: int
     logit: float
-    reference: int  # the id of the SKU's nearest one; -1 in cross-validation
+    nearest: Sequence[int]  # the ids of up to `NEAREST` of its references, the nearest first
 
 
 class Profile(NamedTuple):
@@ -21,6 +22,8 @@ class Profile(NamedTuple):
 
     cohesion: float  # the mean cosine between them
     centroid: Floats  # a unit vector in the metric's space
+    references: int
+    only_packshots: bool
 
 
 class Shortlist(NamedTuple):

@@ -49,10 +49,7 @@ class Live:
                 state = read_versions(self._db)
                 encoder = self._models.encoder(state.model)
                 replica = self._replica_for(state, encoder.bundle.dimension)
-                context = Context(
-                    search=replica.search, matcher=replica.matcher, encoder=encoder, precision=state.precision
-                )
-                return work(state.model, context)
+                return work(state.model, replica.context(encoder, state.precision))
 
     def get_ready(self) -> str:
         """Load all that a lookup needs, and return the encoder's id. Raise `Unavailable` until that can be done."""

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import select, true
@@ -10,14 +11,19 @@ from sqlalchemy.orm import Session
 
 from skulens.calibration.service import matcher_of
 from skulens.calibration.tables import CalibrationSettingsRow
+from skulens.catalogue.appearances import read_appearances
 from skulens.catalogue.embeddings import read_embeddings
+from skulens.catalogue.skus import find_by_barcode
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, SkuRow
 from skulens.core.database import Database
 from skulens.matching.index.sku_index import Index, Prepared
 from skulens.matching.references import Floats, Ids
+from skulens.matching.second_look.gallery import Gallery
 from skulens.matching.shortlist import Shortlist
+from skulens.recognition.query import Context
 from skulens.registry.active import ModelSwitched
 from skulens.registry.tables import ActiveModelRow
+from skulens.vision import Encoder
 from skulens.vision.bundle import Task
 
 _SKUS_AT_A_TIME = 256
@@ -60,6 +66,8 @@ class Replica:
             self.fits = read_versions(session).fits
             self.matcher = matcher_of(session, model)
         self._db = db
+        reranker = self.matcher.reranker
+        self._gallery = Gallery(partial(read_appearances, db), reranker.metric) if reranker else None
         self._index = Index(dimension, self.matcher.ranker)
         self._names: dict[int, tuple[str, str]] = {}  # each SKU's code and name
         self._version = 0
@@ -69,6 +77,17 @@ class Replica:
     def size(self) -> int:
         """The number of references."""
         return self._index.size
+
+    def context(self, encoder: Encoder | None, precision: float) -> Context:
+        """Return the context in which the pipeline runs against this copy."""
+        return Context(
+            search=self.search,
+            matcher=self.matcher,
+            gallery=self._gallery,
+            barcodes=partial(find_by_barcode, self._db),
+            encoder=encoder,
+            precision=precision,
+        )
 
     def search(self, vectors: Floats, k: int, among: Ids | None = None) -> list[Shortlist]:
         """Return a shortlist with names for each embedding, seeing every write that was acknowledged before the call.

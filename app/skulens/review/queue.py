@@ -16,12 +16,15 @@ from skulens.lookup.service import matches_of
 from skulens.matching.clusters import cluster
 from skulens.matching.matcher import Matcher, Status
 from skulens.matching.references import Floats
+from skulens.matching.second_look.appearance import describe
+from skulens.matching.second_look.gallery import Probe
 from skulens.recognition.live import Live
-from skulens.recognition.pipeline import recognise_embeddings
+from skulens.recognition.pipeline import recognise
 from skulens.recognition.query import Context, Query
 from skulens.review.retention import CROP_IDS, read_choices, unexpired
 from skulens.review.schemas import Group, KeptCrop
 from skulens.review.tables import CropRow
+from skulens.vision import read_crop
 
 _MATCHES = 5  # shown for each crop and group
 
@@ -30,9 +33,9 @@ def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
     """Return one page of the waiting crops, oldest first, with their matches in the catalogue as it is now."""
     with db.read() as session:
         lifetime = timedelta(days=read_choices(session).days)
-        query = select(CropRow).where(unexpired(session))
+        query = select(CropRow).where(unexpired(session)).options(undefer(CropRow.image))
         page: Page[Any] = paginate(session, query, paging, by=CropRow.id, show=lambda row: row)
-    _, queries = _recognise(live, page.items)
+    _, queries = _recognise(live, page.items, with_pictures=True)
     items = []
     for row in page.items:
         matches = matches_of(queries[row], _MATCHES) if row in queries else []
@@ -78,12 +81,22 @@ def dismiss(db: Database, ids: Sequence[str]) -> None:
         session.execute(delete(CropRow).where(CropRow.id.in_([CROP_IDS.parse(each) for each in ids])))
 
 
-def _recognise(live: Live, rows: Sequence[CropRow]) -> tuple[Matcher, dict[CropRow, Query]]:
-    """Look up the crops that the active model has embedded. The next calibration embeds the rest."""
+def _recognise(
+    live: Live, rows: Sequence[CropRow], *, with_pictures: bool = False
+) -> tuple[Matcher, dict[CropRow, Query]]:
+    """Look up the crops that the active model has embedded. The next calibration embeds the rest.
+
+    Only `with_pictures` do they get a second look, which would take too long for the whole queue.
+    """
 
     def work(model: str, context: Context) -> tuple[Matcher, dict[CropRow, Query]]:
         usable = [row for row in rows if row.model == model]
-        return context.matcher, dict(zip(usable, recognise_embeddings(_vectors(usable), context), strict=True))
+        queries = {row: Query(embedding=vector) for row, vector in zip(usable, _vectors(usable), strict=True)}
+        if with_pictures and context.gallery and context.encoder:
+            for row, query in queries.items():
+                query.probe = Probe(describe(read_crop(row.image, context.encoder.bundle.input_size)))
+        recognise(list(queries.values()), context)
+        return context.matcher, queries
 
     return live.run(work)
 

@@ -123,9 +123,10 @@ def _make_rows(model: str, crops: Sequence[UnsureCrop], photos: Mapping[Upload, 
         pictures = save_boxes(image.file, [crop.result.box for crop in batch], max_side=_MAX_SIDE, lossless=False)
         filename = printable(image.filename)[: limits.NAME_LENGTH]
         new_row = partial(CropRow, filename=filename, group=group_of(photo), model=model)
-        for (_, result, embedding), picture in zip(batch, pictures, strict=True):
+        for (_, result, embedding, first), picture in zip(batch, pictures, strict=True):
             vector = embedding.astype(VECTOR_TYPE).tobytes()
-            rows.append(new_row(sha256=key_of(photo, result.box), status=result.status, vector=vector, image=picture))
+            key = key_of(photo, result.box)
+            rows.append(new_row(sha256=key, status=result.status, sku_id=first, vector=vector, image=picture))
     return rows
 
 

@@ -29,6 +29,7 @@ class CropRow(Table):
     filename: Mapped[str]
     group: Mapped[str] = mapped_column("photo_group")
     status: Mapped[str]  # as its lookup answered
+    sku_id: Mapped[int | None]  # the first SKU of that answer
     model: Mapped[str]  # that `vector` is from
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
     vector: Mapped[bytes]

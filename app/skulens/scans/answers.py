@@ -6,10 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import delete, insert
 from sqlalchemy.orm import Session
 
-from skulens.matching.matcher import Status
+from skulens.matching.confidence import Calibrated
+from skulens.matching.matcher import Reason, Status
 from skulens.matching.ranker import as_score
 from skulens.matching.references import Floats
-from skulens.recognition.pipeline import recognise
 from skulens.recognition.query import Context, Query
 from skulens.scans.snapshots import Names, remember_names
 from skulens.scans.tables import VECTOR_TYPE, ItemEmbeddingRow, ItemRow, ScanRow
@@ -30,31 +30,38 @@ class Answer(NamedTuple):
     """What the pipeline made of one item."""
 
     status: Status
+    reason: Reason | None
     matches: list[StoredMatch]
     names: Names  # of the matches' SKUs
     embedding: Floats
+    stranger_share: float | None  # that the confidences assume, if they are fitted
 
 
 def answer(queries: Sequence[Query], context: Context) -> list[Answer]:
-    """Recognise items against the whole catalogue, so that one from outside the assortment keeps its own SKU."""
-    answers = []
-    for query in recognise(queries, context):
+    """Return the answers of items that the pipeline has recognised.
+
+    That is done against the whole catalogue, so that one from outside the assortment keeps its own SKU.
+    """
+    confidence, answers = context.matcher.usual_confidence, []
+    share = confidence.stranger_share if isinstance(confidence, Calibrated) else None
+    for query in queries:
         ranked = zip(query.shortlist.candidates, query.verdict.confidences, strict=True)
         matches = [
-            StoredMatch(int(each.sku), round(confidence, 4), round(as_score(each.logit), 4), int(each.reference))
-            for each, confidence in ranked
+            StoredMatch(int(each.sku), round(probability, 4), round(as_score(each.logit), 4), each.nearest[0])
+            for each, probability in ranked
         ]
         # One that is not shown is kept only if it could stop its SKU from being called missing.
         matches = [match for rank, match in enumerate(matches) if rank < MATCHES or match.confidence]
         names = {match.sku_id: query.shortlist.names[match.sku_id] for match in matches}
-        answers.append(Answer(query.verdict.status, matches, names, query.embedding))
+        answers.append(Answer(query.verdict.status, query.verdict.reason, matches, names, query.embedding, share))
     return answers
 
 
 def store_answers(session: Session, scan: ScanRow, model: str, answers: dict[ItemRow, Answer]) -> None:
     """Give items, new or not, their answers by `model`. A SKU that a person has set stays."""
     for item, each in answers.items():
-        item.status, item.matches = each.status, each.matches
+        item.status, item.reason, item.matches = each.status, each.reason, each.matches
+        scan.stranger_share = each.stranger_share
         if not item.corrected:
             item.sku_id = None if each.status == Status.UNKNOWN else each.matches[0].sku_id
     session.add_all(answers)

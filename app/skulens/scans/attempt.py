@@ -13,8 +13,10 @@ from sqlalchemy.orm import undefer
 
 from skulens.core import limits
 from skulens.jobs.claims import ClaimLost
+from skulens.outcomes.service import count_answers
 from skulens.recognition.live import Live
-from skulens.recognition.query import Context, Query
+from skulens.recognition.query import Context
+from skulens.recognition.shelves import recognise_shelf
 from skulens.registry.loader import ModelLoader
 from skulens.scans.answers import Answer, answer, store_answers
 from skulens.scans.claims import ScanClaim
@@ -26,13 +28,11 @@ from skulens.scans.tables import SCAN_IDS, Box, ItemRow, PhotoRow
 from skulens.shelf import arrange
 from skulens.storage import FileStore
 from skulens.vision.clutter import find_occupied
-from skulens.vision.crops import cut_crop
 from skulens.vision.quality import inspect_photo
 
 log = logging.getLogger(__name__)
 
 _RENEW_SECONDS = 0.5
-_BATCH_SIZE = 16  # crops that are cut and held at a time
 _DETECTED = 0.1  # the share of the work that is taken to be done once the boxes are found
 
 Report = Callable[[float, str], None]
@@ -78,6 +78,7 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
     with claim.succeeding() as (session, scan):
         items = [ItemRow(scan_id=scan.id, photo=photo.number, box=box) for box in boxes]
         store_answers(session, scan, model, dict(zip(items, answers, strict=True)))
+        count_answers(session, [each.status for each in answers])
         store_catalogue_state(session, scan, catalogue)
         session.get_one(PhotoRow, (scan.id, photo.number)).occupied = occupied
         scan.model, scan.detector, scan.flaws, scan.seconds = model, detector_id, flaws, seconds.model_dump()
@@ -90,12 +91,11 @@ def _recognise(
     picture: Image.Image, boxes: Sequence[Box], report: Report, model: str, context: Context
 ) -> tuple[str, list[Answer]]:
     """Return the model's id, and an answer for each box. Lookups get their turns at the encoder meanwhile."""
-    assert context.encoder
-    size, answers = context.encoder.bundle.input_size, list[Answer]()
-    for start in range(0, len(boxes), _BATCH_SIZE):
-        report(_DETECTED + (1 - _DETECTED) * start / len(boxes), f"Recognising product {start + 1} of {len(boxes)}")
-        answers += answer([Query(cut_crop(picture, box, size)) for box in boxes[start : start + _BATCH_SIZE]], context)
-    return model, answers
+
+    def progress(done: int) -> None:
+        report(_DETECTED + (1 - _DETECTED) * done / len(boxes), f"Recognising product {done + 1} of {len(boxes)}")
+
+    return model, answer(recognise_shelf(picture, boxes, context, progress=progress), context)
 
 
 @contextmanager

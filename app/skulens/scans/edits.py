@@ -6,6 +6,8 @@ from skulens.catalogue.state import begin_edit
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core.database import now
 from skulens.core.problems import Forbidden
+from skulens.outcomes.service import Answered, record_check
+from skulens.scans.answers import StoredMatch
 from skulens.scans.snapshots import remember_names
 from skulens.scans.tables import ITEM_IDS, ItemRow, ScanRow
 from skulens.web.callers import Caller, Role
@@ -18,8 +20,16 @@ def set_sku(session: Session, caller: Caller, scan: ScanRow, item: ItemRow, sku:
         drop_reference(session, caller, scan, item)
         withdraw_confirmation(scan)
     item.sku_id, item.corrected = sku_id, True
+    record_item_check(session, item)
     if sku:
         remember_names(session, scan, {sku.id: (sku.code, sku.name)})
+
+
+def record_item_check(session: Session, item: ItemRow) -> None:
+    """Record that a person has vouched for an item's SKU, beside what had been answered for it."""
+    answered = Answered(item.status, StoredMatch(*item.matches[0]).sku_id) if item.matches else None
+    if item.id:  # one that is being added to a cleared photo has no id yet, and no answer
+        record_check(session, ITEM_IDS.show(item.id), answered, item.sku_id)
 
 
 def drop_reference(session: Session, caller: Caller, scan: ScanRow, item: ItemRow) -> None:

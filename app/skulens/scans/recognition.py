@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from skulens.core.database import Database
 from skulens.matching.references import Floats, l2_normalise
 from skulens.recognition.live import Live
-from skulens.recognition.query import Context, Query
+from skulens.recognition.query import Context
+from skulens.recognition.shelves import recognise_shelf
 from skulens.scans.answers import Answer, answer, store_answers, store_embeddings
 from skulens.scans.photos import open_photo
 from skulens.scans.schemas import ItemIds
@@ -19,7 +20,8 @@ from skulens.scans.snapshots import read_catalogue_state, store_catalogue_state
 from skulens.scans.tables import ITEM_IDS, VECTOR_TYPE, Box, ItemEmbeddingRow, ItemRow, PhotoRow, ScanRow
 from skulens.scans.views import show_scan
 from skulens.storage import FileStore
-from skulens.vision.crops import Crop, cut_crop
+from skulens.vision.crops import Crop
+from skulens.vision.cutouts import cut_out
 from skulens.vision.decoder import decoded
 from skulens.web.callers import Caller
 
@@ -41,8 +43,8 @@ class Recogniser:
         """Return the active encoder's id, and its answer for a box on a photo."""
 
         def work(model: str, context: Context) -> tuple[str, Answer]:
-            (crop,) = self._cut(photo, [box], context)
-            return model, answer([Query(crop)], context)[0]
+            with decoded(open_photo(self._files, photo)) as picture:
+                return model, answer(recognise_shelf(picture, [box], context), context)[0]
 
         return self._live.run(work)
 
@@ -56,7 +58,7 @@ class Recogniser:
                 scan = find_result(session, caller, scan_id)
                 if scan.recognised_version >= scan.taught_version or not has_photos(session, scan):
                     return
-                items, catalogue = _uncorrected(session, scan), read_catalogue_state(session, scan.id)
+                items, catalogue = items_of(session, scan), read_catalogue_state(session, scan.id)
             model, answers = self._live.run(partial(self._answer, scan, items))
             with self._db.write() as session:
                 scan = find_result(session, caller, scan_id, lock=True)
@@ -90,8 +92,16 @@ class Recogniser:
     def _answer(
         self, scan: ScanRow, items: Sequence[ItemRow], model: str, context: Context
     ) -> tuple[str, dict[int, Answer]]:
-        queries = [Query.from_embedding(vector) for vector in self._embeddings(scan, items, model, context)]
-        return model, {item.id: each for item, each in zip(items, answer(queries, context), strict=True)}
+        """Return an answer for each item by its id. The corrected ones are needed too, as the others' neighbours."""
+        vectors, answers = self._embeddings(scan, items, model, context), dict[int, Answer]()
+        with self._db.read() as session:
+            photos = photos_of(session, scan)
+        for photo in photos:
+            own = [i for i, item in enumerate(items) if item.photo == photo.number]
+            with decoded(open_photo(self._files, photo)) as picture:
+                queries = recognise_shelf(picture, [items[i].box for i in own], context, embeddings=vectors[own])
+            answers |= {items[i].id: each for i, each in zip(own, answer(queries, context), strict=True)}
+        return model, answers
 
     def _embeddings(self, scan: ScanRow, items: Sequence[ItemRow], model: str, context: Context) -> Floats:
         """Return the items' embeddings by `model`. Those that another encoder made are made anew, and stored."""
@@ -121,7 +131,7 @@ class Recogniser:
     def _cut(self, photo: PhotoRow, boxes: Sequence[Box], context: Context) -> list[Crop]:
         assert context.encoder
         with decoded(open_photo(self._files, photo)) as picture:
-            return [cut_crop(picture, box, context.encoder.bundle.input_size) for box in boxes]
+            return [cut_out(picture, box, context.encoder.bundle.input_size).crop for box in boxes]
 
 
 def _uncorrected(session: Session, scan: ScanRow) -> list[ItemRow]:

@@ -12,7 +12,7 @@ from skulens.core.problems import Invalid
 from skulens.core.text import Code, Name, ShortLine
 from skulens.jobs.schemas import State
 from skulens.lookup.crops import BoxField
-from skulens.lookup.schemas import Match
+from skulens.lookup.schemas import Doubt, Match
 from skulens.matching.matcher import Status
 from skulens.scans.tables import Box
 from skulens.web.errors import Cause
@@ -160,6 +160,7 @@ class Item(BaseModel):
     sku: str | None = Field(description="The best guess, or what a person set. Null if the status is `unknown`.")
     name: str | None
     status: Status = Field(description="As in a lookup. A corrected item is a `match`, or `unknown` with no SKU.")
+    reason: Doubt | None = Field(None, description="Why it is not a match, unless a person has set its SKU.")
     corrected: bool = Field(description="Whether a person set its SKU.")
     misplaced: bool = Field(description="Whether its SKU is outside the scan's assortment.")
     matches: list[Match] = Field(description="What was recognised, best first, whatever a person set.")

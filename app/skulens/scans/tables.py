@@ -53,6 +53,7 @@ class ScanRow(Leased, Table):
 
     model: Mapped[str | None]
     detector: Mapped[str | None]
+    stranger_share: Mapped[float | None]  # that its confidences assume. None if they are not fitted
     seconds: Mapped[dict[str, Any] | None]
     flaws: Mapped[dict[str, str]] = mapped_column(default=dict)  # of its photos: each warning's detail, by its code
     empty_catalogue: Mapped[bool] = mapped_column(default=False)  # when its items were recognised
@@ -102,8 +103,9 @@ class ItemRow(Table):
     box: Mapped[Box] = mapped_column(JSON)
     sku_id: Mapped[int | None]  # the best guess, or what a person set. The SKU may have been deleted since
     corrected: Mapped[bool] = mapped_column(default=False)  # a person set `sku_id`
-    # These two are the pipeline's answer, and a correction leaves them. Each match is a `StoredMatch`.
+    # These three are the pipeline's answer, and a correction leaves them. Each match is a `StoredMatch`.
     status: Mapped[str]
+    reason: Mapped[str | None]
     matches: Mapped[list[Any]] = mapped_column(JSON)
     taught_box: Mapped[Box | None] = mapped_column(JSON)  # the box that was added to the references of `sku_id`
     reference_id: Mapped[int | None]  # the reference that this made, unless the SKU had that picture already

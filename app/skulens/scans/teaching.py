@@ -15,11 +15,11 @@ from skulens.core.database import Database, now
 from skulens.core.problems import Conflict
 from skulens.review.feedback import Feedback, FeedbackCrop
 from skulens.review.retention import key_of
-from skulens.scans.edits import drop_reference, set_sku
+from skulens.scans.edits import drop_reference, record_item_check, set_sku
 from skulens.scans.photos import open_photo
 from skulens.scans.recognition import Recogniser
 from skulens.scans.schemas import Registration, Scan
-from skulens.scans.service import find_item, find_result, get_scan, has_photos, photos_of
+from skulens.scans.service import find_item, find_result, get_scan, has_photos, items_of, photos_of
 from skulens.scans.tables import ITEM_IDS, ItemRow, PhotoRow, ScanRow
 from skulens.storage import FileStore
 from skulens.vision.crops import REFERENCE_SIDE, save_boxes
@@ -60,6 +60,8 @@ class Teaching:
                 scan = _find_with_photos(session, caller, scan_id, lock=True)
                 untaught, photos = _untaught(session, scan), photos_of(session, scan)
                 if not untaught:
+                    for item in () if scan.confirmed_at else items_of(session, scan):
+                        record_item_check(session, item)
                     scan.confirmed_at, scan.kept_since, scan.expiring = scan.confirmed_at or now(), None, False
                     break
             by_sku = defaultdict[str, dict[ItemRow, FeedbackCrop]](dict)

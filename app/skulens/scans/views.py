@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import REFERENCE_IDS
 from skulens.jobs.schemas import State
+from skulens.lookup.reasons import show_reason
 from skulens.lookup.schemas import Match
 from skulens.matching.matcher import Status
 from skulens.scans.answers import MATCHES, StoredMatch
@@ -79,6 +80,7 @@ def _item(item: ItemRow, row: int, position: int, names: Names) -> Item:
     status = Status(item.status)
     if item.corrected:
         status = Status.UNKNOWN if code is None else Status.MATCH
+    matches = [_match(StoredMatch(*match), names) for match in item.matches]
     return Item(
         id=ITEM_IDS.show(item.id),
         photo=item.photo,
@@ -88,9 +90,10 @@ def _item(item: ItemRow, row: int, position: int, names: Names) -> Item:
         sku=code,
         name=name,
         status=status,
+        reason=None if item.corrected else show_reason(item.reason, matches),
         corrected=item.corrected,
         misplaced=False,
-        matches=[_match(StoredMatch(*match), names) for match in item.matches],
+        matches=matches,
     )
 
 

@@ -33,6 +33,7 @@ from skulens.keys.service import caller_by_key
 from skulens.keys.sessions import caller_by_session
 from skulens.lookup import routes as lookup
 from skulens.lookup.service import Lookups
+from skulens.outcomes.service import LookupCounter
 from skulens.recognition.live import Live
 from skulens.registry import routes as registry
 from skulens.registry.loader import ModelLoader
@@ -93,8 +94,9 @@ def create_app(settings: Settings) -> FastAPI:
     state.models = ModelLoader(db, state.files, settings, state.metrics.record_batch)
     state.encoder_of = state.models.encoder
     state.live = Live(db, state.models)
-    state.lookups = Lookups(db, state.live, partial(keep_unsure, db))
-    state.feedback = Feedback(db, state.files, state.encoder_of)
+    state.lookup_counter = LookupCounter(db)
+    state.lookups = Lookups(db, state.live, partial(keep_unsure, db), state.lookup_counter)
+    state.feedback = Feedback(db, state.files, state.encoder_of, state.live)
     state.scan_runner = Runner(db, state.files, state.live, state.models, state.metrics)
     state.photo_threads = CapacityLimiter(limits.PHOTO_THREADS)
     state.scan_waiters = Waiters(db)
@@ -131,19 +133,20 @@ def from_environment() -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    """Keep models loaded and run scans, in threads, while the application runs. Then release what they use."""
+    """Keep models loaded, run scans and store counts, in threads, while the application runs. Then release all."""
     stopping = threading.Event()
     watch = threading.Thread(target=stay_ready, args=(app.state.live, app.state.models, stopping), name="watch")
     poll = partial(app.state.scan_runner.poll, has_broker=bool(app.state.settings.broker_url))
     scanning = threading.Thread(target=poll, name="scans")
-    watch.start()
-    scanning.start()
+    counting = threading.Thread(target=app.state.lookup_counter.keep_flushing, args=(stopping,), name="counts")
+    for thread in (watch, scanning, counting):
+        thread.start()
     try:
         yield
     finally:
         stopping.set()
         app.state.scan_runner.stop()
-        await run_in_threadpool(watch.join)
-        await run_in_threadpool(scanning.join)
+        for thread in (watch, scanning, counting):
+            await run_in_threadpool(thread.join)
         app.state.models.close()
         app.state.database.close()

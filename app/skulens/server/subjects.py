@@ -10,6 +10,7 @@ from skulens.experiments import jobs as experiment_jobs
 from skulens.imports import jobs as import_jobs
 from skulens.jobs.files import subject_for
 from skulens.keys import tables as keys
+from skulens.outcomes import tables as outcomes
 from skulens.registry import jobs as model_jobs
 from skulens.registry import tables as registry
 from skulens.review import tables as review
@@ -39,6 +40,7 @@ SUBJECTS = [
     calibration.SUBJECT,
     review.SUBJECT,
     scans.SUBJECT,
+    outcomes.SUBJECT,
     keys.SUBJECT,
     subject_for(JOB_KINDS),
 ]

@@ -1,4 +1,4 @@
-"""The periodic work of `serve`: queueing a refit when one is due, and deleting expired crops."""
+"""The periodic work of `serve`: queueing a refit when one is due, and deleting what has expired."""
 
 from datetime import datetime, timedelta
 
@@ -15,15 +15,18 @@ from skulens.jobs.submission import Order, submit
 from skulens.jobs.tables import JobRow
 from skulens.matching.matcher import Level
 from skulens.matching.metric import MIN_STORE_PHOTOS
+from skulens.outcomes.service import delete_old_outcomes
 from skulens.registry.active import active_id
 from skulens.review.retention import count_crops, delete_expired
 from skulens.review.tables import CropRow
+from skulens.scans.traffic import RECENT_ITEMS, last_item
 
 _AUTOMATIC = "the catalogue, by itself"  # what these jobs are exclusive to, so that several `serve`s queue only one
 _DEBOUNCE = timedelta(seconds=60)  # after the first change, to wait for those that come with it
 _COOLDOWN_FACTOR = 20  # refits are at least this many fit-durations apart, to bound their cost
 _MAX_COOLDOWN = timedelta(hours=1)  # also the wait after a refit that failed or was cancelled
 _AMPLE_SAMPLE = 200  # store photos; a fit with this many is not repeated just because there are more
+_MIN_NEW_ITEMS = 500  # of scans
 
 
 class _AutomaticRefit(Calibrate):
@@ -46,8 +49,9 @@ class Upkeep:
         self._due_since: datetime | None = None
 
     def tick(self, time: datetime) -> None:
-        """Delete expired crops, and queue a refit if one has been due for long enough at `time`."""
+        """Delete expired crops and outcomes, and queue a refit if one has been due for long enough at `time`."""
         delete_expired(self._db)
+        delete_old_outcomes(self._db)
         with self._db.read() as session:
             self._due_since = (self._due_since or time) if _is_due(session) else None
             last = latest_row(session, CALIBRATE.name, _AUTOMATIC)
@@ -57,16 +61,25 @@ class Upkeep:
 
 
 def _is_due(session: Session) -> bool:
-    """Return whether automatic refits are on, and the catalogue or the store photos call for one."""
+    """Return whether automatic refits are on, and the catalogue, the store photos or the scans call for one."""
     if not read_choices(session).automatic:
         return False
     model = active_id(session)
     if not is_up_to_date(session, model) or count_crops(session, CropRow.model != model):
         return True
     fit = session.get(CalibrationRow, model)
-    if fit is None or fit.level == Level.FITTED or fit.sample_size >= _AMPLE_SAMPLE or store_photos_file(session):
+    if fit and fit.level == Level.FITTED:
+        return _is_outgrown(session, fit)
+    if fit is None or fit.sample_size >= _AMPLE_SAMPLE or store_photos_file(session):
         return False
     return count_crops(session) >= max(2 * fit.sample_size, MIN_STORE_PHOTOS)
+
+
+def _is_outgrown(session: Session, fit: CalibrationRow) -> bool:
+    """Return whether a fit has no second look, as one of format 1, or the scans since could change its estimates."""
+    if fit.last_item is None:
+        return True
+    return last_item(session) - fit.last_item >= min(max(fit.last_item, _MIN_NEW_ITEMS), RECENT_ITEMS)
 
 
 def _has_cooled_down(job: JobRow, time: datetime) -> bool:

@@ -23,23 +23,7 @@ def read_crop(image: bytes | IO[bytes], size: int) -> Crop:
     Raises `ImageError` if the file cannot be used.
     """
     with decoded(io.BytesIO(image) if isinstance(image, bytes) else image, min_side=2 * size) as picture:
-        return _resize(picture, size)
-
-
-def read_boxes(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Crop | ImageError]:
-    """Decode a photo once and return a crop for each box, or an `ImageError` for a box that cannot be cut."""
-    # Decode at full scale, because a scale chosen from the boxes would make one box's pixels depend on the others.
-    with decoded(image) as picture:
-        cuts = (_cut(picture, box) for box in boxes)
-        return [cut if isinstance(cut, ImageError) else _resize(cut, size) for cut in cuts]
-
-
-def cut_crop(picture: Image.Image, box: Box, size: int) -> Crop:
-    """Return the crop that `read_boxes` makes of one box, from a decoded picture. Raises `ImageError` if it cannot."""
-    cut = _cut(picture, box)
-    if isinstance(cut, ImageError):
-        raise cut
-    return _resize(cut, size)
+        return resize_to_crop(picture, size)
 
 
 def save_boxes(image: IO[bytes], boxes: Sequence[Box | None], *, max_side: int, lossless: bool) -> list[bytes]:
@@ -53,7 +37,7 @@ def save_box(picture: Image.Image, box: Box, *, max_side: int, lossless: bool) -
 
     It is scaled down until no side exceeds `max_side`. Raises `ImageError` if the box cannot be cut.
     """
-    cut = _cut(picture, box)
+    cut = cut_box(picture, box)
     if isinstance(cut, ImageError):
         raise cut
     cut.thumbnail((max_side, max_side))
@@ -73,7 +57,7 @@ def looks_like_packshot(crop: Crop) -> bool:
     return bool((edge.min(axis=1) >= 240).mean() >= 0.25 or flat.mean() >= 0.6)
 
 
-def _cut(picture: Image.Image, box: Box) -> Image.Image | ImageError:
+def cut_box(picture: Image.Image, box: Box) -> Image.Image | ImageError:
     """Return the part of the box that lies in the picture, or the error that says why there is none."""
     x, y, width, height = box
     if width < 1 or height < 1:
@@ -90,6 +74,6 @@ def _cut(picture: Image.Image, box: Box) -> Image.Image | ImageError:
     return picture.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
 
 
-def _resize(picture: Image.Image, size: int) -> Crop:
-    # The whole picture is squeezed into the square, because a centre crop would cut off the brand.
+def resize_to_crop(picture: Image.Image, size: int) -> Crop:
+    """Squeeze all of a picture into a square, because a centre crop would cut off the brand."""
     return np.asarray(picture.resize((size, size), Image.Resampling.BICUBIC))

@@ -118,5 +118,7 @@ def test_from_an_unsure_crop_to_a_new_sku_and_a_fit(skulens, service, tmp_path):
     )
     assert "`defaults`" in skulens("calibrate").stdout
     assert "a confidence of 98.0%" in skulens("calibration", "--precision", "99").stdout
-    assert "tea Te" in skulens("health").stdout
+    assert all(text in skulens("health").stdout for text in ("tea Te", "By week.", "Photograph these next"))
+    assert json.loads(skulens("calibration", "--strangers", "5", "--json").stdout)["stranger_share"] == 0.05
+    assert json.loads(skulens("calibration", "--strangers", "0", "--json").stdout)["stranger_share"] is None
     assert "Improving needs 50" in skulens("improve", status=1).stderr

@@ -26,10 +26,11 @@ def shelf(size=(800, 500)):
 
 
 def test_an_empty_catalogue_gives_unknown_and_no_matches(api):
+    reason = {"code": "no_candidates", "detail": "No product that it could be has a picture.", "skus": []}
     assert ok(api.post("/v1/lookup", files=files(crop(0)))) == {
         "model": "resnet18",
         "calibrated": False,
-        "results": [{"filename": "0.jpg", "box": None, "status": "unknown", "matches": []}],
+        "results": [{"filename": "0.jpg", "box": None, "status": "unknown", "matches": [], "reason": reason}],
     }
 
 

@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skulens.matching.confidence import Evidence
+from skulens.matching.confidence import NO_EVIDENCE
 from skulens.matching.matcher import Matcher
 from skulens.matching.ranker import negative_log_distance
 from skulens.matching.shortlist import RIVALS, Candidate, Shortlist
-from skulens.recognition.fit import fit_matcher
+from skulens.recognition.fit import CENTRED_MATCHER, fit_matcher
+from skulens.recognition.pipeline import recognise
+from skulens.recognition.query import Context, Query
+from skulens.recognition.stages import estimate
 from skulens.registry.builtin_models import BUILT_IN
 from tests.support.embeddings import World
 
@@ -24,10 +27,11 @@ ALL = [*RULES.values(), FITTED]
 def judge(matcher, cosines, outside=(), share=1.0, precision=0.95):
     logits = [float(negative_log_distance(cosine) + matcher.ranker.centroid_weight * cosine) for cosine in cosines]
     padded = np.array([(logits + [np.nan] * RIVALS)[:RIVALS]])
-    ranked = [Candidate(i, logit, i) for i, logit in enumerate(logits)]
+    ranked = [Candidate(i, logit, [i]) for i, logit in enumerate(logits)]
     inside = [each for each in ranked if each.sku not in outside]
-    evidence = Evidence(padded, np.array([np.nan]), np.array([np.nan]))
-    return matcher.judge(Shortlist(inside, ranked[:RIVALS], {}, share), evidence, precision)
+    query = Query(shortlist=Shortlist(inside, ranked[:RIVALS], {}, share), evidence=NO_EVIDENCE._replace(logits=padded))
+    context = Context(search=None, matcher=matcher, precision=precision)
+    return recognise([query], context, start_at=estimate)[0].verdict
 
 
 @given(
@@ -37,9 +41,12 @@ def judge(matcher, cosines, outside=(), share=1.0, precision=0.95):
     st.floats(0.5, 0.999),
 )
 def test_confidences_are_probabilities_in_the_order_of_the_scores(matcher, cosines, outside, precision):
-    status, confidences = judge(matcher, sorted(cosines, reverse=True), outside, 0.5 if outside else 1, precision)
+    status, confidences, reason = judge(
+        matcher, sorted(cosines, reverse=True), outside, 0.5 if outside else 1, precision
+    )
     assert confidences == sorted(confidences, reverse=True)
     assert all(confidence >= 0 for confidence in confidences)
+    assert (status == "match") == (reason is None)
     assert sum(confidences) <= 1 + 1e-9
     assert (status == "match") == (max(confidences, default=0) >= matcher.confidence.threshold(precision))
 
@@ -59,7 +66,7 @@ def test_a_sku_outside_the_assortment_must_be_clearly_closer_to_count(matcher):
     assert judge(matcher, [0.98, 0.8, 0.3], outside={0}, share=0.3).status == "unknown"
 
 
-@pytest.mark.parametrize("matcher", [RULES["resnet18"], FITTED])
+@pytest.mark.parametrize("matcher", [RULES["resnet18"], CENTRED_MATCHER, FITTED])
 def test_a_stored_matcher_comes_back_whole(matcher):
     np.testing.assert_equal(asdict(Matcher.from_bytes(matcher.to_bytes())), asdict(matcher))
 
@@ -67,6 +74,8 @@ def test_a_stored_matcher_comes_back_whole(matcher):
 def test_the_stored_format_keeps_its_names():
     metric, ranker = ["centre", "axes", "shrink", "gap"], ["centroid", "few", "packshots_only"]
     shared = {"format", "alike", *(f"ranker.metric.{name}" for name in metric), *(f"ranker.{name}" for name in ranker)}
-    for matcher, names in [(RULES["resnet18"], "sharpness floor"), (FITTED, "sharpness mean spread first none curve")]:
+    shared |= {f"assortment.{name}" for name in ("misplaced", "max_inside", "min_outside")}
+    fitted = "sharpness mean spread first none curve stranger_share label_noise"
+    for matcher, names in [(RULES["resnet18"], "sharpness floor"), (FITTED, fitted)]:
         with np.load(io.BytesIO(matcher.to_bytes())) as stored:
             assert set(stored) == shared | {f"confidence.{name}" for name in names.split()}

@@ -21,7 +21,7 @@ def test_without_faiss_the_answers_are_the_indexes(seed, photographed, k, stated
         skus, logits = rank(ranker, references, rows, crops, k)
     index = index_of(references, ranker)
     answers = index.search(crops, k, None, lambda skus: references[np.isin(references.skus, skus)])
-    found = np.array([each.candidates for each in answers])
+    found = np.array([[candidate[:2] for candidate in each.candidates] for each in answers])
     np.testing.assert_allclose(logits, found[..., 1], atol=0.03)  # the index keeps a byte a number
     assert skus[:, 0].tolist() == found[:, 0, 0].tolist()
 

@@ -149,3 +149,37 @@ def test_crops_of_one_unknown_product_are_grouped():
     groups = cluster(matcher, world.photos(truth))
     assert all(len(set(truth[group])) == 1 for group in groups)
     assert sum(map(len, groups[:3])) >= 12
+
+
+@pytest.fixture(scope="module")
+def shop():
+    world = World(120, noise=0.15)
+    return world, world.catalogue([sku for sku in range(120) if sku % 5], each=6)
+
+
+def test_wrong_labels_are_estimated_and_cost_few_matches(shop):
+    world, references = shop
+    skus, rng = references.skus.copy(), np.random.default_rng(0)
+    wrong = rng.random(len(skus)) < 0.08
+    skus[wrong] = rng.choice(skus, wrong.sum())
+    noisy, truth = replace(references, skus=skus), np.arange(600) % 120
+    matcher = fitted(noisy).matcher
+    found, statuses, _ = answers(matcher, noisy, world.photos(truth))
+    assert fitted(references).matcher.confidence.label_noise < 0.01 < 0.04 < matcher.confidence.label_noise <= 0.1
+    assert np.mean((found == truth)[statuses == "match"]) > 0.93
+    assert np.mean(statuses[truth % 5 > 0] == "match") > 0.4
+
+
+def test_the_share_of_strangers_is_estimated_from_the_crops_unless_it_is_given(shop):
+    world, references = shop
+
+    def confidence(strangers, **given):
+        truth = np.concatenate([np.arange(strangers) % 24 * 5, world.rng.choice(references.skus, 800 - strangers)])
+        traffic = world.photos(truth)
+        return fit_matcher(
+            references, unlabelled=traffic[:0], heuristic=RULE, traffic=traffic, **given
+        ).matcher.confidence
+
+    few, many, given = confidence(0), confidence(400), confidence(400, stranger_share=0.02)
+    assert (few.stranger_share < 0.12, 0.35 < many.stranger_share < 0.55, given.stranger_share) == (True, True, 0.02)
+    assert many.operating_point(0.95)[2] < few.operating_point(0.95)[2] <= given.operating_point(0.95)[2]

@@ -7,14 +7,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from skulens.vision import ImageError, read_crop
-from skulens.vision.crops import looks_like_packshot, read_boxes
+from skulens.vision.crops import looks_like_packshot
+from skulens.vision.cutouts import read_cutouts
 from tests.support.pictures import PACKSHOTS, encoded, with_orientation
 
 PHOTO = PACKSHOTS[2]  # 280 x 360
 
 
 def cut(*boxes, content=None):
-    return read_boxes(io.BytesIO(content or encoded(PHOTO)), boxes, 32)
+    cutouts = read_cutouts(io.BytesIO(content or encoded(PHOTO)), boxes, 32)
+    return [each if isinstance(each, ImageError) else each.crop for each in cutouts]
 
 
 def test_the_whole_crop_is_kept_to_its_edges():

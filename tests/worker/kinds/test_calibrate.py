@@ -1,20 +1,29 @@
+import json
 import re
 import threading
 from datetime import timedelta
 
 import pytest
+from PIL import Image
+from sqlalchemy import delete, select, update
 
 from skulens.calibration.service import store_calibration
 from skulens.calibration.tables import CalibrationRow
-from skulens.core.database import now
+from skulens.catalogue.tables import AppearanceRow
+from skulens.core.database import count_rows, now
 from skulens.jobs.claims import claim_next
 from skulens.recognition import live
+from skulens.server import upkeep
 from skulens.server.app import create_app
-from skulens.server.upkeep import Upkeep
+from skulens.server.upkeep import Upkeep, _is_due
 from skulens_worker.runtime.attempt import attempt
 from tests.support.api import ADMIN_KEY, InProcess, bearer, files, ok, problem, sku_url
-from tests.support.jobs import linear_bundle, photos, png
+from tests.support.databases import on_sqlite
+from tests.support.jobs import linear_bundle, photos, png, upload
+from tests.support.pictures import encoded
+from tests.support.scans import WAIT
 from tests.support.service import wait_for
+from tests.support.squares import picture
 
 SKUS = "abcdefghijkl"
 
@@ -163,8 +172,8 @@ def test_a_refit_is_asked_for_once_changes_have_settled_and_leaves_one_job(stock
     def after(**wait):
         nonlocal time
         time += timedelta(**wait)
-        for upkeep in upkeeps:
-            upkeep.tick(time)
+        for each in upkeeps:
+            each.tick(time)
         return [job["state"] for job in ok(stocked.get("/v1/jobs"))["items"] if job["kind"] == "calibrate"]
 
     assert [after(seconds=0), after(seconds=30), after(seconds=31), after(hours=1)] == [[], [], ["queued"], ["queued"]]
@@ -175,3 +184,57 @@ def test_a_refit_is_asked_for_once_changes_have_settled_and_leaves_one_job(stock
     assert after(hours=1) == after(hours=1) == ["succeeded"]
     ok(stocked.patch("/v1/calibration", json={"automatic": True}))
     assert [after(hours=1), after(hours=1)] == [["succeeded"], ["queued"]]
+
+
+def test_a_fit_makes_the_appearances_that_an_earlier_release_left_out(stocked, worker, db):
+    worker.result(calibrate(stocked))
+    before = look(stocked)
+    with db.write() as session:
+        session.execute(delete(AppearanceRow))
+        session.execute(update(CalibrationRow).values(last_item=None))
+        assert _is_due(session)
+    worker.result(calibrate(stocked))
+    with db.read() as session:
+        assert (count_rows(session, select(AppearanceRow)), _is_due(session)) == (96, False)
+    assert ok(stocked.get("/v1/calibration"))["second_look"]
+    assert look(stocked)["results"][0]["matches"][0]["sku"] == before["results"][0]["matches"][0]["sku"]
+
+
+@on_sqlite
+def test_a_rename_calls_for_no_refit_and_shows_at_once(stocked, worker):
+    def is_current():
+        return ok(stocked.get("/v1/calibration"))["up_to_date"]
+
+    worker.result(calibrate(stocked))
+    ok(stocked.patch(sku_url("a"), json={"sku": "first", "name": "First", "labels": {"brand": "Korvia"}}))
+    worker.result(upload(stocked, "/v1/imports", {"skus.csv": b"sku,name\nb,Second\n"}))
+    assert (is_current(), stocked.best(png("a", 0))) == (True, "first")
+    ok(stocked.patch(sku_url("c"), json={"active": False}))
+    assert not is_current()
+
+
+@on_sqlite
+def test_the_share_of_strangers_is_set_or_else_follows_the_scans(stocked, worker, db, monkeypatch):
+    def refit(**choices):
+        ok(stocked.patch("/v1/calibration", json=choices))
+        with db.read() as session:
+            assert _is_due(session)
+        worker.result(calibrate(stocked))
+        return ok(stocked.get("/v1/calibration"))["fitted_stranger_share"]
+
+    assert refit() == 0.2
+    photo, boxes = Image.new("RGB", (1_200, 640)), [[48 * (i % 25), 64 * (i // 25), 48, 64] for i in range(250)]
+    for i, box in enumerate(boxes):
+        photo.paste(picture(f"stranger {i}", 0).resize((48, 64)), box[:2])
+    sent = stocked.post("/v1/scans", data={"boxes": json.dumps(boxes)}, files=files(encoded(photo)), headers=WAIT)
+    ok(
+        stocked.patch(
+            f"/v1/scans/{ok(sent, 201)['id']}/items",
+            json={"items": [each["id"] for each in sent.json()["items"]], "sku": None},
+        )
+    )
+    monkeypatch.setattr(upkeep, "_MIN_NEW_ITEMS", 200)
+    assert refit() > 0.5
+    assert refit(stranger_share=0.03) == 0.03
+    for share in (0, 20, "0.1"):
+        problem(stocked.patch("/v1/calibration", json={"stranger_share": share}), 422, "invalid_request")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from skulens.experiments.schemas import LIVE
 from skulens.jobs.context import Context, Outcome, subrange
 from skulens.jobs.schemas import Output
 from skulens.registry.builtin_models import BUILT_IN
@@ -12,10 +13,14 @@ from skulens_worker.steps.comparison import Evaluation
 from skulens_worker.steps.inputs import bundle_folder, dataset_folder, resolve_setting
 
 
-def run(context: Context, *, dataset: str, model: str, protocol: str, compare: bool, **settings: Any) -> Outcome:
+def run(context: Context, *, dataset: str, protocol: str, compare: bool, model: str = "", **settings: Any) -> Outcome:
     """Score a model on a dataset. It runs as the service would run it, unless the protocol has to train it."""
     evaluation_end = 0.55 if compare else 1.0
     data = dataset_folder(context, dataset, subrange(context.report, 0, 0.05))
+    if protocol == LIVE:
+        from skulens_worker.steps.live_evaluation import evaluate_live  # only this protocol loads FAISS beside torch
+
+        return Outcome(evaluate_live(context, data, subrange(context.report, 0.05, 1)))
     preparing, mirror = subrange(context.report, 0.05, 0.1), RunMirror(context)
     if protocol != "fine-tune":
         settings |= {"weights": bundle_folder(context, model, preparing), "encoder": model}

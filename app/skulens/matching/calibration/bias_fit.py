@@ -64,3 +64,11 @@ def _subsample(references: References, rows: Ids, rng: np.random.Generator) -> I
             own = rng.permutation(own[~packshot])[: rng.integers(1, 4)]
         kept.append(own)
     return np.concatenate(kept)
+
+
+def cut_down(references: References, own: Ids, rng: np.random.Generator) -> Ids:
+    """Return the rows that one SKU keeps as a newcomer: mostly its packshots if it has any, or else a few photos."""
+    packshot = references.packshot[own]
+    if packshot.any() and rng.random() < 0.8:
+        return own[packshot]
+    return rng.permutation(own[~packshot])[: rng.integers(1, 4)]

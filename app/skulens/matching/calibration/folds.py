@@ -17,18 +17,33 @@ _NEAR_COPY = 0.06  # as a share of the mean distance between two references
 
 
 class Folds:
-    """A catalogue, split for cross-validation. Its SKUs must be numbered from 0, and its references' kinds settled."""
+    """A catalogue, split for cross-validation. Its SKUs must be numbered from 0, and its references' kinds settled.
+
+    A photo's *scene* is the references that would flatter its lookup: those of its group, and those linked to it.
+    """
 
     def __init__(self, references: References, unlabelled: Floats) -> None:
-        self.references = references
-        self._fold = assign_folds(references)
-        self._unlabelled = unlabelled
+        self.references, self._unlabelled = references, unlabelled
+        self.fold, self._links = _assign(references)
+        self._groups = np.unique(references.groups, return_inverse=True)[1]
+        self._by_group = group_rows(self._groups, np.arange(len(references)))
+        self.counts = np.bincount(references.skus)  # of each SKU's references
         # By SKU, its references in an average fold. Real counts would leak the label through the few-shot bias.
-        self.mean_counts = np.maximum(np.bincount(references.skus) * (1 - 1 / FOLDS), 1)
-        # By SKU, whether any of its photos is ever held out.
-        self.has_queries = np.zeros(len(self.mean_counts), bool)
+        self.mean_counts = np.maximum(self.counts * (1 - 1 / FOLDS), 1)
+        self.is_findable = np.zeros(len(references), bool)  # whether each reference is ever held out
         for _, held_out in self.splits(len(references)):
-            self.has_queries[references.skus[held_out]] = True
+            self.is_findable[held_out] = True
+        self.has_queries = np.bincount(references.skus, self.is_findable) > 0  # by SKU
+
+    def group_of(self, row: int) -> Ids:
+        """Return the rows of a reference's group, its own too. The rest of its scene is of its own SKU."""
+        return self._by_group[int(self._groups[row])]
+
+    def shares_scene(self, row: int, others: Ids) -> Flags:
+        """Return whether each of `others` is in a reference's scene. One of its own SKU must be in its fold too."""
+        in_scene = (self._groups[others] == self._groups[row]) | (self._links[others] == self._links[row])
+        is_elsewhere = self.references.skus[others] != self.references.skus[row]
+        return np.asarray(in_scene & (is_elsewhere | (self.fold[others] == self.fold[row])))
 
     def splits(self, max_queries: int) -> Iterator[tuple[Ids, Ids]]:
         """Yield each fold's training rows and held-out rows, until `max_queries` rows have been held out.
@@ -37,7 +52,7 @@ class Folds:
         """
         rng, skus = np.random.default_rng(0), self.references.skus
         for fold in range(FOLDS):
-            in_fold = self._fold == fold
+            in_fold = self.fold == fold
             findable = np.flatnonzero(in_fold & np.isin(skus, skus[~in_fold]))
             held_out = np.sort(rng.permutation(findable)[:max_queries])
             if len(held_out):
@@ -66,6 +81,12 @@ def assign_folds(references: References) -> Ids:
     References of one group, which were cut from one photo, stay together, and so do near copies. References with no
     group may still come from one visit to a shelf, so two of a SKU stay together if each is the other's nearest.
     """
+    return _assign(references)[0]
+
+
+def _assign(references: References) -> tuple[Ids, Ids]:
+    """Return each reference's fold, and a number that it shares with the references that are linked to it."""
+    links = np.arange(len(references))
     groups, alone = np.unique(references.groups, return_inverse=True)[1], is_ungrouped(references)
     rng = np.random.default_rng(0)
     folds = (rng.permutation(groups.max(initial=0) + 1) % FOLDS)[groups]
@@ -82,7 +103,8 @@ def assign_folds(references: References) -> Ids:
         roots = _component_roots(linked)
         round_robin = (np.unique(roots, return_inverse=True)[1] + rng.integers(FOLDS)) % FOLDS
         folds[own] = np.where(alone[own[roots]], round_robin, folds[own[roots]])
-    return np.where(references.packshot, -1, folds)
+        links[own] = own[roots]
+    return np.where(references.packshot, -1, folds), links
 
 
 def _component_roots(linked: Flags) -> Ids:

@@ -16,7 +16,7 @@ import numpy as np
 from skulens.matching.index.vectors import QuantisedVectors, Rows, in_blocks
 from skulens.matching.ranker import Ranker, cohesion
 from skulens.matching.references import Floats, Ids, References, l2_normalise
-from skulens.matching.shortlist import RIVALS, Candidate, Profile, Shortlist
+from skulens.matching.shortlist import NEAREST, RIVALS, Candidate, Profile, Shortlist
 
 _CENTROID_BITS, _REFERENCE_BITS = 1_024, 256
 _CENTROIDS_LISTED, _REFERENCES_LISTED = 1_024, 256  # by their sketches
@@ -28,7 +28,13 @@ _MAX_EXACT_REFERENCES = 1_000  # that are read to settle a tie
 ReadExact = Callable[[list[int]], References]  # returns the stored references of some SKUs
 
 _REFERENCE_METADATA = [("id", np.int64), ("sku", np.int64)]
-_SKU_METADATA = [("sku", np.int64), ("bias", np.float64), ("cohesion", np.float64), ("norm_of_sum", np.float64)]
+_SKU_METADATA = [
+    ("sku", np.int64),
+    ("bias", np.float64),
+    ("cohesion", np.float64),
+    ("norm_of_sum", np.float64),
+    ("only_packshots", np.bool_),
+]
 
 
 class Prepared(NamedTuple):
@@ -67,10 +73,12 @@ class Index:
         (vectors,) = in_blocks(lambda rows: (metric.transform(rows),), np.asarray(references.vectors, np.float32))
         skus, starts, counts = np.unique(references.skus, return_index=True, return_counts=True)
         sums = np.stack([own.sum(axis=0) for own in np.split(vectors, starts[1:])])
+        only_packshots = np.logical_and.reduceat(metric.predict_packshots(references), starts)
         centroids = self._centroids.encode(
             l2_normalise(sums),
             sku=skus,
-            bias=self._ranker.bias(counts, np.logical_and.reduceat(metric.predict_packshots(references), starts)),
+            bias=self._ranker.bias(counts, only_packshots),
+            only_packshots=only_packshots,
             cohesion=np.array([cohesion(own) for own in np.split(references.vectors, starts[1:])]),
             norm_of_sum=np.linalg.norm(sums, axis=1).clip(min=1e-6),
         )
@@ -148,8 +156,9 @@ class Index:
                 logits[i] = self._exact_logit(crop, stored.vectors[stored.skus == skus["sku"][i]]) + skus["bias"][i]
         candidates = []
         for i in np.lexsort((skus["sku"], -logits))[:k]:
-            nearest = self._references.metadata["id"][rows[i][cosines[starts[i] : starts[i] + counts[i]].argmax()]]
-            candidates.append(Candidate(int(skus["sku"][i]), float(logits[i]), int(nearest)))
+            order = np.argsort(-cosines[starts[i] : starts[i] + counts[i]], kind="stable")[:NEAREST]
+            nearest = self._references.metadata["id"][rows[i][order]].tolist()
+            candidates.append(Candidate(int(skus["sku"][i]), float(logits[i]), nearest))
         return candidates
 
     def _exact_logit(self, crop: Floats, vectors: Floats) -> float:
@@ -159,5 +168,7 @@ class Index:
 
     def _profiles(self, rivals: list[Candidate]) -> dict[int, Profile]:
         rows = np.array([self._centroid_row[rival.sku] for rival in rivals], np.int64)
-        profiles = map(Profile, self._centroids.metadata["cohesion"][rows].tolist(), self._centroids.decode(rows))
+        skus, counts = self._centroids.metadata[rows], [len(self._reference_rows[rival.sku]) for rival in rivals]
+        centroids = self._centroids.decode(rows)
+        profiles = map(Profile, skus["cohesion"].tolist(), centroids, counts, skus["only_packshots"].tolist())
         return {rival.sku: profile for rival, profile in zip(rivals, profiles, strict=True)}

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import ADMIN_KEY, ok
 from tests.support.console import HTML, Photo, choose, failing, name_sku, press, shows, sign_in, visit
-from tests.support.jobs import photos, upload
+from tests.support.jobs import photos, png, upload
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
 from tests.support.scans import shelf, stock
 from tests.support.service import wait_for
@@ -310,3 +310,29 @@ def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, ap
         9,
         14,
     )
+
+
+@pytest.mark.parametrize("api", ["new"], indirect=True)
+def test_health_says_how_the_weeks_went_and_a_dataset_scores_the_catalogue(phone, api):
+    for sku in "abcdefghijkl":
+        api.register(sku, *(png(sku, view) for view in range(6)), kind="store")
+    api.register("twin", png("a", 0), name=HTML)
+    for response in (
+        api.post("/v1/jobs", json={"kind": "calibrate"}),
+        upload(api, "/v1/datasets", photos("ab", [8, 9]), name="visit"),
+    ):
+        job = f"/v1/jobs/{ok(response, 202)['id']}"
+        wait_for(lambda job=job: ok(api.get(job))["state"] == "succeeded")
+    visit(phone, "Try it")
+    choose(phone, png("a", 0))
+    shows(phone, api.lookup(png("a", 0))[0]["reason"]["detail"])
+    phone.goto(f"{api.base_url}#/health")
+    shows(phone, "By week")
+    expect(phone.locator("section", has_text="Photograph these next")).to_contain_text(HTML)
+    phone.get_by_label("Other products, as a percentage").fill("7")
+    press(phone, "Save")
+    shows(phone, "There have been changes since the last check")
+    assert ok(api.get("/v1/calibration"))["stranger_share"] == 0.07
+    phone.goto(f"{api.base_url}#/datasets/visit")
+    press(phone, "Score the catalogue on it")
+    shows(phone, "first answers right, of 4")

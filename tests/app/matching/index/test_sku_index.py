@@ -101,7 +101,7 @@ class AnyHistory(RuleBasedStateMachine):
             np.testing.assert_equal(answers, fresh.search(QUERIES, k, among))
             _, references = held(self.catalogue, self.catalogue if among is None else among)
             assert_nearly_exact(answers, self.ranker, references, QUERIES, k)
-            assert all(each.reference in self.catalogue[each.sku] for each in answers[0].candidates)
+            assert all(set(each.nearest) <= set(self.catalogue[each.sku]) for each in answers[0].candidates)
 
 
 TestAnyHistory = AnyHistory.TestCase
@@ -146,7 +146,7 @@ def test_a_shortlist_loses_next_to_nothing(large, among):
 def test_a_registered_picture_finds_itself_however_unlike_its_sku(large, among):
     _, references, ranker = large
     found = index_of(references, Ranker(metric=ranker.metric)).search(references.vectors[::40], 1, among)
-    assert [each.candidates[0].reference for each in found] == list(range(0, len(references), 40))
+    assert [each.candidates[0].nearest[0] for each in found] == list(range(0, len(references), 40))
     assert min(each.candidates[0].logit for each in found) > -np.log(2e-5)
 
 
@@ -173,8 +173,17 @@ def test_shortlists_do_not_depend_on_the_order_of_changes(large, monkeypatch, co
                 search=index.search, matcher=Matcher.unfitted(Heuristic(inverse_temperature=6, unknown_cosine=0.7))
             ),
         )
-        ranked = [(*each.shortlist.candidates[:5], [rival.sku for rival in each.shortlist.rivals]) for each in found]
-        return [np.concatenate([*skus, *each.evidence], axis=None) for skus, each in zip(ranked, found, strict=True)]
+        return [
+            np.concatenate(
+                [
+                    [(sku, logit, nearest[0]) for sku, logit, nearest in each.shortlist.candidates[:5]],
+                    [rival.sku for rival in each.shortlist.rivals],
+                    *each.evidence[:-1],  # with no second look, the last is NaN
+                ],
+                axis=None,
+            )
+            for each in found
+        ]
 
     for step in range(4):
         changed = rng.choice(4000, 500, replace=False).tolist()

@@ -2,8 +2,9 @@
 
 import { api } from "../lib/api.js";
 import { h, number, route, when } from "../lib/dom.js";
-import { card, deleter, field, figures, form, go, heading, link, submit, table } from "../lib/ui.js";
+import { button, card, deleter, field, figures, form, go, heading, link, submit, table } from "../lib/ui.js";
 import { auditView } from "../parts/audit.js";
+import { startJob } from "../parts/jobs.js";
 import { uploader } from "../parts/uploader.js";
 
 export async function datasetsPage() {
@@ -32,8 +33,9 @@ export async function datasetPage({ name }) {
     h("p.quiet", "These are the ", link("scans", "#/scans"), " that a person has confirmed, so it is always current."),
   ];
   const remove = () => api.delete(route`datasets/${name}`).then(() => go("#/datasets"));
+  const score = name !== "catalogue" && skus > 0 && button("Score the catalogue on it", () => startJob({ kind: "evaluate", dataset: name, protocol: "live" }));
   return [
-    heading(name, pictures > 0 && link("Train on it", route`#/training?dataset=${name}`, ".button.primary"), audit && deleter("Delete", `Delete ${name}?`, "Models that were trained on it stay.", remove)),
+    heading(name, score, pictures > 0 && link("Train on it", route`#/training?dataset=${name}`, ".button.primary"), audit && deleter("Delete", `Delete ${name}?`, "Models that were trained on it stay.", remove)),
     confirmed ? card(null, confirmed) : card("Audit", audit ? auditView(audit) : h("p.quiet", "The catalogue is audited by each job that uses it.")),
   ];
 }

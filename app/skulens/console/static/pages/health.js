@@ -4,6 +4,7 @@ import { api, may } from "../lib/api.js";
 import { counted, h, number, percent, route, when } from "../lib/dom.js";
 import { badge, button, card, deleter, empty, figures, go, heading, link, picture, reload, table, toast } from "../lib/ui.js";
 import { skuLink } from "../parts/choosing.js";
+import { nextPhotos, strangers, weeks } from "../parts/health.js";
 
 const REASONS = {
   no_pictures: "No pictures",
@@ -32,8 +33,10 @@ export async function healthPage() {
       ),
       h("p.quiet", health.note, health.fitted_at && ` Checked ${when(health.fitted_at)}, with ${health.model}.`),
       health.warning && h("p.notice.warn", health.warning),
-      !health.up_to_date && h("p.notice", `The catalogue has changed since the last check.${calibration.automatic ? " The next one starts by itself." : ""}`),
+      !health.up_to_date && h("p.notice", `There have been changes since the last check.${calibration.automatic ? " The next one starts by itself." : ""}`),
     ),
+    health.weeks.length > 0 && weeks(health.weeks),
+    health.next_photos.length > 0 && nextPhotos(health.next_photos),
     calibration.coverage.length > 0 && precisions(calibration),
     health.mislabelled.length > 0 && card(`Perhaps mislabelled: ${counted(health.mislabelled.length, "picture")}`, h(".scroll.tall.stack", health.mislabelled.map(suspect))),
     h(
@@ -44,14 +47,15 @@ export async function healthPage() {
   ];
 }
 
-function precisions({ coverage, precision }) {
+function precisions(calibration) {
+  const { coverage, precision } = calibration;
   const rows = coverage.map((row) => [
     percent(row.precision, (100 * row.precision) % 1 ? 1 : 0),
     percent(row.known_matched, 0),
     percent(row.strangers_matched, 0),
     h(".row", row.precision === precision ? badge("In use", "good") : button("Use this", () => api.patch("calibration", { precision: row.precision }).then(reload))),
   ]);
-  return card("How sure a match must be", h("p.quiet", "The more often a match must be right, the fewer crops get one."), table(["Matches right", "Your products matched", "Other products matched", ""], rows));
+  return card("How sure a match must be", h("p.quiet", "The more often a match must be right, the fewer crops get one."), table(["Matches right", "Your products matched", "Other products matched", ""], rows), strangers(calibration));
 }
 
 function suspect(found) {

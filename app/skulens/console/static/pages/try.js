@@ -125,7 +125,7 @@ export async function tryPage({ signal }) {
       const sku = await chooseSku();
       if (sku) await teach(item, sku);
     };
-    const explanation = error?.detail ?? (matches.length ? meaning : "There is nothing to compare it with yet.");
+    const explanation = error?.detail ?? item.result.reason?.detail ?? (matches.length ? meaning : "There is nothing to compare it with yet.");
     return card(
       null,
       h(".row", badge(verdict, status), h("span.quiet.grow", explanation, mayPass && " It will be tried again."), mayPass && button("Try now", () => bench.update())),

@@ -58,6 +58,20 @@ function scored(job) {
   ];
 }
 
+function scoredLive({ model, precision, metrics, queries, warnings }) {
+  const figure = (name, count, label) => count > 0 && [percent(metrics[name]), `${label}, of ${number(count)}`];
+  return [
+    h("p", `Against the catalogue, with ${model} and a precision of ${percent(precision)}.`),
+    figures(
+      figure("top1", queries.used, "first answers right"),
+      figure("known_matched", queries.used, "of your products rightly matched"),
+      figure("match_precision", queries.matches, "of the matches right"),
+      figure("strangers_matched", queries.strangers, "of other products matched"),
+    ),
+    notes(warnings),
+  ];
+}
+
 function advised({ result }) {
   const advice = (aim, model) =>
     h(".row", h("strong", `For ${aim}:`), model === result.active ? `keep ${model}.` : activator(model));
@@ -95,7 +109,7 @@ const VIEWS = {
   "export-catalogue": exported,
   train: scored,
   sweep: scored,
-  evaluate: scored,
+  evaluate: (job) => (job.result.protocols.live ? scoredLive(job.result) : scored(job)),
   improve: advised,
   train_detector: trainedDetector,
   activate: activated,

@@ -34,6 +34,7 @@ export function itemView({ item, gap, kind }, { crop, offer, actions }) {
   };
   return [
     about,
+    item.reason && !item.corrected && h("p.quiet", item.reason.detail),
     offer,
     item.matches.length > 0 && h(".counts", h("small", actions.name ? "Which product is it?" : "The nearest products"), item.matches.map(candidate)),
     h(

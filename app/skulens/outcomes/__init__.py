@@ -1,0 +1,1 @@
+"""A record of what was answered, and of what people said was right, for the figures by week."""
