@@ -7,6 +7,9 @@ import numpy as np
 from skulens.matching.matcher import Reason, Status, Verdict
 from skulens.recognition.query import Context, Query
 
+# GS1 leaves these GTIN-14s to each store. They often hold a weight or a price, so they differ from pack to pack.
+_IN_STORE_PREFIXES = ("002", "004", "02")
+
 
 def settle_by_barcode(queries: Sequence[Query], context: Context) -> None:
     """Match each crop whose barcode one SKU has, and refuse a first SKU that lists only other barcodes.
@@ -18,10 +21,11 @@ def settle_by_barcode(queries: Sequence[Query], context: Context) -> None:
             continue
         first = query.shortlist.candidates[0].sku
         owners, first_has_barcodes = context.barcodes(query.barcode, first)
+        is_contradicted = first_has_barcodes and not query.barcode.startswith(_IN_STORE_PREFIXES)
         if len(owners) == 1 and _promote(query, owners[0], context):
             others = [0.0] * (len(query.shortlist.candidates) - 1)
             query.verdict = Verdict(Status.MATCH, [1.0, *others])
-        elif first not in owners and (owners or first_has_barcodes):
+        elif first not in owners and (owners or is_contradicted):
             query.verdict = Verdict(Status.UNKNOWN, [0.0] * len(query.shortlist.candidates), Reason.OTHER_BARCODE)
 
 

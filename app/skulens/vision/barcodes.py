@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-_FORMATS = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.EANUPC)
 _MIN_SIDE, _MAX_SIDE = 120, 1_200  # pixels along the longer side. A barcode has 95 modules
 _SIDE_MARGIN = 0.12  # of the width. A box may overlap its neighbours by this much
 _MASK_SIDE = 160
@@ -19,8 +18,9 @@ def read_pack_barcode(picture: Image.Image) -> str | None:
         return None
     grey = picture.convert("L")
     grey.thumbnail((_MAX_SIDE, _MAX_SIDE), Image.Resampling.BOX)
-    codes = set[str]()
-    for found in zxingcpp.read_barcodes(np.asarray(grey), formats=_FORMATS, try_invert=False):
+    # Not a constant: the library reports an object that outlives the last garbage collection as a leak.
+    formats, codes = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.EANUPC), set[str]()
+    for found in zxingcpp.read_barcodes(np.asarray(grey), formats=formats, try_invert=False):
         place = found.position
         corners = (place.top_left, place.top_right, place.bottom_right, place.bottom_left)
         if _is_on_pack(grey, np.array([(corner.x, corner.y) for corner in corners]) / grey.size):

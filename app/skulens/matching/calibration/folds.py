@@ -27,6 +27,7 @@ class Folds:
         self.fold, self._links = _assign(references)
         self._groups = np.unique(references.groups, return_inverse=True)[1]
         self._by_group = group_rows(self._groups, np.arange(len(references)))
+        self.is_ungrouped = is_ungrouped(references) & ~references.packshot
         self.counts = np.bincount(references.skus)  # of each SKU's references
         # By SKU, its references in an average fold. Real counts would leak the label through the few-shot bias.
         self.mean_counts = np.maximum(self.counts * (1 - 1 / FOLDS), 1)

@@ -12,6 +12,9 @@ from skulens.matching.second_look.reranker import CONTENDERS
 from skulens.matching.shortlist import NEAREST, RIVALS, Candidate, Profile, Shortlist
 
 _SPARE = 4  # SKUs beyond `RIVALS`, to take the places of those that lose a reference to the scene
+# A photo with no group may come from the same visit as others, of its own SKU and of the SKUs that stand beside it.
+# So each SKU loses this many of its nearest such photos, but no more than a quarter.
+_SAME_VISIT = 2
 _CACHED_SKUS = 512
 
 
@@ -64,8 +67,8 @@ class HeldOutIndex:
         if row is None:
             return listed[:RIVALS]
         skus = self._folds.references.skus
-        in_scene = set(skus[self._folds.group_of(row)].tolist())
-        scored = [self._score(crop, row, each.sku) if each.sku in in_scene else each for each in listed]
+        in_scene, is_guessed = set(skus[self._folds.group_of(row)].tolist()), self._folds.is_ungrouped[row]
+        scored = [self._score(crop, row, each.sku) if is_guessed or each.sku in in_scene else each for each in listed]
         rivals = sorted(filter(None, scored), key=lambda each: -each.logit)[:RIVALS]
         named = [each if each.nearest else self._score(crop, row, each.sku) for each in rivals[:CONTENDERS]]
         return [*filter(None, named), *rivals[CONTENDERS:]]
@@ -75,6 +78,10 @@ class HeldOutIndex:
         every, (own, vectors) = self._rows[sku], self._visible(row, sku)
         if not len(own):
             return None
+        if self._folds.is_ungrouped[row]:
+            unknown = np.flatnonzero(self._folds.is_ungrouped[own])
+            suspects = unknown[np.argsort(-vectors[unknown] @ crop)[: min(len(unknown) // 4, _SAME_VISIT)]]
+            own, vectors = np.delete(own, suspects), np.delete(vectors, suspects, axis=0)
         cosines, bias = vectors @ crop, self._ranker.bias(len(every), self._folds.references.packshot[every].all())
         logit = self._ranker.logit(cosines.max(), l2_normalise(vectors.sum(axis=0)) @ crop, bias)
         return Candidate(sku, float(logit), own[np.argsort(-cosines)[:NEAREST]].tolist())
