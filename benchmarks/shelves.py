@@ -135,12 +135,11 @@ def stock(client: httpx.Client, references: Path | None) -> set[str]:
 
 
 def scan(client: httpx.Client, photo: AnnotatedPhoto, **form: str) -> Any:
-    """Return the finished scan of a photo, which is deleted again so that it sways no calibration."""
+    """Return the finished scan of a photo. It stays, so that the service refits as it would in a shop."""
     files = {"images": photo.path.read_bytes()}
     found = answer(client.post("/v1/scans", data=form, files=files, headers=WAIT))
     while found["state"] in ("queued", "running"):
         found = answer(client.get(f"/v1/scans/{found['id']}", headers=WAIT))
-    client.delete(f"/v1/scans/{found['id']}").raise_for_status()
     return found if found["state"] == "succeeded" else sys.exit(f"{photo.path}: {found['error']['detail']}")
 
 

@@ -12,7 +12,8 @@ from skulens.matching.shortlist import RIVALS
 MIN_THRESHOLD = 0.7  # for a match, whatever the precision asked for: two packs that look the same are ambiguous
 LABEL_NOISE = 0.003  # added to the right SKU's probability in a fit, so that one wrong label cannot pull far
 
-STRANGER_SHARE = 0.2  # of the crops, unless the operator or the installation's own crops say otherwise
+# Of the crops, unless the operator or the installation's own crops say otherwise. It is about that of real shelves.
+STRANGER_SHARE = 0.125
 
 _RULE_INVERSE_TEMPERATURE = 12.0
 _FALLBACK_THRESHOLD = 0.999  # where a precision was never reached. Only near copies of a reference pass it
@@ -91,7 +92,7 @@ class Calibrated:
     top1_weights: Floats  # for "the first SKU is right"; the last is the intercept
     unknown_weights: Floats  # for "the crop is a stranger", given that the first SKU is wrong
     curve: Floats  # in descending order, rows of threshold, precision, known crops rightly matched, strangers matched
-    stranger_share: float = STRANGER_SHARE  # of the crops, as the fit took it
+    stranger_share: float = 0.2  # of the crops, as the fit took it. Format 1 does not say, and always took this
     label_noise: float = 0.0  # the share of right answers that seemed wrong, because a held-out photo's label was
 
     def probabilities(self, evidence: Evidence) -> Floats:

@@ -222,7 +222,7 @@ def test_the_share_of_strangers_is_set_or_else_follows_the_scans(stocked, worker
         worker.result(calibrate(stocked))
         return ok(stocked.get("/v1/calibration"))["fitted_stranger_share"]
 
-    assert refit() == 0.2
+    assert refit() == 0.125
     photo, boxes = Image.new("RGB", (1_200, 640)), [[48 * (i % 25), 64 * (i // 25), 48, 64] for i in range(250)]
     for i, box in enumerate(boxes):
         photo.paste(picture(f"stranger {i}", 0).resize((48, 64)), box[:2])
