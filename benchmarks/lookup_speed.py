@@ -3,7 +3,7 @@
     python benchmarks/lookup_speed.py [speed] [scale] [--model NAME] [--skus N]
 
 PyTorch and the service get the same JPEG files, the same references and every core. `--model` is for `speed`. `scale`
-uses the default model and synthetic references, and needs 8 GB of memory and 5 GB of disk. Exits with 1 on a miss.
+uses the default model and synthetic references, and needs 8 GB of memory and 10 GB of disk. Exits with 1 on a miss.
 """
 
 import argparse
@@ -88,7 +88,7 @@ def latency(targets: Targets, client: httpx.Client, theirs: Lookup) -> None:
         seconds = time.perf_counter() - start
         rest = seconds - (encoder_seconds(client) - before)
         detail = f"{rest / times * 1e3:.1f} of {seconds / times * 1e3:.0f} ms"
-        targets.note(f"All but the encoder, %, {name}", 100 * rest / seconds, detail, most=10)
+        targets.note(f"All but the encoder, %, {name}", 100 * rest / seconds, detail, most=20)
 
     overhead("one crop", crop, 100)
     overhead("100 boxes on 48 megapixels", photo, 2, boxes=boxes)

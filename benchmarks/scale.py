@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -15,6 +16,7 @@ from synthetic import DIMENSION, Synthetic
 
 from skulens.calibration.service import store_calibration
 from skulens.calibration.tables import CalibrationRow
+from skulens.catalogue.appearances import read_appearances
 from skulens.catalogue.embeddings import read_embeddings
 from skulens.core.database import Database
 from skulens.core.settings import Settings
@@ -46,8 +48,11 @@ def refit(folder: Path, skus: int) -> None:
     """On a sample, which is quick. An API process then builds a second index beside the one that it serves from."""
     with closing(Database(settings_of(folder).database)) as db:
         with db.read() as session:
-            _, sample = read_embeddings(session, DEFAULT, skus=sample_of(skus, FITTED_ON).tolist())
-        fitted = fit_matcher(sample, unlabelled=sample.vectors[:0], heuristic=heuristic_for(DEFAULT))
+            ids, sample = read_embeddings(session, DEFAULT, skus=sample_of(skus, FITTED_ON).tolist())
+        appearances = ids, partial(read_appearances, db)
+        fitted = fit_matcher(
+            sample, unlabelled=sample.vectors[:0], heuristic=heuristic_for(DEFAULT), appearances=appearances
+        )
         empty = {"findings": {}, "sample": b"", "sample_size": 0}
         row = CalibrationRow(model=DEFAULT, version=1, level=fitted.level, matcher=fitted.matcher.to_bytes(), **empty)
         with db.write() as session:

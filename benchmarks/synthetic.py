@@ -1,7 +1,8 @@
 """A large catalogue of synthetic embeddings, written straight into a database.
 
 They have the shape of real ones: a large part in common, a falling spectrum, categories of brands of look-alike SKUs,
-changes of light that outweigh the product, packshots that lie apart, and packs with a back unlike their front.
+changes of light that outweigh the product, packshots that lie apart, and packs with a back unlike their front. Their
+appearances are those of a few drawn packages, so the second look takes its usual time and tells nothing.
 """
 
 import numpy as np
@@ -9,10 +10,12 @@ from sqlalchemy import insert
 
 from skulens.calibration.service import read_choices
 from skulens.catalogue.state import lock_catalogue
-from skulens.catalogue.tables import ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import AppearanceRow, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.core.database import Database
 from skulens.matching.references import Floats, Ids, l2_normalise
+from skulens.matching.second_look.appearance import describe
 from skulens.registry.builtin_models import DEFAULT
+from skulens.vision import packages
 
 DIMENSION = 768
 BRAND, CATEGORY = 20, 2_000  # SKUs
@@ -39,6 +42,7 @@ class Synthetic:
 
     def fill(self, db: Database, each: int) -> None:
         """Every other SKU's first reference is a packshot."""
+        drawn = [describe(np.asarray(packages.draw(package))) for package in packages.PACKAGES]
         for start in range(1, self.skus + 1, 1_000):
             numbers = np.arange(start, min(start + 1_000, self.skus + 1))
             owners, ids = np.repeat(numbers, each), np.arange(len(numbers) * each) + start * each
@@ -53,6 +57,7 @@ class Synthetic:
                 {"reference_id": i, "model": DEFAULT, "vector": vector.tobytes()}
                 for i, vector in zip(ids.tolist(), vectors.astype("<f4"), strict=True)
             ]
+            appearances = [{"reference_id": i, "record": drawn[i % 997 % len(drawn)]} for i in ids.tolist()]
             with db.write() as session:
                 catalogue = lock_catalogue(session)
                 catalogue.version = catalogue.matching_version = 1
@@ -61,6 +66,7 @@ class Synthetic:
                 session.execute(insert(ChangeRow), [{"sku_id": n, "version": 1} for n in numbers.tolist()])
                 session.execute(insert(ReferenceRow), references)
                 session.execute(insert(EmbeddingRow), embeddings)
+                session.execute(insert(AppearanceRow), appearances)
 
     def _seen(self, products: Floats) -> Floats:
         return l2_normalise(2 * self._common + products + 0.7 * self._directions(len(products)))

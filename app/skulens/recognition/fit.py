@@ -24,7 +24,7 @@ from skulens.recognition.query import Context
 from skulens.recognition.stages import estimate
 
 MAX_HELD_OUT = 5_000
-# The confidence for the level `CENTRED` is the same for every encoder. `benchmarks/fit_rule.py` fitted it.
+# The confidence for the level `CENTRED` is the same for every encoder. `benchmarks/fit_rule.py` fits and checks it.
 CENTRED_MATCHER = Matcher(confidence=MarginRule(margin_weight=1.3, lead_weight=0.85, intercept=2.8), cluster_cosine=0.6)
 _CENTRED_WEIGHTS = np.array([0.35, 0.35, 0.05, *[0.0] * (TERMS - 3)])  # of its second look
 
@@ -83,9 +83,8 @@ def fit_matcher(
 def _weights(roles: Ids, shares: dict[Role, float]) -> Floats:
     """Return how much each trial counts, so that each role counts for its share of as many as the known photos."""
     counts = np.bincount(roles, minlength=len(Role))
-    return np.asarray(
-        (np.array([shares.get(role, 0) for role in Role]) * counts[Role.KNOWN] / counts.clip(min=1))[roles]
-    )
+    by_role = np.array([shares.get(role, 0) for role in Role]) * counts[Role.KNOWN] / counts.clip(min=1)
+    return np.asarray(by_role[roles])
 
 
 def _known_shares(folds: Folds) -> dict[Role, float]:

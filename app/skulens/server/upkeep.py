@@ -68,18 +68,18 @@ def _is_due(session: Session) -> bool:
     if not is_up_to_date(session, model) or count_crops(session, CropRow.model != model):
         return True
     fit = session.get(CalibrationRow, model)
+    if fit and fit.last_item is None and fit.level != Level.DEFAULTS:  # it is of format 1, and has no second look
+        return True
     if fit and fit.level == Level.FITTED:
-        return _is_outgrown(session, fit)
+        return _has_new_scans(session, fit.last_item or 0)
     if fit is None or fit.sample_size >= _AMPLE_SAMPLE or store_photos_file(session):
         return False
     return count_crops(session) >= max(2 * fit.sample_size, MIN_STORE_PHOTOS)
 
 
-def _is_outgrown(session: Session, fit: CalibrationRow) -> bool:
-    """Return whether a fit has no second look, as one of format 1, or the scans since could change its estimates."""
-    if fit.last_item is None:
-        return True
-    return last_item(session) - fit.last_item >= min(max(fit.last_item, _MIN_NEW_ITEMS), RECENT_ITEMS)
+def _has_new_scans(session: Session, seen: int) -> bool:
+    """Return whether enough items have come since the one that a fit has `seen` to change its estimates."""
+    return last_item(session) - seen >= min(max(seen, _MIN_NEW_ITEMS), RECENT_ITEMS)
 
 
 def _has_cooled_down(job: JobRow, time: datetime) -> bool:

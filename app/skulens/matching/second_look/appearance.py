@@ -1,4 +1,4 @@
-"""A picture's appearance: a thumbnail and a colour descriptor, in one record of 4.3 KB. No encoder has a part in it."""
+"""A picture's appearance: a thumbnail and a colour descriptor, in one record of 4.3 KB that serves any encoder."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,7 +6,7 @@ from PIL import Image
 
 from skulens.matching.references import Floats, l2_normalise
 
-SIDE = 48  # of the thumbnail. Twice the pixels measured no better
+SIDE = 48  # of the thumbnail. A larger one measured no better
 CHROMA_SCALE = 64  # a stored chroma is this many times the log ratio
 
 _BANDS, _LIGHTNESSES, _CHROMAS = 2, 3, 11  # the histogram's bins: from top to bottom, of L*, and of both a* and b*
