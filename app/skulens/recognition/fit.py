@@ -24,7 +24,7 @@ from skulens.recognition.query import Context
 from skulens.recognition.stages import estimate
 
 MAX_HELD_OUT = 5_000
-# The confidence for the level `CENTRED` is the same for every encoder. `benchmarks/fit_rule.py` fits and checks it.
+# The confidence for the level `CENTRED` is the same for every encoder. `benchmarks/fit_rule.py` checks it.
 CENTRED_MATCHER = Matcher(confidence=MarginRule(margin_weight=1.3, lead_weight=0.85, intercept=2.8), cluster_cosine=0.6)
 _CENTRED_WEIGHTS = np.array([0.35, 0.35, 0.05, *[0.0] * (TERMS - 3)])  # of its second look
 

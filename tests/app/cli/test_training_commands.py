@@ -122,3 +122,11 @@ def test_from_an_unsure_crop_to_a_new_sku_and_a_fit(skulens, service, tmp_path):
     assert json.loads(skulens("calibration", "--strangers", "5", "--json").stdout)["stranger_share"] == 0.05
     assert json.loads(skulens("calibration", "--strangers", "0", "--json").stdout)["stranger_share"] is None
     assert "Improving needs 50" in skulens("improve", status=1).stderr
+
+
+def test_a_dataset_is_scored_against_the_live_catalogue(skulens, service, tmp_path):
+    service.register("coffee", crop(0))
+    visit = zipped({f"coffee/{seed}.jpg": crop(0, seed) for seed in (1, 2)} | {"other/1.jpg": crop(3)})
+    skulens("datasets", "add", "visit", write(tmp_path / "visit.zip", visit))
+    printed = skulens("evaluate", "visit", "--protocol", "live").stdout
+    assert "First answer right 100.0% 2" in " ".join(printed.split())

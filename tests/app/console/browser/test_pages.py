@@ -336,3 +336,4 @@ def test_health_says_how_the_weeks_went_and_a_dataset_scores_the_catalogue(phone
     phone.goto(f"{api.base_url}#/datasets/visit")
     press(phone, "Score the catalogue on it")
     shows(phone, "first answers right, of 4")
+    expect(phone.locator("h1")).to_have_text("Score the catalogue on visit")

@@ -14,7 +14,7 @@ const TITLES = {
   train_detector: ({ dataset }) => `Train the detector${dataset ? ` on ${dataset}` : ""}`,
   sweep: ({ dataset }) => `Sweep on ${dataset}`,
   improve: ({ dataset }) => `Improve on ${dataset}`,
-  evaluate: ({ model, dataset }) => `Score ${model} on ${dataset}`,
+  evaluate: ({ model, dataset, protocol }) => `Score ${protocol === "live" ? "the catalogue" : model} on ${dataset}`,
   activate: ({ model }) => `Activate ${model}`,
   calibrate: () => "Calibrate",
   export: ({ model }) => `Prepare ${model}`,
