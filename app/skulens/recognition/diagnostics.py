@@ -87,7 +87,8 @@ def _next_photos(
     That gain is taken as how often a SKU is seen, times the share of its crops that get no match, over the photos that
     it would then have. One photo more does little for a SKU that has many.
     """
-    tried = matched = np.zeros(len(names))
+    tried: Floats = np.zeros(len(names))
+    matched: Floats = np.zeros(len(names))
     if results := fit.held_out:
         confidence, truth = fit.matcher.usual_confidence, fit.folds.references.skus[results.rows]
         is_sure = confidence.probabilities(results.evidence)[:, 0] >= confidence.threshold(precision)
