@@ -94,7 +94,7 @@ def _next_photos(
         is_sure = confidence.probabilities(results.evidence)[:, 0] >= confidence.threshold(precision)
         tried = 1.0 * np.bincount(truth, minlength=len(names))
         matched = 1.0 * np.bincount(truth, is_sure & (results.ranked[:, 0] == truth), len(names))
-    is_unsampled = (tried == 0) & fit.folds.has_queries  # in a large catalogue
+    is_unsampled = (tried == 0) & fit.folds.has_queries & (results is not None)  # in a large catalogue
     unmatched = np.where(is_unsampled, 0, (tried - matched + 0.5 * (photos < ENOUGH_PHOTOS)) / (tried + 0.5))
     gains = np.array([facings.get(sku, 0) + 1 for sku in names.tolist()]) * unmatched / (photos + 1)
     return [

@@ -94,6 +94,6 @@ def test_a_barcode_of_no_candidate_refuses_the_lookalike_that_has_another(stocke
     ok(stocked.put("/v1/assortments/kiosk", json={"skus": ["cocoa"]}), 201)
     assert answer(OTHER) == answer(WALNUT, assortment="kiosk") == ("unknown", ("other_barcode", ["cocoa"]))
     assert answer(COCOA) == ("match", None)
-    assert answer("2012345004509")[1] != ("other_barcode", ["cocoa"])  # a store's own, with a weight in it
+    assert answer("2012345004504")[1] != ("other_barcode", ["cocoa"])  # a store's own, with a weight in it
     ok(stocked.patch(sku_url("cocoa"), json={"barcodes": []}))
     assert answer(OTHER)[1] != ("other_barcode", ["cocoa"])
