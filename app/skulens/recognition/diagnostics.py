@@ -116,7 +116,7 @@ def _hold_out_outliers(fit: Fit) -> HeldOutResults:
     references, rows = fit.folds.references, np.arange(len(fit.folds.references))
     outliers: list[tuple[float, int]] = []
     for own in group_rows(references.skus, rows):
-        if fit.folds.is_findable[own].all():
+        if fit.folds.is_findable[own].any():
             vectors: Floats = references.vectors[own].astype(np.float32) - fit.matcher.ranker.metric.centre
             to_others = (l2_normalise(vectors) * l2_normalise(vectors.sum(axis=0) - vectors)).sum(axis=1)
             outliers.append((float(to_others.min()), int(own[to_others.argmin()])))

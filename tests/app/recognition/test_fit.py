@@ -183,3 +183,13 @@ def test_the_share_of_strangers_is_estimated_from_the_crops_unless_it_is_given(s
     few, many, given = confidence(0), confidence(400), confidence(400, stranger_share=0.02)
     assert (few.stranger_share < 0.12, 0.35 < many.stranger_share < 0.55, given.stranger_share) == (True, True, 0.02)
     assert many.operating_point(0.95)[2] < few.operating_point(0.95)[2] <= given.operating_point(0.95)[2]
+
+
+def test_a_sampled_catalogue_is_searched_for_wrong_labels_in_skus_with_packshots_too(monkeypatch):
+    for module in (fit, diagnostics):
+        monkeypatch.setattr(module, "MAX_HELD_OUT", 60)
+    world = World(noise=0.06)
+    references = world.catalogue(range(60), range(60))
+    result = fitted(references)
+    assert len(diagnostics._hold_out_outliers(result).rows) == 60
+    assert diagnostics.diagnose(result, skus=references.skus, ids=np.arange(len(references)))["trials"] == 60
