@@ -88,7 +88,7 @@ def latency(targets: Targets, client: httpx.Client, theirs: Lookup) -> None:
         seconds = time.perf_counter() - start
         rest = seconds - (encoder_seconds(client) - before)
         detail = f"{rest / times * 1e3:.1f} of {seconds / times * 1e3:.0f} ms"
-        targets.note(f"All but the encoder, %, {name}", 100 * rest / seconds, detail, most=20)
+        targets.note(f"All but the encoder, %, {name}", 100 * rest / seconds, detail, most=10)
 
     overhead("one crop", crop, 100)
     overhead("100 boxes on 48 megapixels", photo, 2, boxes=boxes)
