@@ -1,6 +1,6 @@
 """The catalogue's health: the last fit's findings, without those that have since been put right."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
@@ -19,6 +19,8 @@ _WITHOUT_PICTURES = select(SkuRow.code, SkuRow.name).where(SkuRow.active, ~_HAS_
 # The figures that are served as the fit stored them, each with its value where the fit has none.
 _FIGURES = {"top1": None, "top5": None, "trials": 0, "packshots": 0, "store_photos": 0}
 
+Finding = TypeVar("Finding", bound=Named)
+
 
 def get_health(db: Database) -> CatalogueHealth:
     """Return the active model's findings about the catalogue, and the SKUs that have no picture."""
@@ -26,14 +28,14 @@ def get_health(db: Database) -> CatalogueHealth:
         model = active_id(session)
         row = session.get(CalibrationRow, model)
         findings = row.findings if row else {}
-        needy = _needy(session, findings.get("needy", []))
+        needy = _named(session, Needy, findings.get("needy", []))
         unlisted = findings.get("needy_count", 0) - len(findings.get("needy", []))
         return CatalogueHealth(
             **fit_status(session, model, matcher_of(session, model).usual_confidence),
             **{name: findings.get(name, default) for name, default in _FIGURES.items()},
             need_photos=_without_pictures(session) + needy,
             need_photos_count=count_rows(session, _WITHOUT_PICTURES) + len(needy) + unlisted,
-            next_photos=_next_photos(session, findings.get("next_photos", [])),
+            next_photos=_named(session, NextPhoto, findings.get("next_photos", [])),
             confused=_confused(session, findings.get("confused", [])),
             mislabelled=_mislabelled(session, findings.get("mislabelled", [])),
             weeks=read_weeks(session),
@@ -45,14 +47,10 @@ def _without_pictures(session: Session) -> list[Needy]:
     return [Needy(sku=code, name=name, reason="no_pictures", store_photos=0, found=None) for code, name in rows]
 
 
-def _needy(session: Session, findings: list[dict[str, Any]]) -> list[Needy]:
+def _named(session: Session, schema: type[Finding], findings: list[dict[str, Any]]) -> list[Finding]:
+    """Return the findings about SKUs that can still be matched, each with its SKU's code and name."""
     names = _names(session, {each["sku"] for each in findings})
-    return [Needy(**each | dict(names[each["sku"]])) for each in findings if each["sku"] in names]
-
-
-def _next_photos(session: Session, findings: list[dict[str, Any]]) -> list[NextPhoto]:
-    names = _names(session, {each["sku"] for each in findings})
-    return [NextPhoto(**each | dict(names[each["sku"]])) for each in findings if each["sku"] in names]
+    return [schema(**each | dict(names[each["sku"]])) for each in findings if each["sku"] in names]
 
 
 def _confused(session: Session, pairs: list[dict[str, Any]]) -> list[Confused]:

@@ -57,9 +57,9 @@ def get_calibration(db: Database) -> Calibration:
         confidence = matcher.usual_confidence
         threshold = round(confidence.threshold(choices.precision), 4)
         precisions = sorted({*_PRECISIONS, choices.precision})
-        coverage = [_coverage(confidence, each) for each in precisions] if isinstance(confidence, Calibrated) else []
-        status = fit_status(session, model, confidence)
         fitted = confidence if isinstance(confidence, Calibrated) else None
+        coverage = [_coverage(fitted, each) for each in precisions] if fitted else []
+        status = fit_status(session, model, confidence)
         return Calibration.from_row(
             choices,
             **status,

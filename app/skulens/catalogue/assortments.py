@@ -130,8 +130,7 @@ def _sku_ids(session: Session, codes: Sequence[str]) -> set[int]:
 def sample_assortments(session: Session, count: int = 50) -> list[Ids]:
     """Return the SKU ids of each of the newest assortments."""
     newest = session.scalars(select(AssortmentRow.id).order_by(AssortmentRow.id.desc()).limit(count)).all()
-    members = (select(MemberRow.sku_id).where(MemberRow.assortment_id == each) for each in newest)
-    return [np.array(session.scalars(query).all(), np.int64) for query in members]
+    return [np.array(_members(session, each), np.int64) for each in newest]
 
 
 def chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:

@@ -21,9 +21,7 @@ class AssortmentPrior:
     min_outside: float = 0.0
 
     def weights(self, share: float) -> tuple[float, float]:
-        """Return the weights inside and outside an assortment that holds this share of the catalogue."""
-        if share >= 1:
-            return 1.0, 1.0
+        """Return the weights inside and outside an assortment that holds this share, under 1, of the catalogue."""
         inside = np.clip((1 - self.misplaced) / max(share, 1e-9), 1, self.max_inside)
         return float(inside), float(np.clip(self.misplaced / (1 - share), self.min_outside, 1))
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from skulens.matching.calibration.folds import Folds, is_ungrouped
+from skulens.matching.calibration.folds import Folds
 from skulens.matching.confidence import LABEL_NOISE, softmax
 from skulens.matching.ranker import Ranker
 from skulens.matching.references import Floats, Ids, References, group_rows
@@ -49,7 +49,7 @@ def fit_biases(folds: Folds, ranker: Ranker, progress: Callable[[float], None]) 
         return float(penalty - np.log(probabilities[correct] + LABEL_NOISE).sum())
 
     _, few_shot, packshot = minimize(negative_log_posterior, _PRIOR_MEAN, bounds=[(2, 20), (0, 1.5), (-1, 1.5)]).x
-    discount = _DISCOUNT + _UNGROUPED_DISCOUNT * float(is_ungrouped(references)[~references.packshot].mean())
+    discount = _DISCOUNT + _UNGROUPED_DISCOUNT * float(folds.is_ungrouped[~references.packshot].mean())
     return replace(ranker, few_shot_bias=float(few_shot) - discount, packshot_bias=float(packshot))
 
 

@@ -11,12 +11,7 @@ import { workspace } from "../parts/photo/workspace.js";
 import { Bench } from "../parts/try/bench.js";
 import { facings, skuOf } from "../parts/try/facings.js";
 
-const VERDICTS = {
-  match: ["Match", "Sure enough to act on."],
-  ambiguous: ["Unsure", "Probably one of these."],
-  unknown: ["Not one of yours", "These are only the nearest."],
-  error: ["Failed"],
-};
+const VERDICTS = { match: "Match", ambiguous: "Unsure", unknown: "Not one of yours", error: "Failed" };
 
 function markOf(item) {
   const { id, box, told, result } = item;
@@ -117,18 +112,17 @@ export async function tryPage({ signal }) {
 
   function answer(item) {
     if (!item.result) return card(null, h("p.quiet", "Looking it up…"), h("progress"));
-    const { status, matches, error, mayPass } = item.result;
-    const [verdict, meaning] = VERDICTS[status];
+    const { status, matches, reason, error, mayPass } = item.result;
     const teaches = may("operator") && !error;
     const pick = (match, i) => match.sku !== item.told?.sku && button(i ? "This one" : "Confirm", () => teach(item, match), i || item.told || status === "unknown" ? "" : ".primary");
     const another = async () => {
       const sku = await chooseSku();
       if (sku) await teach(item, sku);
     };
-    const explanation = error?.detail ?? item.result.reason?.detail ?? (matches.length ? meaning : "There is nothing to compare it with yet.");
+    const explanation = (error ?? reason)?.detail ?? "Sure enough to act on.";
     return card(
       null,
-      h(".row", badge(verdict, status), h("span.quiet.grow", explanation, mayPass && " It will be tried again."), mayPass && button("Try now", () => bench.update())),
+      h(".row", badge(VERDICTS[status], status), h("span.quiet.grow", explanation, mayPass && " It will be tried again."), mayPass && button("Try now", () => bench.update())),
       item.told && h("p.notice.good", "You said that it is ", skuLink(item.told), "."),
       candidates(matches, teaches ? pick : null),
       (teaches || item.box) && h(".row", teaches && [button("Another SKU…", another), button("New SKU…", () => newSku((sku) => teach(item, sku, true)))], item.box && boxActions(item)),
