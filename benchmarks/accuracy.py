@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from intervals import with_interval
-from photos import Photos, Pictures, fit, look_up, together
+from photos import Photos, Pictures, first_look, fit, look_up, together
 
 from skulens.matching.calibration.folds import FOLDS, assign_folds
 from skulens.matching.confidence import Heuristic
@@ -64,10 +64,6 @@ def stated(references: Pictures, *, packshot: bool) -> Pictures:
     return replace(references, packshot=np.full(len(references), packshot), stated=np.ones(len(references), bool))
 
 
-def first_look(matcher: Matcher) -> Matcher:
-    return replace(matcher, reranker=None, reranked_confidence=None)
-
-
 def blanked(pictures: Pictures, fields: tuple[str, ...]) -> Pictures:
     """Return the pictures with some fields of their appearances made alike, so that those tell nothing."""
     appearances = pictures.appearances.copy()
@@ -79,7 +75,8 @@ def blanked(pictures: Pictures, fields: tuple[str, ...]) -> Pictures:
 def all_skus(store: Pictures, studio: Pictures, queries: Pictures, heuristic: Heuristic, sample: Floats) -> Outcomes:
     """Every SKU that is asked for is in the catalogue."""
     matcher = fit(store, heuristic)
-    yield from Answers(Matcher.unfitted(heuristic), store, queries).ranking("store photos, nearest reference")
+    plain = first_look(Matcher.unfitted(heuristic))
+    yield from Answers(plain, store, queries).ranking("store photos, nearest reference")
     yield from Answers(first_look(matcher), store, queries).ranking("store photos, first look")
     answers = Answers(matcher, store, queries)
     yield from answers.ranking("store photos")
@@ -97,7 +94,7 @@ def newcomers(store: Pictures, studio: Pictures, queries: Pictures, heuristic: H
     is_new, photos = np.isin(queries.skus, new), store[~np.isin(store.skus, new)]
     mixed = together(studio, photos)
     for title, matcher in [
-        ("nearest reference", Matcher.unfitted(heuristic)),
+        ("nearest reference", first_look(Matcher.unfitted(heuristic))),
         ("refitted", fit(mixed, heuristic)),
         ("before a refit", fit(together(studio[~np.isin(studio.skus, new)], photos), heuristic)),
         ("before any fit that saw a packshot", fit(photos, heuristic)),

@@ -9,7 +9,7 @@ import random
 import sys
 import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -94,6 +94,10 @@ def fit(references: Pictures, heuristic: Heuristic, unlabelled: Floats | None = 
         heuristic=heuristic,
         appearances=(np.arange(len(references)), references.read_appearances),
     ).matcher
+
+
+def first_look(matcher: Matcher) -> Matcher:
+    return replace(matcher, reranker=None, reranked_confidence=None)
 
 
 def look_up(matcher: Matcher, references: Pictures, crops: Pictures, precision: float = 0.95) -> Sequence[Query]:

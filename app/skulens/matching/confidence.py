@@ -1,7 +1,7 @@
 """The probability of each of a crop's best SKUs, and of none of them: by a fitted model, or by a heuristic."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -37,17 +37,32 @@ def concatenate(*parts: Evidence) -> Evidence:
     return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+class LookRule(NamedTuple):
+    """What the second look counts for in a `Heuristic`. It is the same for every encoder."""
+
+    trust: float = 0.7  # the share of the encoder's own evidence that is left beside it
+    weights: tuple[float, float, float] = (1.5, 13.0, 1.0)  # of the colour, the pattern and the tint, in log odds
+    intercept: float = -5.6
+
+
 @dataclass(frozen=True, kw_only=True)
 class Heuristic:
     """The confidence for a catalogue that is too small to fit: a softmax over the SKUs and "none of them"."""
 
     inverse_temperature: float
     unknown_cosine: float  # "none of them" competes as a SKU whose nearest reference has this cosine
+    look: ClassVar[LookRule] = LookRule()
+
+    @property
+    def score_weights(self) -> Floats:
+        """What each score of the second look adds to a SKU's logit."""
+        return np.asarray(np.divide(self.look.weights, self.look.trust * self.inverse_temperature))
 
     def probabilities(self, evidence: Evidence) -> Floats:
         """Return an array of shape (crops, RIVALS + 1). Each row sums to 1, and ends with "none of them"."""
-        logits = np.pad(evidence.logits, ((0, 0), (0, 1)), constant_values=negative_log_distance(self.unknown_cosine))
-        return softmax(self.inverse_temperature * logits)
+        log_odds = self.inverse_temperature * (evidence.logits - negative_log_distance(self.unknown_cosine))
+        verified = self.look.trust * log_odds + (evidence.scores @ self.look.weights + self.look.intercept)[:, None]
+        return softmax(np.pad(np.where(np.isnan(evidence.scores[:, :1]), log_odds, verified), ((0, 0), (0, 1))))
 
     def threshold(self, precision: float) -> float:
         """Return the lowest confidence of a match, taking the matches' mean error as half that at the threshold."""

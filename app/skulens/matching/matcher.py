@@ -83,8 +83,9 @@ class Matcher:
 
     @classmethod
     def unfitted(cls, heuristic: Heuristic) -> "Matcher":
-        """Return the matcher that ranks by the nearest reference, with an encoder's default confidence."""
-        return cls(confidence=heuristic, cluster_cosine=(1 + heuristic.unknown_cosine) / 2)
+        """Return the matcher that needs no fit: the nearest reference, a second look, and a rule of thumb."""
+        reranker = Reranker.with_fixed_weights(Metric(), heuristic.score_weights)
+        return cls(confidence=heuristic, reranker=reranker, cluster_cosine=(1 + heuristic.unknown_cosine) / 2)
 
     @property
     def usual_confidence(self) -> Confidence:

@@ -26,7 +26,7 @@ from skulens.recognition.stages import estimate
 MAX_HELD_OUT = 5_000
 # The confidence for the level `CENTRED` is the same for every encoder. `benchmarks/fit_rule.py` checks it.
 CENTRED_MATCHER = Matcher(confidence=MarginRule(margin_weight=1.3, lead_weight=0.85, intercept=2.8), cluster_cosine=0.6)
-_CENTRED_WEIGHTS = np.array([0.35, 0.35, 0.05, *[0.0] * (TERMS - 3)])  # of its second look
+_CENTRED_WEIGHTS = (0.35, 0.35, 0.05)  # of its second look
 
 
 class Fit(NamedTuple):
@@ -55,10 +55,12 @@ def fit_matcher(
     the crops that are looked up. The same input gives the same fit.
     """
     level, ranker, folds = fit_ranker(references, unlabelled=unlabelled, progress=lambda done: progress(0.2 * done))
-    matcher = replace(CENTRED_MATCHER if level == Level.CENTRED else Matcher.unfitted(heuristic), ranker=ranker)
-    colours = Colours(folds.references, *appearances) if appearances and level != Level.DEFAULTS else None
-    if level != Level.FITTED:
-        reranker = Reranker(metric=colours.centring(), weights=_CENTRED_WEIGHTS) if colours else None
+    if level == Level.DEFAULTS:
+        return Fit(level, Matcher.unfitted(heuristic), folds)
+    matcher = replace(CENTRED_MATCHER, ranker=ranker)
+    colours = Colours(folds.references, *appearances) if appearances else None
+    if level == Level.CENTRED:
+        reranker = Reranker.with_fixed_weights(colours.centring(), _CENTRED_WEIGHTS) if colours else None
         return Fit(level, replace(matcher, reranker=reranker), folds)
     validator = CrossValidator(folds, matcher, colours)
     trials = validator.known(folds.splits(MAX_HELD_OUT), lambda done: progress(0.2 + 0.35 * done))

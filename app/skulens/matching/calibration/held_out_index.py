@@ -1,14 +1,13 @@
 """An exact search for held-out references, each among all the others but those of its own scene."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from skulens.matching.calibration.folds import Folds
 from skulens.matching.ranker import Ranker, cohesion, rank
 from skulens.matching.references import Floats, Ids, group_rows, l2_normalise
-from skulens.matching.second_look.reranker import CONTENDERS
+from skulens.matching.second_look.reranker import CONTENDERS, contenders
 from skulens.matching.shortlist import NEAREST, RIVALS, Candidate, Profile, Shortlist
 
 _SPARE = 4  # SKUs beyond `RIVALS`, to take the places of those that lose a reference to the scene
@@ -28,12 +27,7 @@ class HeldOutIndex:
     def __init__(self, folds: Folds, ranker: Ranker, catalogue: Ids) -> None:
         self._folds, self._ranker, self._catalogue, references = folds, ranker, catalogue, folds.references
         self._rows = {int(references.skus[own[0]]): own for own in group_rows(references.skus, catalogue)}
-
-        @lru_cache(_CACHED_SKUS)
-        def vectors(sku: int) -> Floats:
-            return ranker.metric.transform(references.vectors[self._rows[sku]])
-
-        self._vectors = vectors
+        self._vectors: dict[int, Floats] = {}  # by SKU, in the metric's space
 
     def search(
         self, crops: Floats, k: int, among: Ids | None, *, rows: Ids | None = None, as_strangers: bool = False
@@ -49,7 +43,10 @@ class HeldOutIndex:
             absent = self._folds.references.skus[row] if as_strangers else -1
             listed = zip(ranking.skus[i].tolist(), ranking.logits[i].tolist(), strict=True)
             rivals = self._rivals(crop, row, [Candidate(sku, logit, ()) for sku, logit in listed if sku != absent])
-            shortlists.append(Shortlist(rivals, rivals, _Profiles(self, row)))
+            profiles = _Profiles(self, row)
+            if row is not None:  # these will be asked for, and their vectors are at hand now
+                profiles.update({each.sku: self.profile(row, each.sku) for each in contenders(rivals)})
+            shortlists.append(Shortlist(rivals, rivals, profiles))
         return shortlists
 
     def transform(self, rows: Ids) -> Floats:
@@ -68,6 +65,7 @@ class HeldOutIndex:
             return listed[:RIVALS]
         skus = self._folds.references.skus
         in_scene, is_guessed = set(skus[self._folds.group_of(row)].tolist()), self._folds.is_ungrouped[row]
+        self._load(each.sku for each in (listed if is_guessed else listed[:CONTENDERS]))
         scored = [self._score(crop, row, each.sku) if is_guessed or each.sku in in_scene else each for each in listed]
         rivals = sorted(filter(None, scored), key=lambda each: -each.logit)[:RIVALS]
         named = [each if each.nearest else self._score(crop, row, each.sku) for each in rivals[:CONTENDERS]]
@@ -89,7 +87,19 @@ class HeldOutIndex:
     def _visible(self, row: int | None, sku: int) -> tuple[Ids, Floats]:
         """Return a SKU's rows outside a held-out row's scene, and their vectors in the metric's space."""
         is_visible = slice(None) if row is None else ~self._folds.shares_scene(row, self._rows[sku])
-        return self._rows[sku][is_visible], self._vectors(sku)[is_visible]
+        self._load([sku])
+        return self._rows[sku][is_visible], self._vectors[sku][is_visible]
+
+    def _load(self, skus: Iterable[int]) -> None:
+        """Cache some SKUs' vectors. One product for all of them is several times as fast as one for each."""
+        if missing := [sku for sku in skus if sku not in self._vectors]:
+            if len(self._vectors) > _CACHED_SKUS:
+                self._vectors = dict(list(self._vectors.items())[_CACHED_SKUS // 2 :])
+            rows = [self._rows[sku] for sku in missing]
+            vectors = np.split(
+                self.transform(np.concatenate(rows)), np.cumsum([len(own) for own in rows[:-1]], dtype=int)
+            )
+            self._vectors.update(zip(missing, vectors, strict=True))
 
 
 class _Profiles(dict[int, Profile]):

@@ -18,7 +18,8 @@ _BLOCK_NOISE = (4.0 * _BLOCK) ** 2  # added to a block's energy, so that two pla
 _WINDOW, _WINDOW_NOISE = 7, 15.0  # the same, for the windows in which aligned pixels are compared
 _MARGIN = 4  # pixels along each edge that are not compared, as they often show the neighbours
 _MIN_OVERLAP = 0.12  # of the compared pixels
-_UNALIKE = np.array([0.0, 1.9], np.float32)  # the scores of two pictures that hardly overlap
+_CHANCE_PATTERN = 0.2  # what unrelated pictures reach once they are aligned. Differences below it are noise
+_UNALIKE = np.array([_CHANCE_PATTERN, 1.9], np.float32)  # the scores of two pictures that hardly overlap
 
 
 def _grid(pixels: Floats, side: int) -> Floats:
@@ -47,7 +48,7 @@ _RIDGE = np.diag([0.01, 0.01, 0.0001]).astype(np.float32)  # pulls the fit towar
 def compare(crop: np.void, references: NDArray[np.void]) -> Floats:
     """Align each reference's thumbnail with the crop's, and return two scores for each, of shape (references, 2).
 
-    The *pattern* is the mean normalised cross-correlation of small windows of grey, from -1 to 1. The *tint* is minus
+    The *pattern* is the mean normalised cross-correlation of small windows of grey, from 0.2 to 1. The *tint* is minus
     the log of the mean difference in chroma, after half of any overall colour cast is taken off. Higher is more alike.
     """
     grey, others = crop["grey"].astype(np.float32) - 128, references["grey"].astype(np.float32) - 128
@@ -65,7 +66,7 @@ def compare(crop: np.void, references: NDArray[np.void]) -> Floats:
     differences -= (differences * weights).sum(axis=2, keepdims=True) / 2
     tint = -np.log((np.hypot(*differences) * weights).sum(axis=1) / CHROMA_SCALE + 0.01)
     overlaps = overlap[:, None] >= _MIN_OVERLAP * _IS_INNER.sum()
-    return np.where(overlaps, np.stack([pattern, tint], axis=1), _UNALIKE)
+    return np.where(overlaps, np.stack([pattern.clip(min=_CHANCE_PATTERN), tint], axis=1), _UNALIKE)
 
 
 def _align(grey: Floats, others: Floats) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skulens.matching.metric import Metric
 from skulens.matching.references import Floats
@@ -38,6 +39,11 @@ class Reranker:
 
     metric: Metric  # for colour descriptors
     weights: Floats  # of `terms`, in logits
+
+    @classmethod
+    def with_fixed_weights(cls, metric: Metric, score_weights: ArrayLike) -> "Reranker":
+        """Return the reranker that weighs the three scores alike for every SKU, however few pictures it has."""
+        return cls(metric=metric, weights=np.pad(score_weights, (0, TERMS - len(_TYPICAL))))
 
     def rerank(self, shortlist: Shortlist, scores: Mapping[int, Scores]) -> Shortlist:
         """Return the shortlist in its new order, given the scores of its contenders.
