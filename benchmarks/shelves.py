@@ -1,7 +1,7 @@
 """How well a served installation finds and counts the products on photos of shelves.
 
     python benchmarks/shelves.py PHOTOS [--training FOLDER [--photos N] [--minutes M]] [--references FOLDER]
-                                 [--only detect train boxes counts] [--data FOLDER] [--model NAME] [--limit N]
+                                 [--only PART ...] [--data FOLDER] [--model NAME] [--limit N]
 
 PHOTOS and the training folder are COCO or YOLO sets. The parts run in this order, each if it has its folder:
 
@@ -9,7 +9,10 @@ PHOTOS and the training folder are COCO or YOLO sets. The parts run in this orde
     train    The same, after training that detector on N photos for M minutes. The result becomes the active detector.
     boxes    With the references as the catalogue, and the true boxes given: how many are named rightly, and matched.
     counts   The same with the active detector's boxes: how many facings are right, how far the
-             counts are off, which SKUs are wrongly called missing, and the detector's share of a scan's time.
+             counts are off, which SKUs are wrongly called missing, and the detector's share of a scan's time. Each of
+             these scans also has a planogram, which `planted.py` makes of the labels and then alters: how many of the
+             planted faults are found, with how many false alarms, and how far the reported shares are off.
+    overlap  Each photo cut into overlapping ones, in two ways: how far the total of facings is from the whole photo's.
 
 The references are a folder that `skulens import` takes, with the SKU codes that PHOTOS has as its class names. A facing
 is right if its SKU is, and its box has an IoU of 0.5 with the true one. An item on a true box that names no SKU is not
@@ -35,9 +38,12 @@ from typing import Any
 
 import httpx
 import numpy as np
-from installation import result, service
+from installation import jpeg, result, service
 from intervals import with_interval
 from numpy.typing import ArrayLike
+from PIL import Image
+from planted import PlantedPlan
+from views import in_a_grid, side_by_side
 
 from skulens.annotations import AnnotatedPhoto, read_annotations, write_coco
 from skulens.cli.transfers import pack
@@ -48,7 +54,7 @@ from skulens.vision.boxes import as_boxes
 from skulens.vision.detector import BUILT_IN_ID, Detections
 from skulens_training.detection.metrics import match, score
 
-PARTS = ("detect", "train", "boxes", "counts")
+PARTS = ("detect", "train", "boxes", "counts", "overlap")
 ASSORTMENT = "benchmark"
 WAIT = {"Prefer": f"wait={limits.WAIT_SECONDS}"}
 
@@ -134,9 +140,9 @@ def stock(client: httpx.Client, references: Path | None) -> set[str]:
     return skus
 
 
-def scan(client: httpx.Client, photo: AnnotatedPhoto, **form: str) -> Any:
-    """Return the finished scan of a photo. It stays, so that the service refits as it would in a shop."""
-    files = {"images": photo.path.read_bytes()}
+def scan(client: httpx.Client, photo: AnnotatedPhoto, views: Sequence[Image.Image] = (), **form: str) -> Any:
+    """Return the finished scan of a photo, or of `views` of it. It stays, so that the service refits as in a shop."""
+    files = [("images", content) for content in list(map(jpeg, views)) or [photo.path.read_bytes()]]
     found = answer(client.post("/v1/scans", data=form, files=files, headers=WAIT))
     while found["state"] in ("queued", "running"):
         found = answer(client.get(f"/v1/scans/{found['id']}", headers=WAIT))
@@ -186,9 +192,13 @@ def measure_boxes(client: httpx.Client, photos: Sequence[AnnotatedPhoto], skus: 
 
 def measure_counts(client: httpx.Client, photos: Sequence[AnnotatedPhoto], skus: set[str]) -> None:
     """Scan each photo, and print the figures of all the scans together."""
-    sums, rows = Counter[str](), []
-    for photo in photos:
-        found = scan(client, photo, assortment=ASSORTMENT)
+    sums, rows, faults, shares, run = Counter[str](), [], [], [], secrets.token_hex(4)
+    for number, photo in enumerate(photos):
+        plan, store = PlantedPlan(photo, skus, seed=number), f"{run} {number}"
+        answer(client.put(f"/v1/planograms/{ASSORTMENT}", json={"rows": plan.rows}))
+        found = scan(client, photo, assortment=ASSORTMENT, planogram=ASSORTMENT, store=store, shelf="1")
+        faults.append(plan.score(answer(client.get(f"/v1/scans/{found['id']}/compliance")), found["items"]))
+        shares.append(share_errors(answer(client.get("/v1/reports/share", params={"store": store})), photo, skus))
         sums.update(counts := tally(found, photo, skus))
         rows.append([counts[name] for name in ("right", "said", "true", "off")])
     print(f"{sums['true']:,} facings of a catalogue of {len(skus):,} SKUs, by {found['detector']} and {found['model']}")
@@ -203,6 +213,32 @@ def measure_counts(client: httpx.Client, photos: Sequence[AnnotatedPhoto], skus:
     show("scans with a warning", sums["warned"], len(photos))
     seconds = f"{sums['detect'] / len(photos):.2f} of {sums['total'] / len(photos):.2f} s a photo"
     show("finding the boxes, as a share of a scan's time", sums["detect"], sums["total"], seconds)
+    planted, found_faults, false_alarms, undecided, positions = np.array(faults).T
+    show_interval(f"planted faults found, of {planted.sum()}", found_faults, planted)
+    show("false alarms a shelf, not in %", false_alarms.mean(), 100, f"median {np.median(false_alarms):g}")
+    show_interval("positions undecided", undecided, positions)
+    errors = [np.sum(each) for each in shares], [len(each) for each in shares]
+    show_interval("a SKU's share of a shelf, off by", *errors)
+    show("the same, for the worst SKU of a shelf", np.mean([max(each) for each in shares if each]))
+
+
+def share_errors(report: Any, photo: AnnotatedPhoto, skus: set[str]) -> list[float]:
+    """Return how far the share of each SKU that is on a shelf is off. A scan with a warning is in no report."""
+    said = {row["group"]: row["share"] for row in report["items"]}
+    true = Counter(label for label in photo.labels if label in skus) if report["shelves"] else {}
+    return [abs(said.get(sku, 0) - count / len(photo.labels)) for sku, count in true.items()]
+
+
+def measure_overlap(client: httpx.Client, photos: Sequence[AnnotatedPhoto]) -> None:
+    """Scan each photo as several, and print how far their totals are from those of the whole photos."""
+    wholes = [
+        len(answer(client.post("/v1/detect", files={"image": each.path.read_bytes()}))["boxes"]) for each in photos
+    ]
+    for name, cut in (("two side by side", side_by_side), ("six in a grid", in_a_grid)):
+        scans = [scan(client, each, cut(Image.open(each.path), seed)) for seed, each in enumerate(photos)]
+        apart = sum(any(warning["code"] == "no_overlap" for warning in each["warnings"]) for each in scans)
+        print(f"{sum(wholes):,} products, as {name}. {apart} of {len(scans)} scans were not joined")
+        show_interval("total off by", np.abs(np.subtract([each["facings"] for each in scans], wholes)), wholes)
 
 
 def main() -> None:
@@ -217,7 +253,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="where the installation is kept between runs")
     parser.add_argument("--model", default=DEFAULT, help="the encoder of a new installation")
     options = parser.parse_args()
-    has_folder = (True, options.training, options.references, options.references)
+    has_folder = (True, options.training, options.references, options.references, True)
     parts = options.only or [part for part, given in zip(PARTS, has_folder, strict=True) if given]
     if "train" in parts and not options.training:
         parser.error("the part train needs --training")
@@ -244,6 +280,8 @@ def main() -> None:
             measure_boxes(client, photos, skus)
         if "counts" in parts:
             measure_counts(client, photos, skus)
+        if "overlap" in parts:
+            measure_overlap(client, photos)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A shelf of the drawn packages, and short ways to scan it."""
 
 import json
+from itertools import groupby
 
 from PIL import Image
 
@@ -8,6 +9,7 @@ from tests.support.api import files, ok
 from tests.support.pictures import PACKSHOTS, encoded
 
 WAIT = {"Prefer": "wait=120"}
+SIGNS = {"ok": ".", "empty": "E", "wrong": "W", "unsure": "?", "not_visible": "-"}
 CODES = "ABCDE"
 PACKS = {code: picture.convert("RGB").resize((150, 220)) for code, picture in zip(CODES, PACKSHOTS, strict=False)}
 
@@ -58,3 +60,20 @@ def skus(found):
 
 def warnings(found):
     return [warning["code"] for warning in found["warnings"]]
+
+
+def plan(api, name, *rows):
+    """Store a planogram whose rows have a letter for each facing."""
+    blocks = [[{"sku": sku, "facings": len(list(equal))} for sku, equal in groupby(row)] for row in rows]
+    response = api.put(f"/v1/planograms/{name}", json={"rows": blocks})
+    assert response.is_success, response.text
+    return response.json()
+
+
+def compliance(api, found, **options):
+    return ok(api.get(url(found) + "/compliance", **options))
+
+
+def signs(found):
+    """A compliance's states, with a sign for each position."""
+    return "".join(SIGNS[position["state"]] for position in found["positions"])

@@ -1,5 +1,7 @@
 """Creating, changing, listing and deleting SKUs."""
 
+from collections.abc import Collection
+
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
@@ -65,6 +67,11 @@ def list_skus(db: Database, *, query: SkuQuery) -> Page[SkuSummary]:
             assortment = require_assortment(session, query.assortment)
             skus = skus.join(MemberRow).where(MemberRow.assortment_id == assortment.id)
         return paginate(session, skus, query, by=SkuRow.code, show=_summary)
+
+
+def summaries_of(session: Session, codes: Collection[str]) -> list[SkuSummary]:
+    """Return the SKUs that have one of these codes."""
+    return [_summary(*row) for row in session.execute(_SUMMARIES.where(SkuRow.code.in_(codes)))]
 
 
 def find_sku(session: Session, code: str) -> SkuRow | None:

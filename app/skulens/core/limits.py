@@ -26,13 +26,28 @@ SESSION_HOURS = 12
 REVIEW_CROPS = 5_000
 REVIEW_DAYS = 365
 
+SCAN_PHOTOS = 20
 SCAN_ITEMS = 2_000
 SCAN_ASSORTMENT_SKUS = 50_000
 WAITING_SCANS = 10_000
-CROPS_IN_A_SCAN = 100  # what a scan with no boxes given counts as, against a key's rate
+CROPS_IN_A_SCAN = 100  # what a photo with no boxes given counts as, against a key's rate
 WAIT_SECONDS = 300  # for `Prefer: wait`
 WAITING_REQUESTS = 1_000  # with that header, in each API process
 PHOTO_THREADS = 4  # that read and scale scans' photos in each API process, so that they hold up no other request
+
+PLANOGRAMS = 100_000
+PLANOGRAM_SHELVES = 40
+PLANOGRAM_FACINGS = 2_000
+STACK_HEIGHT = 50
+PLANOGRAM_TABLE_ROWS = 5_000
+PLANOGRAM_BYTES = 8 * 2**20
+PLANOGRAM_XML_BYTES = 64 * 2**20  # that its workbook may unpack to
+SHELVES = 1_000_000  # that are set up
+
+REPORT_DAYS = 400
+REPORT_POINTS = 100  # in a series
+REPORT_COUNTS = 5_000_000  # of one SKU in one scan, that a report reads
+REPORT_THREADS = 2  # in each API process
 
 # Requests that carry pictures, in each API process.
 HELD_REQUESTS = 512

@@ -53,11 +53,22 @@ def paginate(
     cursor = None
     if len(head) + len(rows) > paging.limit:
         last = getattr(rows[-2][0], by.key) if room else head[paging.limit - 1][0]
-        cursor = base64.urlsafe_b64encode(str(last).encode()).decode().rstrip("=")
+        cursor = _cursor_of(last)
     return Page(items=[*(item for _, item in head[: paging.limit]), *(show(*row) for row in rows[:room])], next=cursor)
 
 
-def _read_cursor(cursor: str, kind: type) -> object:
+def slice_of(paging: Paging, total: int) -> tuple[slice, str | None]:
+    """Return a page of a list that is computed for each request, and the cursor of the next page."""
+    start = max(_read_cursor(paging.cursor, int), 0) if paging.cursor else 0
+    stop = start + paging.limit
+    return slice(start, stop), _cursor_of(stop) if stop < total else None
+
+
+def _cursor_of(value: object) -> str:
+    return base64.urlsafe_b64encode(str(value).encode()).decode().rstrip("=")
+
+
+def _read_cursor(cursor: str, kind: type) -> Any:
     """Return the value of type `kind` that a cursor holds, or raise `Invalid`."""
     try:
         text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), altchars="-_", validate=True).decode()

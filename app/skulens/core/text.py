@@ -21,6 +21,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def name_key(name: str) -> str:
+    """Return what all spellings of a store's or a shelf's name share, whatever their letter case and spacing."""
+    return " ".join(folded(name).split())
+
+
 def printable(text: str) -> str:
     """Replace the control characters in text from outside, to make it safe for a terminal or a header."""
     return _CONTROL.sub("\ufffd", text)

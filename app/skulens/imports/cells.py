@@ -57,6 +57,7 @@ class Document:
     name: str
     content: bytes
     encoding: str | None = None
+    max_xml_bytes: int | None = None  # that a workbook may unpack to, if that is less than for an import
 
     @property
     def is_workbook(self) -> bool:
@@ -105,11 +106,11 @@ class Document:
         import openpyxl
 
         warnings.filterwarnings("ignore", module="openpyxl")  # it warns of styles that it could not save again
-        file, max_bytes = io.BytesIO(self.content), limits.WORKBOOK_XML_BYTES
+        file, max_bytes = io.BytesIO(self.content), self.max_xml_bytes or limits.WORKBOOK_XML_BYTES
         with _workbook_errors():
             xml_bytes = sum(part.file_size for part in ZipFile(file).infolist() if part.filename.endswith(_XML_PARTS))
             if xml_bytes > max_bytes:
-                raise ReadError(f"The workbook unpacks to over {max_bytes // 2**30} GiB, the limit. Split it.")
+                raise ReadError(f"The workbook unpacks to over {max_bytes // 2**20:,} MiB, the limit. Split it.")
             load = partial(openpyxl.load_workbook, read_only=True, data_only=True, keep_links=False)
             try:
                 book = load(file)

@@ -7,25 +7,21 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import AssortmentRow, MemberRow, ReferenceRow, SkuRow
+from skulens.core.workbooks import write_sheets
 from skulens.imports.cells import trim
 from skulens.imports.formats.headings import EXACT, heading_of, label_of
 from skulens.imports.formats.table import is_plain_code, parse_barcodes, split_cell
 
-_SHEET_ROWS = 1_000_000  # a little under what a spreadsheet can open
 _LABEL_COLUMNS = 200
-_UNSAFE = re.compile(r"_(?=x[0-9A-F]{4}_)|[\r\ufffe\uffff]")
 
 Rows = Iterable[Sequence[str | None]]
 
@@ -89,39 +85,9 @@ def write_workbook(session: Session, path: Path, progress: Callable[[int], None]
             else:
                 add_exact(code, assortments=[name])
 
-    _write_sheets(book, "SKUs", ["sku", "name", "barcode", "active", *map(heading_of, columns)], skus())
-    _write_sheets(book, "Pictures", ["sku", "image", "image kind", "image group", "image name"], pictures())
-    _write_sheets(book, "Assortments", ["assortment", "sku"], assortments())
+    write_sheets(book, "SKUs", ["sku", "name", "barcode", "active", *map(heading_of, columns)], skus())
+    write_sheets(book, "Pictures", ["sku", "image", "image kind", "image group", "image name"], pictures())
+    write_sheets(book, "Assortments", ["assortment", "sku"], assortments())
     if exact:
-        _write_sheets(book, "Exact values", ["sku", EXACT], exact)
+        write_sheets(book, "Exact values", ["sku", EXACT], exact)
     book.save(path)
-
-
-def _write_sheets(book: Workbook, title: str, header: Sequence[str], rows: Rows) -> None:
-    """Write rows to a sheet, and go on in numbered sheets once it is full."""
-
-    def text_cell(value: str | None, font: Font | None = None) -> Any:
-        if not value:
-            return None
-        cell = WriteOnlyCell(sheet, _UNSAFE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
-        cell.data_type = "s"
-        if font:
-            cell.font = font
-        if value[0] in "=+-@0123456789":  # it stays text when a person edits it, too
-            cell.number_format = "@"
-        return cell
-
-    rows = iter(rows)
-    for number in count(1):
-        first = list(islice(rows, 1))
-        if not first and number > 1:
-            return
-        sheet = book.create_sheet(title if number == 1 else f"{title} {number}")
-        sheet.freeze_panes = "A2"
-        for column, heading in enumerate(header, 1):
-            dimension = sheet.column_dimensions[get_column_letter(column)]
-            dimension.width = 45 if heading in ("name", "image") else 20
-            dimension.number_format = "@"
-        sheet.append([text_cell(heading, Font(bold=True)) for heading in header])
-        for row in chain(first, islice(rows, _SHEET_ROWS - 1)):
-            sheet.append([text_cell(value) for value in row])

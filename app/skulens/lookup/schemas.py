@@ -3,6 +3,7 @@
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
+from skulens.catalogue.details import DETAILS_HELP, Detailed
 from skulens.core import limits
 from skulens.core.text import Code
 from skulens.matching.matcher import Reason, Status
@@ -17,13 +18,12 @@ class LookupForm(Body):
     k: int = Field(5, ge=1, le=limits.MATCHES, description="How many SKUs to list for each crop.")
     assortment: Code = optional_input("Only this assortment's SKUs are candidates.")
     boxes: str = optional_input("JSON `[[x, y, width, height], ...]`, in pixels of the upright picture.")
+    details: bool = Field(False, description=DETAILS_HELP)
 
 
-class Match(BaseModel):
+class Match(Detailed):
     """A SKU that a crop may show."""
 
-    sku: str
-    name: str
     score: float = Field(description="How alike they are, up to 1. SKUs are ranked by it; decide by `confidence`.")
     confidence: float = Field(description="An estimate of the probability that this SKU is right.")
     reference: str = Field(description="The id of the SKU's closest picture.")

@@ -57,13 +57,19 @@ def answer(queries: Sequence[Query], context: Context) -> list[Answer]:
     return answers
 
 
+def give_answer(item: ItemRow, given: Answer) -> ItemRow:
+    """Give an item its answer, and return the item. A SKU that a person has set stays."""
+    item.status, item.reason, item.matches = given.status, given.reason, given.matches
+    if not item.corrected:
+        item.sku_id = None if given.status == Status.UNKNOWN else given.matches[0].sku_id
+    return item
+
+
 def store_answers(session: Session, scan: ScanRow, model: str, answers: dict[ItemRow, Answer]) -> None:
-    """Give items, new or not, their answers by `model`. A SKU that a person has set stays."""
+    """Store the answers by `model` of some items, new or not."""
     for item, each in answers.items():
-        item.status, item.reason, item.matches = each.status, each.reason, each.matches
+        give_answer(item, each)
         scan.stranger_share = each.stranger_share
-        if not item.corrected:
-            item.sku_id = None if each.status == Status.UNKNOWN else each.matches[0].sku_id
     session.add_all(answers)
     session.flush()
     store_embeddings(session, model, {item.id: each.embedding for item, each in answers.items()})

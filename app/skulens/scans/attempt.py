@@ -1,34 +1,33 @@
-"""One attempt at a claimed scan, in a process that holds the models: from its photo to its stored items."""
+"""One attempt at a claimed scan, in a process that holds the models: from its photos to its stored items."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 
-from PIL import Image
+from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import undefer
 
-from skulens.core import limits
 from skulens.jobs.claims import ClaimLost
 from skulens.outcomes.service import count_answers
 from skulens.recognition.live import Live
 from skulens.recognition.query import Context
 from skulens.recognition.shelves import recognise_shelf
 from skulens.registry.loader import ModelLoader
-from skulens.scans.answers import Answer, answer, store_answers
+from skulens.scans.answers import Answer, answer, give_answer, store_answers
 from skulens.scans.claims import ScanClaim
-from skulens.scans.detection import active_detector, find_products
+from skulens.scans.detection import active_detector
+from skulens.scans.finding import Pictures, find_items, mark_occupied
 from skulens.scans.photos import load_picture, open_photo
 from skulens.scans.schemas import Seconds
-from skulens.scans.snapshots import read_catalogue_state, store_catalogue_state
-from skulens.scans.tables import SCAN_IDS, Box, ItemRow, PhotoRow
-from skulens.shelf import arrange
+from skulens.scans.shelves import Shelf
+from skulens.scans.snapshots import plan_of, read_catalogue_state, store_catalogue_state
+from skulens.scans.summaries import summarise
+from skulens.scans.tables import SCAN_IDS, Box, ItemRow, PhotoRow, SnapshotRow
 from skulens.storage import FileStore
-from skulens.vision.clutter import find_occupied
-from skulens.vision.quality import inspect_photo
 
 log = logging.getLogger(__name__)
 
@@ -49,53 +48,64 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
     """
     with _keeping_alive(claim, stopping) as report:
         with claim.db.read() as session:
-            photo = session.get(PhotoRow, (claim.scan, 0), options=[undefer(PhotoRow.boxes)])
-        if photo is None:
+            query = select(PhotoRow).where(PhotoRow.scan_id == claim.scan).options(undefer(PhotoRow.boxes))
+            photos = session.scalars(query.order_by(PhotoRow.number)).all()
+            snapshot = session.get(SnapshotRow, claim.scan)
+        if snapshot is None:
             raise ClaimLost
         live.get_ready()
-        detector_id, detector = active_detector(claim.db, models) if photo.boxes is None else (None, None)
+        detector_id, detector = active_detector(claim.db, models) if photos[0].boxes is None else (None, None)
+        picture_of = lru_cache(1)(lambda photo: load_picture(open_photo(files, photo)))  # one in memory at a time
 
-        report(0.0, "Finding the products")
         started = time.perf_counter()
-        picture = load_picture(open_photo(files, photo))
-        loaded = time.perf_counter()
-        found = [each.box for each in find_products(detector, picture)] if detector else photo.boxes or []
-        detect_seconds = time.perf_counter() - loaded
-        boxes = found[: limits.SCAN_ITEMS]
-        flaws: dict[str, str] = dict(inspect_photo(picture, boxes))
-        occupied = find_occupied(picture, [gap.box for gap in arrange(boxes, picture.size).gaps], boxes)
-        if detector and len(found) >= limits.SCAN_ITEMS:
-            flaws["too_many_items"] = f"Only {limits.SCAN_ITEMS:,} products are counted. Scan the shelf in parts."
-
-        inspected = time.perf_counter()
+        boxes, flaws = find_items(photos, picture_of, detector, lambda done, step: report(_DETECTED * done, step))
+        detected = time.perf_counter()
         with claim.db.read() as session:
             catalogue = read_catalogue_state(session, claim.scan)
-        model, answers = live.run(partial(_recognise, picture, boxes, report))
-        ended = time.perf_counter()
-        times = {"detect": detect_seconds, "recognise": ended - inspected, "total": ended - started}
+        model, answers = live.run(partial(_recognise, photos, picture_of, boxes, report))
+        recognised = time.perf_counter()
+        shelf, plan = Shelf(photos, list(answers)), plan_of(snapshot)
+        mark_occupied(shelf, shelf.check(plan, catalogue.unrecognisable) if plan else None, picture_of)
+        times = {
+            "detect": detected - started,
+            "recognise": recognised - detected,
+            "total": time.perf_counter() - started,
+        }
         seconds = Seconds(**{step: round(taken, 3) for step, taken in times.items()})
 
     with claim.succeeding() as (session, scan):
-        items = [ItemRow(scan_id=scan.id, photo=photo.number, box=box) for box in boxes]
-        store_answers(session, scan, model, dict(zip(items, answers, strict=True)))
-        count_answers(session, [each.status for each in answers])
+        store_answers(session, scan, model, answers)
+        count_answers(session, [each.status for each in answers.values()])
         store_catalogue_state(session, scan, catalogue)
-        session.get_one(PhotoRow, (scan.id, photo.number)).occupied = occupied
+        for photo in photos:
+            session.merge(photo)
         scan.model, scan.detector, scan.flaws, scan.seconds = model, detector_id, flaws, seconds.model_dump()
+        summarise(session, scan)
     name = SCAN_IDS.show(claim.scan)
-    log.info("%s has %d items. It took %.2f s, %.2f s to detect.", name, len(boxes), seconds.total, seconds.detect)
+    log.info("%s has %d items. It took %.2f s, %.2f s to detect.", name, len(answers), seconds.total, seconds.detect)
     return seconds
 
 
 def _recognise(
-    picture: Image.Image, boxes: Sequence[Box], report: Report, model: str, context: Context
-) -> tuple[str, list[Answer]]:
-    """Return the model's id, and an answer for each box. Lookups get their turns at the encoder meanwhile."""
+    photos: Sequence[PhotoRow],
+    picture_of: Pictures,
+    boxes: list[list[Box]],
+    report: Report,
+    model: str,
+    context: Context,
+) -> tuple[str, dict[ItemRow, Answer]]:
+    """Return the model's id, and a new item for each box with its answer. Lookups get their turns meanwhile."""
+    answers, count = dict[ItemRow, Answer](), sum(map(len, boxes))
 
     def progress(done: int) -> None:
-        report(_DETECTED + (1 - _DETECTED) * done / len(boxes), f"Recognising product {done + 1} of {len(boxes)}")
+        done += len(answers)
+        report(_DETECTED + (1 - _DETECTED) * done / count, f"Recognising product {done + 1} of {count}")
 
-    return model, answer(recognise_shelf(picture, boxes, context, progress=progress), context)
+    for photo, own in zip(photos, boxes, strict=True):
+        queries = recognise_shelf(picture_of(photo), own, context, progress=progress) if own else []
+        for box, each in zip(own, answer(queries, context), strict=True):
+            answers[give_answer(ItemRow(scan_id=photo.scan_id, photo=photo.number, box=box), each)] = each
+    return model, answers
 
 
 @contextmanager

@@ -12,15 +12,17 @@ from skulens.catalogue.state import lock_catalogue, read_version
 from skulens.catalogue.tables import SkuRow
 from skulens.core import limits
 from skulens.core.database import Database, count_rows
-from skulens.core.problems import Conflict, Unavailable
+from skulens.core.problems import Conflict, Invalid, Unavailable
 from skulens.matching.matcher import Status
 from skulens.scans.answers import Answer, store_answers
 from skulens.scans.edits import drop_reference, set_sku, withdraw_confirmation
 from skulens.scans.photos import clip_box
 from skulens.scans.recognition import Recogniser
 from skulens.scans.schemas import Item, ItemsUpdate, ItemUpdate, NewItem, Scan
-from skulens.scans.service import find_item, find_photo, find_result, get_scan, has_photos
+from skulens.scans.service import find_item, find_photo, find_result, get_scan, has_photos, photos_of
+from skulens.scans.shelves import panorama_of
 from skulens.scans.submission import hash_request, key_reused
+from skulens.scans.summaries import summarise
 from skulens.scans.tables import ITEM_IDS, Box, ItemRow, PhotoRow, ScanRow
 from skulens.web.callers import Caller
 
@@ -28,6 +30,7 @@ from skulens.web.callers import Caller
 class _Placement(NamedTuple):
     """A box for an item, and its answer by `model` at a version of the catalogue. A cleared photo gives no answer."""
 
+    photo: int
     box: Box
     version: int
     model: str = ""
@@ -45,10 +48,10 @@ class Corrections:
         """Add an item, and return it. For a repeat with the idempotency key `key`, return the item that it added."""
         request_hash = hash_request(body.model_dump(exclude_unset=True)) if key else None
         with self._db.read() as session:
-            photo = find_photo(session, find_result(session, caller, scan_id), body.photo)
+            photo, box = _locate(session, find_result(session, caller, scan_id), body.photo, body)
         if photo.file is None and "sku" not in body.model_fields_set:
             raise Conflict("photo_cleared", "The photo has been cleared, so the box cannot be recognised. Send `sku`.")
-        placement = self._place(photo, body.box)
+        placement = self._place(photo, box)
         with self._correcting(caller, scan_id) as (session, scan):
             item = _find_earlier(session, scan, key, request_hash)
             if item is None:
@@ -61,8 +64,8 @@ class Corrections:
         """Change an item's SKU or box, and return it."""
         with self._db.read() as session:
             scan = find_result(session, caller, scan_id)
-            photo = find_photo(session, scan, find_item(session, scan, item_id).photo)
-        placement = self._place(photo, body.box) if body.box else None
+            photo, box = _locate(session, scan, find_item(session, scan, item_id).photo, body)
+        placement = self._place(photo, box) if box else None
         with self._correcting(caller, scan_id) as (session, scan):
             item = find_item(session, scan, item_id)
             _apply(session, caller, scan, item, body, placement)
@@ -89,7 +92,9 @@ class Corrections:
         """Open a correction's transaction. Afterwards, bring the other items up to date if it changed the catalogue."""
         with self._db.write() as session:
             lock_catalogue(session)  # always before the scan, so that a correction and a confirmation cannot deadlock
-            yield session, find_result(session, caller, scan_id, lock=True)
+            scan = find_result(session, caller, scan_id, lock=True)
+            yield session, scan
+            summarise(session, scan)
         with suppress(Unavailable):  # the correction is stored, and the next one catches up
             self._recogniser.refresh(caller, scan_id)
 
@@ -99,8 +104,8 @@ class Corrections:
         with self._db.read() as session:
             version = read_version(session)
         if photo.file is None:
-            return _Placement(box, version)
-        return _Placement(box, version, *self._recogniser.recognise_box(photo, box))
+            return _Placement(photo.number, box, version)
+        return _Placement(photo.number, box, version, *self._recogniser.recognise_box(photo, box))
 
     def _show(self, caller: Caller, scan_id: str, item: ItemRow) -> Item:
         """Return an item with its row and position, which depend on all the others."""
@@ -109,6 +114,17 @@ class Corrections:
             if shown.id == item_id:
                 return shown
         raise ITEM_IDS.not_found(item_id)
+
+
+def _locate(session: Session, scan: ScanRow, number: int, body: NewItem | ItemUpdate) -> tuple[PhotoRow, Box]:
+    """Return the photo and the box that a request means. A box of the panorama goes to the photo that shows it best."""
+    if not body.panorama_box:
+        return find_photo(session, scan, number), body.box
+    panorama = panorama_of(photos_of(session, scan))
+    seen = panorama.to_photo(clip_box(body.panorama_box, panorama.size))
+    if seen is None:
+        raise Invalid("box_outside_image", "The box lies in a part of the panorama that no photo shows.")
+    return find_photo(session, scan, seen[0]), seen[1]
 
 
 def _apply(
@@ -120,8 +136,8 @@ def _apply(
     placement: _Placement | None,
 ) -> None:
     """Give an item the box and the SKU that a request has for it."""
-    if placement and placement.box != item.box:
-        item.box = placement.box
+    if placement and (placement.photo, placement.box) != (item.photo, item.box):
+        item.photo, item.box = placement.photo, placement.box
         session.add(item)
         withdraw_confirmation(scan)
         if placement.answer and has_photos(session, scan):

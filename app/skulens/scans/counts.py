@@ -1,8 +1,8 @@
 """All that is derived from a scan's items: counts, what is missing, and warnings. It uses no database."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from skulens.matching.matcher import Status
 from skulens.scans.schemas import Count, Item
@@ -12,6 +12,8 @@ from skulens.web.errors import Cause
 PLAUSIBLE = 0.02
 
 _NOTHING_FOUND = "nothing_found"
+
+Sku = TypeVar("Sku", str, int)
 
 
 class Tally(NamedTuple):
@@ -41,15 +43,22 @@ def find_missing(
     """Return the expected SKUs that are missing, and those that are unsure. A SKU that an item has is neither.
 
     The others are missing only if the scan is `trusted`, the catalogue could have recognised them, and the items that
-    no person has set are unlikely to be them. The confidences are summed, which gives the facings to expect.
+    no person has set are unlikely to be them.
     """
-    likely_facings = defaultdict[str, float](float)
-    for item in items:
-        for match in () if item.corrected else item.matches:
-            likely_facings[match.sku] += match.confidence
+    likely = likely_facings(
+        (each.sku, each.confidence) for item in items if not item.corrected for each in item.matches
+    )
     uncounted = set(expected) - {item.sku for item in items}
-    missing = {sku for sku in uncounted - set(unrecognisable) if trusted and likely_facings[sku] < PLAUSIBLE}
+    missing = {sku for sku in uncounted - set(unrecognisable) if trusted and likely[sku] < PLAUSIBLE}
     return sorted(missing), sorted(uncounted - missing)
+
+
+def likely_facings(confidences: Iterable[tuple[Sku, float]]) -> defaultdict[Sku, float]:
+    """Return the facings to expect of each SKU, which is the sum of the items' confidences in it."""
+    likely = defaultdict[Sku, float](float)
+    for sku, confidence in confidences:
+        likely[sku] += confidence
+    return likely
 
 
 def find_warnings(tally: Tally, flaws: Mapping[str, str], *, empty_catalogue: bool) -> list[Cause]:
@@ -71,4 +80,4 @@ def find_warnings(tally: Tally, flaws: Mapping[str, str], *, empty_catalogue: bo
 
 
 def _area(items: Sequence[Item]) -> float:
-    return sum(item.box[2] * item.box[3] for item in items)
+    return sum(max(width * height, 1) for *_, width, height in (item.panorama_box or item.box for item in items))

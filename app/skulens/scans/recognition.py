@@ -17,6 +17,7 @@ from skulens.scans.photos import open_photo
 from skulens.scans.schemas import ItemIds
 from skulens.scans.service import find_item, find_result, has_photos, items_of, photos_of
 from skulens.scans.snapshots import read_catalogue_state, store_catalogue_state
+from skulens.scans.summaries import summarise
 from skulens.scans.tables import ITEM_IDS, VECTOR_TYPE, Box, ItemEmbeddingRow, ItemRow, PhotoRow, ScanRow
 from skulens.scans.views import show_scan
 from skulens.storage import FileStore
@@ -68,6 +69,7 @@ class Recogniser:
                     store_answers(session, scan, model, {item: answers[item.id] for item in current})
                     store_catalogue_state(session, scan, catalogue)
                     scan.model = model
+                    summarise(session, scan)
 
     def lookalikes(self, caller: Caller, *, scan_id: str, item_id: str) -> ItemIds:
         """Return the scan's other items that probably show the same product, the most alike first.
@@ -77,7 +79,7 @@ class Recogniser:
         with self._db.read() as session:
             scan = find_result(session, caller, scan_id)
             item, items = find_item(session, scan, item_id), items_of(session, scan)
-            rows = {each.id: (each.photo, each.row) for each in show_scan(session, scan).items}
+            rows = {each.id: each.row for each in show_scan(session, scan).items}
         ids, own = [ITEM_IDS.show(each.id) for each in items], items.index(item)
         reach = np.array([1 if rows[each] == rows[item_id] else _REACH_ACROSS_ROWS for each in ids])
 

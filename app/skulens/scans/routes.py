@@ -9,13 +9,16 @@ from fastapi import Header, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.exc import SQLAlchemyError
 
+from skulens.catalogue.details import DETAILS_HELP, add_details
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.paging import Page
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import UNFINISHED
+from skulens.planograms.schemas import Planogram
 from skulens.registry.loader import ModelLoader
-from skulens.scans import detection, schemas, service
+from skulens.scans import compliance, detection, panoramas, schemas, service
+from skulens.scans.compliance_schemas import Compliance, NewPlanogram
 from skulens.scans.corrections import Corrections
 from skulens.scans.recognition import Recogniser
 from skulens.scans.runner import Runner
@@ -41,6 +44,7 @@ ScanCorrections = Annotated[Corrections, app_state("scan_corrections")]
 ScanTeaching = Annotated[Teaching, app_state("scan_teaching")]
 PhotoThreads = Annotated[anyio.CapacityLimiter, app_state("photo_threads")]
 
+_PICTURE_HEADERS = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
 _WAIT_HELP = f"`wait=SECONDS` holds the answer until the scan has finished, for up to {limits.WAIT_SECONDS} seconds."
 Prefer = Annotated[str | None, Header(description=_WAIT_HELP)]
 
@@ -69,11 +73,11 @@ async def create_scan(
 ) -> schemas.Scan:
     """Scan a shelf. The answer is 202 while the scan waits or runs, and 201 once it has finished."""
     boxes = check_form(form)
-    crops = limits.CROPS_IN_A_SCAN if boxes is None else len(boxes)
+    crops = limits.CROPS_IN_A_SCAN * len(form.images) if boxes is None else len(boxes)
     scan = await threads.run_on_photo(crops, submit_scan, db, files, caller, form, boxes=boxes, key=key)
     runner.wake()
     await release_upload(request, form.images)
-    scan = await _awaited(request, db, scan, prefer)
+    scan = await _detailed(db, await _awaited(request, db, scan, prefer), form.details)
     response.status_code = 202 if scan.state in UNFINISHED else 201
     response.headers["Location"] = f"/v1/scans/{scan.id}"
     return scan
@@ -88,9 +92,29 @@ def list_scans(
 
 
 @router.get("/scans/{id}")
-async def get_scan(id: str, request: Request, db: Db, caller: CurrentCaller, prefer: Prefer = None) -> schemas.Scan:
+async def get_scan(
+    id: str,
+    request: Request,
+    db: Db,
+    caller: CurrentCaller,
+    details: Annotated[bool, Query(description=DETAILS_HELP)] = False,
+    prefer: Prefer = None,
+) -> schemas.Scan:
     """Get a scan, with its items and counts."""
-    return await _awaited(request, db, await run_in_threadpool(service.get_scan, db, caller, scan_id=id), prefer)
+    scan = await run_in_threadpool(service.get_scan, db, caller, scan_id=id)
+    return await _detailed(db, await _awaited(request, db, scan, prefer), details)
+
+
+@router.get("/scans/{id}/compliance")
+def get_compliance(id: str, db: Db, caller: CurrentCaller) -> Compliance:
+    """Compare a scan with its planogram, and list what to do about its faults."""
+    return compliance.get_compliance(db, caller, scan_id=id)
+
+
+@operators.post("/scans/{id}/planogram", status_code=201)
+def make_planogram(id: str, body: NewPlanogram, db: Db, caller: CurrentCaller) -> Planogram:
+    """Make a new planogram of a confirmed scan."""
+    return compliance.make_planogram(db, caller, scan_id=id, name=body.name)
 
 
 @router.delete("/scans/{id}", status_code=204)
@@ -118,8 +142,22 @@ async def get_scan_photo(
     """Get a scan's photo, from 0, as an upright JPEG with no metadata."""
     read = partial(service.read_photo, db, files, caller, scan_id=id, number=n, size=size)
     content = await anyio.to_thread.run_sync(read, limiter=threads)
-    headers = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
-    return Response(content, media_type="image/jpeg", headers=headers)
+    return Response(content, media_type="image/jpeg", headers=_PICTURE_HEADERS)
+
+
+@router.get("/scans/{id}/panorama", response_class=Response, responses=file_responses("image/jpeg"))
+async def get_scan_panorama(
+    id: str,
+    db: Db,
+    files: Files,
+    caller: CurrentCaller,
+    threads: PhotoThreads,
+    size: Annotated[int, Query(ge=16, le=panoramas.MAX_SIDE, description="At most this many pixels a side.")] = 4096,
+) -> Response:
+    """Get a finished scan's photos as one straightened picture."""
+    read = partial(panoramas.read_panorama, db, files, caller, scan_id=id, size=size)
+    content = await anyio.to_thread.run_sync(read, limiter=threads)
+    return Response(content, media_type="image/jpeg", headers=_PICTURE_HEADERS)
 
 
 @router.post("/scans/{id}/items", status_code=201)
@@ -149,7 +187,7 @@ async def update_scan_item(
 ) -> schemas.Item:
     """Correct an item's SKU or box. The counts follow at once."""
     update = partial(corrections.update_item, caller, scan_id=id, item_id=item, body=body)
-    return await (threads.run(1, update) if body.box else run_in_threadpool(update))
+    return await (threads.run(1, update) if body.box or body.panorama_box else run_in_threadpool(update))
 
 
 @router.delete("/scans/{id}/items/{item}", status_code=204)
@@ -178,6 +216,15 @@ async def register_scan_item(
 async def confirm_scan(id: str, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads) -> schemas.Scan:
     """Vouch for a scan: its corrected items become references, and its boxes teach the detector."""
     return await threads.run_on_photo(1, teaching.confirm, caller, scan_id=id)
+
+
+async def _detailed(db: Database, scan: schemas.Scan, details: bool) -> schemas.Scan:
+    """Return a scan, with its SKUs' labels and barcodes if they are asked for."""
+    if details:
+        await run_in_threadpool(
+            add_details, db, [*scan.counts, *(each for item in scan.items for each in item.matches)]
+        )
+    return scan
 
 
 async def _awaited(request: Request, db: Database, scan: schemas.Scan, prefer: str | None) -> schemas.Scan:

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, Field, StrictInt, model_validator
 
+from skulens.catalogue.details import DETAILS_HELP, Detailed
 from skulens.core import limits
 from skulens.core.paging import Paging
 from skulens.core.problems import Invalid
@@ -19,6 +20,7 @@ from skulens.web.errors import Cause
 from skulens.web.schemas import Body, RowSchema, omittable, optional_input
 
 _BOX = "`[x, y, width, height]`, in pixels of the upright photo."
+_PANORAMA_BOX = "The same place in pixels of the panorama, in a scan of several photos."
 _SKU = "What it really is. Null means that it is none of your products."
 
 
@@ -63,15 +65,16 @@ class Detections(BaseModel):
 
 
 class ScanForm(Body):
-    """The photo of a shelf, and what is known about it."""
+    """The photos of a shelf, and what is known about it."""
 
-    images: list[UploadFile] = Field(min_length=1, description="One photo.")
+    images: list[UploadFile] = Field(min_length=1, description="One photo, or several that overlap.")
     store: ShortLine = optional_input("The store's name.")
     shelf: ShortLine = optional_input("The shelf's name.")
     taken_at: _Time = optional_input("When the photo was taken; now by default. A time with no offset is UTC.")
     assortment: Code = optional_input("What the shelf should carry. It gives `missing`, `unsure` and `misplaced`.")
-    planogram: Code = optional_input("This release has no planograms, so any name is not found.")
-    boxes: str = optional_input("JSON `[[x, y, width, height], ...]`, which takes the detector's place.")
+    planogram: Code = optional_input("What should stand where. This and the assortment are the shelf's by default.")
+    boxes: str = optional_input("JSON `[[x, y, width, height], ...]`, which takes the detector's place on one photo.")
+    details: bool = Field(False, description=DETAILS_HELP)
 
 
 class ScanQuery(Paging):
@@ -88,21 +91,31 @@ class ScanQuery(Paging):
 class NewItem(Body):
     """A product that the scan missed. Without `sku`, it is recognised."""
 
-    box: BoxField = Field(description=_BOX)
+    box: BoxField = omittable(_BOX)
     photo: Annotated[StrictInt, Field(ge=0, lt=limits.IMAGES)] = 0
+    panorama_box: BoxField = omittable("In place of `box` and `photo`: a box in pixels of the panorama.")
     sku: Code | None = Field(None, description=_SKU)
+
+    @model_validator(mode="after")
+    def _has_one_box(self) -> Self:
+        if bool(self.box) == bool(self.panorama_box):
+            raise Invalid("invalid_request", "Send either `box` or `panorama_box`.")
+        return self
 
 
 class ItemUpdate(Body):
     """A correction of an item. A moved box is recognised again, but keeps a SKU that a person has set."""
 
     box: BoxField = omittable(_BOX)
+    panorama_box: BoxField = omittable("In place of `box`: a box in pixels of the panorama.")
     sku: Code | None = Field(None, description=_SKU)
 
     @model_validator(mode="after")
     def _has_a_field(self) -> Self:
         if not self.model_fields_set:
             raise Invalid("invalid_request", "Send `sku`, `box` or both.")
+        if self.box and self.panorama_box:
+            raise Invalid("invalid_request", "Send either `box` or `panorama_box`.")
         return self
 
 
@@ -136,9 +149,9 @@ class ScanProgress(RowSchema):
 class Seconds(BaseModel):
     """The time that a scan took, without its wait in the queue."""
 
-    detect: float
+    detect: float = Field(description="Reading the photos, finding their products, and joining several.")
     recognise: float = Field(description="Cutting, embedding and matching the items.")
-    total: float = Field(description="Those two, and reading and inspecting the photo.")
+    total: float = Field(description="Those two, and checking the gaps.")
 
 
 class Photo(BaseModel):
@@ -149,12 +162,25 @@ class Photo(BaseModel):
     cleared: bool = Field(description="Whether its days have passed, so that it can no longer be fetched.")
 
 
-class Item(BaseModel):
+class Panorama(BaseModel):
+    """The size of the one straightened picture that a scan's photos make."""
+
+    width: int
+    height: int
+
+
+class Located(BaseModel):
+    """A place on the photo that shows it best."""
+
+    photo: int
+    box: Box = Field(description=_BOX)
+    panorama_box: Box | None = Field(None, exclude_if=lambda box: box is None, description=_PANORAMA_BOX)
+
+
+class Item(Located):
     """One visible product: a facing."""
 
     id: str
-    photo: int
-    box: Box = Field(description=_BOX)
     row: int = Field(description="Its shelf, from 1 at the top.")
     position: int = Field(description="Its place in the row, from 1 at the left.")
     sku: str | None = Field(description="The best guess, or what a person set. Null if the status is `unknown`.")
@@ -166,19 +192,15 @@ class Item(BaseModel):
     matches: list[Match] = Field(description="What was recognised, best first, whatever a person set.")
 
 
-class Gap(BaseModel):
+class Gap(Located):
     """Room on a shelf for a product, with none in it."""
 
-    photo: int
-    box: Box
     row: int
 
 
-class Count(BaseModel):
+class Count(Detailed):
     """How much of the shelf one SKU has."""
 
-    sku: str
-    name: str
     facings: int = Field(description="The items with this SKU.")
     sure: int = Field(description="Those of them that are a `match`, or that a person set.")
     share: float = Field(description="Its part of all items' area, unknown ones included.")
@@ -194,6 +216,7 @@ class ScanSummary(RowSchema):
     store: str | None
     shelf: str | None
     assortment: str | None
+    planogram: str | None
     taken_at: datetime
     created_at: datetime
     finished_at: datetime | None
@@ -210,6 +233,7 @@ class ScanSummary(RowSchema):
 class Scan(ScanSummary):
     """A scan in full. Its lists are empty until it has succeeded."""
 
+    panorama: Panorama | None = Field(None, description="Null for a scan of one photo.")
     items: list[Item] = Field(description="In reading order.")
     gaps: list[Gap]
     counts: list[Count] = Field(description="Most facings first.")

@@ -1,4 +1,4 @@
-"""A scan's own record of the catalogue: its assortment as it was, and the names of the SKUs that it mentions."""
+"""A scan's own record of the catalogue: its assortment and planogram as they were, and its SKUs' names."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from skulens.catalogue.state import read_version
 from skulens.catalogue.tables import MemberRow, ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.problems import Conflict
+from skulens.planograms.plans import Plan
 from skulens.scans.tables import ScanRow, SnapshotRow
 
 Names = Mapping[int, tuple[str, str]]  # the code and the name of each SKU, by its row id
@@ -24,10 +25,10 @@ class CatalogueState(NamedTuple):
 
     version: int
     is_empty: bool
-    unrecognisable: list[int]  # of the scan's assortment
+    unrecognisable: list[int]  # of the scan's assortment and planogram
 
 
-def take_snapshot(session: Session, assortment: str | None) -> SnapshotRow:
+def take_snapshot(session: Session, assortment: str | None, plan: Plan | None) -> SnapshotRow:
     """Return the unsaved snapshot of a new scan. Raise a `Problem` if the assortment is unknown or too large."""
     members: Sequence[tuple[int, str, str]] = []
     if assortment:
@@ -36,14 +37,25 @@ def take_snapshot(session: Session, assortment: str | None) -> SnapshotRow:
     if len(members) > limits.SCAN_ASSORTMENT_SKUS:
         detail = f"A scan's assortment holds at most {limits.SCAN_ASSORTMENT_SKUS:,} SKUs. Make one for the shelf."
         raise Conflict("assortment_too_large", detail)
-    names = {str(sku): [code, name] for sku, code, name in members}
-    return SnapshotRow(names=names, expected=[sku for sku, _, _ in members], unrecognisable=[])
+    planned = session.execute(_NAMES.where(SkuRow.id.in_(plan.ids.values()))).all() if plan else []
+    names = {str(sku): [code, name] for sku, code, name in (*members, *planned)}
+    expected = [sku for sku, _, _ in members]
+    return SnapshotRow(names=names, expected=expected, unrecognisable=[], plan=plan.model_dump() if plan else None)
+
+
+def plan_of(snapshot: SnapshotRow) -> Plan | None:
+    """Return the plan that a scan is checked against, with the codes that it had then, or None."""
+    return Plan.model_validate(snapshot.plan) if snapshot.plan else None
 
 
 def remember_names(session: Session, scan: ScanRow, names: Names) -> None:
-    """Add SKUs' codes and names to a scan's snapshot."""
+    """Add SKUs' codes and names to a scan's snapshot. One that its plan names may have been created only now."""
     snapshot = session.get_one(SnapshotRow, scan.id)
     snapshot.names = snapshot.names | {str(sku): list(name) for sku, name in names.items()}
+    if plan := plan_of(snapshot):
+        lacking = set(plan.codes) - plan.ids.keys()
+        plan.ids |= {code: sku for sku, (code, _) in names.items() if code in lacking}
+        snapshot.plan = plan.model_dump()
 
 
 def current_names(session: Session, snapshot: SnapshotRow) -> Names:
@@ -56,7 +68,9 @@ def current_names(session: Session, snapshot: SnapshotRow) -> Names:
 
 def read_catalogue_state(session: Session, scan: int) -> CatalogueState:
     """Return the catalogue's state for the scan with this row id. Read it before the items are looked up."""
-    expected = session.scalar(select(SnapshotRow.expected).where(SnapshotRow.scan_id == scan)) or []
+    snapshot = session.get(SnapshotRow, scan)
+    plan = plan_of(snapshot) if snapshot else None
+    expected = sorted({*(snapshot.expected if snapshot else ()), *(plan.ids.values() if plan else ())})
     usable = {sku for ids in chunks(expected) for sku in session.scalars(_RECOGNISABLE.where(SkuRow.id.in_(ids)))}
     is_empty = not usable and session.scalar(_RECOGNISABLE.limit(1)) is None
     return CatalogueState(read_version(session), is_empty, [sku for sku in expected if sku not in usable])

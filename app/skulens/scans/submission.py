@@ -1,4 +1,4 @@
-"""Accepting a scan. Its photo is checked and stored, and its row committed, before the caller is answered."""
+"""Accepting a scan. Its photos are checked and stored, and its row committed, before the caller is answered."""
 
 import hashlib
 import json
@@ -9,14 +9,16 @@ from sqlalchemy.orm import Session
 
 from skulens.core import limits
 from skulens.core.database import Database, now
-from skulens.core.problems import Invalid, NotFound, Problem, TooMany, Unavailable
+from skulens.core.problems import Invalid, Problem, TooMany, Unavailable
 from skulens.jobs.schemas import UNFINISHED
 from skulens.lookup.crops import Boxes, parse_boxes
+from skulens.planograms.service import plan_of, require_planogram
+from skulens.planograms.shelves import find_shelf
 from skulens.scans.claims import enqueue
 from skulens.scans.photos import clean_photo, clip_box, store_photo
 from skulens.scans.schemas import Scan, ScanForm
 from skulens.scans.snapshots import take_snapshot
-from skulens.scans.tables import SCAN_IDS, Box, PhotoRow, ScanRow, sort_key_of
+from skulens.scans.tables import SCAN_IDS, Box, PhotoRow, ScanRow, SnapshotRow, sort_key_of
 from skulens.scans.views import show_scan
 from skulens.storage import FileStore, content_hash
 from skulens.web.callers import Caller
@@ -27,41 +29,46 @@ _RETRY_SECONDS = 30
 
 def check_form(form: ScanForm) -> Boxes | None:
     """Raise a `Problem` for what is wrong with a form at a glance. Return its boxes, if it has any."""
-    if len(form.images) > 1:
-        raise Invalid("too_many_photos", f"A scan takes one photo, and there are {len(form.images)}. Send one a scan.")
-    if form.planogram:
-        raise NotFound("planogram_not_found", f"There is no planogram {form.planogram!r}.")
-    return parse_boxes(form.boxes, images=1, limit=limits.SCAN_ITEMS, may_be_empty=True) if form.boxes else None
+    if len(form.images) > limits.SCAN_PHOTOS:
+        detail = f"A scan takes up to {limits.SCAN_PHOTOS} photos, and there are {len(form.images)}. Scan it in parts."
+        raise Invalid("too_many_photos", detail)
+    if not form.boxes:
+        return None
+    return parse_boxes(form.boxes, images=len(form.images), limit=limits.SCAN_ITEMS, may_be_empty=True)
 
 
 def submit_scan(
     db: Database, files: FileStore, caller: Caller, form: ScanForm, *, boxes: Boxes | None, key: str | None
 ) -> Scan:
     """Queue a scan, and return it. For a repeat with the idempotency key `key`, return the scan that it made."""
-    (image,) = uploads(form.images)
-    request_hash = hash_request(content_hash(image.file), form.model_dump(exclude={"images"})) if key else None
+    images, fields = uploads(form.images), form.model_dump(exclude={"images", "details"})
+    request_hash = hash_request(*(content_hash(image.file) for image in images), fields) if key else None
     with db.read() as session:  # first, so that a refusal or a repeat costs no decoding
         if earlier := _find_earlier(session, caller, key, request_hash):
             return show_scan(session, earlier)
-        snapshot = take_snapshot(session, form.assortment)
+        scan, snapshot = _new_scan(session, form)
         _check_room(session, caller)
-    photo = clean_photo(image)
-    clipped = None if boxes is None else _clip_all(boxes, photo.size)
-    name = store_photo(files, photo)
+    scan.owner, scan.idempotency_key, scan.request_hash = caller.key, key, request_hash
+    photos, stored = list[PhotoRow](), list[str]()
     try:
+        for number, image in enumerate(images):
+            photo = clean_photo(image)
+            clipped, (width, height) = None if boxes is None else _clip_all(boxes, photo.size), photo.size
+            stored.append(name := store_photo(files, photo))
+            photos.append(
+                PhotoRow(number=number, file=name, sha256=photo.sha256, width=width, height=height, boxes=clipped)
+            )
         with db.write(exclusive=True) as session:
             earlier = _find_earlier(session, caller, key, request_hash)
-            scan = earlier or _add(session, caller, form, key, request_hash)
             if not earlier:
-                snapshot.scan_id, (width, height) = scan.id, photo.size
-                row = PhotoRow(scan_id=scan.id, number=0, file=name, sha256=photo.sha256, width=width, height=height)
-                row.boxes = clipped
-                session.add_all([snapshot, row])
-            shown = show_scan(session, scan)
+                _check_room(session, caller)
+                _add(session, scan, [snapshot, *photos])
+            shown = show_scan(session, earlier or scan)
     except Problem:
-        files.delete(name)
+        for name in stored:
+            files.delete(name)
         raise
-    if earlier:
+    for name in stored if earlier else ():
         files.delete(name)
     return shown
 
@@ -107,14 +114,24 @@ def _clip_all(boxes: Sequence[Box | None], size: tuple[int, int]) -> list[Box]:
     return clipped
 
 
-def _add(session: Session, caller: Caller, form: ScanForm, key: str | None, request_hash: str | None) -> ScanRow:
-    _check_room(session, caller)
-    scan = ScanRow(owner=caller.key, idempotency_key=key, request_hash=request_hash, created_at=now())
-    scan.store, scan.shelf, scan.assortment = form.store, form.shelf, form.assortment
-    scan.taken_at = form.taken_at or scan.created_at
+def _new_scan(session: Session, form: ScanForm) -> tuple[ScanRow, SnapshotRow]:
+    """Return an unsaved scan and its snapshot. A shelf that is set up gives its spelling, and what the form omits."""
+    shelf = find_shelf(session, form.store, form.shelf) or form
+    scan = ScanRow(store=shelf.store, shelf=shelf.shelf, taken_at=form.taken_at)
+    scan.assortment, scan.planogram = form.assortment or shelf.assortment, form.planogram or shelf.planogram
+    planogram = require_planogram(session, scan.planogram) if scan.planogram else None
+    scan.planogram_version = planogram.version if planogram else None
+    return scan, take_snapshot(session, scan.assortment, plan_of(session, planogram) if planogram else None)
+
+
+def _add(session: Session, scan: ScanRow, parts: Sequence[SnapshotRow | PhotoRow]) -> None:
+    scan.created_at = now()
+    scan.taken_at = scan.taken_at or scan.created_at
     scan.sort_key = sort_key_of(scan.taken_at, 0)
     enqueue(scan)
     session.add(scan)
     session.flush()
     scan.sort_key = sort_key_of(scan.taken_at, scan.id)
-    return scan
+    for part in parts:
+        part.scan_id = scan.id
+    session.add_all(parts)

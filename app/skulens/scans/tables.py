@@ -1,9 +1,11 @@
 """The tables of scans, and the photos that they name."""
 
+import enum
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -22,7 +24,7 @@ Box = list[int | float]  # x, y, width, height, in pixels of the upright photo
 class ScanRow(Leased, Table):
     """One look at one shelf, and how far its recognition has got.
 
-    It names its key, assortment and models without foreign keys, so that it outlives them.
+    It names its key, assortment, planogram and models without foreign keys, so that it outlives them.
     """
 
     __tablename__ = "scans"
@@ -40,6 +42,8 @@ class ScanRow(Leased, Table):
     store: Mapped[str | None]
     shelf: Mapped[str | None]
     assortment: Mapped[str | None]
+    planogram: Mapped[str | None]
+    planogram_version: Mapped[int | None]
     taken_at: Mapped[datetime]
     sort_key: Mapped[str] = mapped_column(unique=True)  # digits that sort as `taken_at` does, for paging
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -73,7 +77,8 @@ class SnapshotRow(Table):
     scan_id: Mapped[int] = mapped_column(ForeignKey(ScanRow.id, ondelete="CASCADE"), primary_key=True)
     names: Mapped[dict[str, list[str]]] = mapped_column(JSON)  # the code and the name of each SKU, by its row id
     expected: Mapped[list[int]] = mapped_column(JSON)  # the assortment's SKUs
-    unrecognisable: Mapped[list[int]] = mapped_column(JSON)  # those of them that had no reference or were inactive
+    unrecognisable: Mapped[list[int]] = mapped_column(JSON)  # of those and the plan's: inactive, or with no reference
+    plan: Mapped[dict[str, Any] | None]  # the planogram's content, as a `Plan`
 
 
 class PhotoRow(Table):
@@ -89,6 +94,9 @@ class PhotoRow(Table):
     height: Mapped[int]
     boxes: Mapped[list[Box] | None] = mapped_column(JSON, deferred=True)  # given in the detector's place
     occupied: Mapped[list[Box]] = mapped_column(JSON, server_default="[]")  # places with no item that are not empty
+    # These two are its place in the panorama of a scan that has several photos. See `skulens.shelf.stitching`.
+    part: Mapped[int] = mapped_column(server_default="0")
+    homography: Mapped[list[list[float]] | None] = mapped_column(JSON)
 
 
 class ItemRow(Table):
@@ -123,6 +131,46 @@ class ItemEmbeddingRow(Table):
     vector: Mapped[bytes]  # as VECTOR_TYPE
 
 
+class SummaryRow(Table):
+    """All that reports read of a finished scan."""
+
+    __tablename__ = "scan_summaries"
+    __table_args__ = (Index("ix_scan_summaries_store_key_shelf_key_sort_key", "store_key", "shelf_key", "sort_key"),)
+
+    scan_id: Mapped[int] = mapped_column(ForeignKey(ScanRow.id, ondelete="CASCADE"), primary_key=True)
+    sort_key: Mapped[str]
+    store_key: Mapped[str]  # these two are from `name_key`, and are empty for no name
+    shelf_key: Mapped[str]
+    day: Mapped[int] = mapped_column(index=True)  # on which it was taken, in UTC, as `date.toordinal` gives it
+    is_trusted: Mapped[bool]  # it has no warning
+    ok: Mapped[int]  # the planogram's positions in each state, and its extra items
+    empty: Mapped[int]
+    wrong: Mapped[int]
+    unsure: Mapped[int]
+    not_visible: Mapped[int]
+    extra: Mapped[int]
+    counts: Mapped[bytes]  # an array of `COUNT`. One value reads far faster than a row for each SKU would
+
+
+class Availability(enum.IntEnum):
+    """Whether a SKU is there. Of a store's shelves, the highest counts."""
+
+    MISSING = 1
+    UNSURE = 2
+    PRESENT = 3
+
+
+# One SKU in one scan. Areas are in units of the scan's mean item, as pixels do not compare between photos.
+COUNT = np.dtype(
+    [
+        ("sku", "<i8"),
+        *((name, "<u2") for name in ("facings", "sure_facings", "misplaced", "sure_misplaced")),
+        *((name, "<f4") for name in ("area", "sure_area")),
+        ("availability", "u1"),
+        ("is_expected", "?"),  # by the assortment or the planogram
+    ]
+)
+UNKNOWN = 0  # in place of a SKU's row id
 VECTOR_TYPE = "<f2"
 FOLDER = "scans"
 MAX_SERIAL = 10**18 - 1
@@ -133,6 +181,11 @@ def sort_key_of(taken_at: datetime, serial: int) -> str:
     return f"{taken_at:%Y%m%d%H%M%S%f}{serial:018}"
 
 
+def serial_of(sort_key: str) -> int:
+    """Return the row id of the scan that has this `sort_key`."""
+    return int(sort_key[-18:])
+
+
 def _photos_in_use(session: Session, files: FileStore) -> Iterable[tuple[str, str | None]]:
     query = select(PhotoRow.file, ScanRow.id, ScanRow.expiring).join(ScanRow).where(PhotoRow.file.is_not(None))
     rows = session.execute(query.execution_options(yield_per=10_000))
@@ -140,7 +193,7 @@ def _photos_in_use(session: Session, files: FileStore) -> Iterable[tuple[str, st
 
 
 SUBJECT = Subject(
-    tables=[ScanRow, SnapshotRow, PhotoRow, ItemRow, ItemEmbeddingRow],
+    tables=[ScanRow, SnapshotRow, PhotoRow, ItemRow, ItemEmbeddingRow, SummaryRow],
     files=[FileKind(folder=f"{FOLDER}/[0-9a-f]{{2}}", in_use=_photos_in_use)],
     user_data={"scans": select(ScanRow.id)},
 )

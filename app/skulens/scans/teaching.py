@@ -20,6 +20,7 @@ from skulens.scans.photos import open_photo
 from skulens.scans.recognition import Recogniser
 from skulens.scans.schemas import Registration, Scan
 from skulens.scans.service import find_item, find_result, get_scan, has_photos, items_of, photos_of
+from skulens.scans.summaries import summarise
 from skulens.scans.tables import ITEM_IDS, ItemRow, PhotoRow, ScanRow
 from skulens.storage import FileStore
 from skulens.vision.crops import REFERENCE_SIDE, save_boxes
@@ -103,6 +104,7 @@ class Teaching:
             set_sku(session, caller, scan, item, session.get_one(SkuRow, reference.sku_id))
             item.taught_box, item.reference_id = item.box, reference.id if is_own else None
             scan.taught_version = max(scan.taught_version, edit.version)
+            summarise(session, scan)
 
         self._feedback.add(list(crops.values()), code, name, on_stored=record)
 

@@ -13,10 +13,10 @@ from skulens.lookup.schemas import Match
 from skulens.matching.matcher import Status
 from skulens.scans.answers import MATCHES, StoredMatch
 from skulens.scans.counts import Tally, count_facings, find_missing, find_warnings
-from skulens.scans.schemas import Gap, Item, Photo, Scan, ScanProgress, ScanSummary
+from skulens.scans.schemas import Gap, Item, Panorama, Photo, Scan, ScanProgress, ScanSummary
+from skulens.scans.shelves import Shelf, Spot
 from skulens.scans.snapshots import Names, current_names
 from skulens.scans.tables import ITEM_IDS, SCAN_IDS, ItemRow, PhotoRow, ScanRow, SnapshotRow
-from skulens.shelf import arrange
 
 _UNKNOWN, _CORRECTED = func.count().filter(ItemRow.sku_id.is_(None)), func.count().filter(ItemRow.corrected)
 _TALLIES = select(ItemRow.scan_id, func.count(), _UNKNOWN, _CORRECTED).group_by(ItemRow.scan_id)
@@ -39,15 +39,32 @@ def show_scan(session: Session, scan: ScanRow) -> Scan:
     snapshot = session.get_one(SnapshotRow, scan.id)
     names = current_names(session, snapshot)
     expected = dict(names[sku] for sku in snapshot.expected)
-    items, gaps = _lay_out(session, scan, names)
+    shelf = Shelf.read(session, scan)
+    shown = show_items(shelf, names)
+    items = [shown[i] for i in shelf.layout.order]
+    spots = ((shelf.spot_of(gap.box), gap.row) for gap in shelf.layout.gaps)
     unrecognisable = [names[sku][0] for sku in snapshot.unrecognisable]
     missing, unsure = find_missing(items, expected, unrecognisable=unrecognisable, trusted=not summary.warnings)
     for item in items:
         item.misplaced = bool(scan.assortment) and item.sku is not None and item.sku not in expected
         del item.matches[MATCHES:]
-    listed = {code: expected[code] for code in (*missing, *unsure)}
-    counts = count_facings(items)
-    return Scan(**dict(summary), items=items, gaps=gaps, counts=counts, missing=missing, unsure=unsure, names=listed)
+    width, height = shelf.panorama.size
+    return Scan(
+        **dict(summary),
+        panorama=Panorama(width=width, height=height) if len(shelf.photos) > 1 else None,
+        items=items,
+        gaps=[Gap(**spot._asdict(), row=row) for spot, row in spots if spot],
+        counts=count_facings(items),
+        missing=missing,
+        unsure=unsure,
+        names={code: expected[code] for code in (*missing, *unsure)},
+    )
+
+
+def show_items(shelf: Shelf, names: Names) -> list[Item]:
+    """Return a shelf's items in its own order, with every match that is stored."""
+    rows, positions = shelf.layout.rows, shelf.layout.positions
+    return [_item(item, shelf.spot_of_item(i), rows[i], positions[i], names) for i, item in enumerate(shelf.items)]
 
 
 def _summary(scan: ScanRow, photos: list[Photo], tally: Tally) -> ScanSummary:
@@ -63,19 +80,7 @@ def _summary(scan: ScanRow, photos: list[Photo], tally: Tally) -> ScanSummary:
     )
 
 
-def _lay_out(session: Session, scan: ScanRow, names: Names) -> tuple[list[Item], list[Gap]]:
-    """Return a scan's items in reading order, with every match that is stored, and its gaps."""
-    rows = session.scalars(select(ItemRow).where(ItemRow.scan_id == scan.id).order_by(ItemRow.id)).all()
-    items, gaps = list[Item](), list[Gap]()
-    for photo in session.scalars(select(PhotoRow).where(PhotoRow.scan_id == scan.id).order_by(PhotoRow.number)):
-        own = [row for row in rows if row.photo == photo.number]
-        layout = arrange([row.box for row in own], (photo.width, photo.height), photo.occupied)
-        items += [_item(own[i], layout.rows[i], layout.positions[i], names) for i in layout.order]
-        gaps += [Gap(photo=photo.number, box=[round(side) for side in gap.box], row=gap.row) for gap in layout.gaps]
-    return items, gaps
-
-
-def _item(item: ItemRow, row: int, position: int, names: Names) -> Item:
+def _item(item: ItemRow, spot: Spot, row: int, position: int, names: Names) -> Item:
     code, name = (None, None) if item.sku_id is None else names[item.sku_id]
     status = Status(item.status)
     if item.corrected:
@@ -83,8 +88,7 @@ def _item(item: ItemRow, row: int, position: int, names: Names) -> Item:
     matches = [_match(StoredMatch(*match), names) for match in item.matches]
     return Item(
         id=ITEM_IDS.show(item.id),
-        photo=item.photo,
-        box=item.box,
+        **spot._asdict(),
         row=row,
         position=position,
         sku=code,

@@ -34,9 +34,11 @@ from skulens.keys.sessions import caller_by_session
 from skulens.lookup import routes as lookup
 from skulens.lookup.service import Lookups
 from skulens.outcomes.service import LookupCounter
+from skulens.planograms import routes as planograms
 from skulens.recognition.live import Live
 from skulens.registry import routes as registry
 from skulens.registry.loader import ModelLoader
+from skulens.reports import routes as reports
 from skulens.review import routes as review
 from skulens.review.feedback import Feedback
 from skulens.review.retention import keep_unsure
@@ -58,6 +60,8 @@ from skulens.web.rates import RateLimiter
 _ROUTES = [
     lookup,
     scans,
+    planograms,
+    reports,
     catalogue,
     imports,
     review,
@@ -99,6 +103,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.feedback = Feedback(db, state.files, state.encoder_of, state.live)
     state.scan_runner = Runner(db, state.files, state.live, state.models, state.metrics)
     state.photo_threads = CapacityLimiter(limits.PHOTO_THREADS)
+    state.report_threads = CapacityLimiter(limits.REPORT_THREADS)
     state.scan_waiters = Waiters(db)
     state.scan_recogniser = Recogniser(db, state.files, state.live)
     state.scan_corrections = Corrections(db, state.scan_recogniser)

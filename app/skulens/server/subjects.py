@@ -11,6 +11,7 @@ from skulens.imports import jobs as import_jobs
 from skulens.jobs.files import subject_for
 from skulens.keys import tables as keys
 from skulens.outcomes import tables as outcomes
+from skulens.planograms import tables as planograms
 from skulens.registry import jobs as model_jobs
 from skulens.registry import tables as registry
 from skulens.review import tables as review
@@ -39,6 +40,7 @@ SUBJECTS = [
     weights.SUBJECT,
     calibration.SUBJECT,
     review.SUBJECT,
+    planograms.SUBJECT,
     scans.SUBJECT,
     outcomes.SUBJECT,
     keys.SUBJECT,

@@ -19,6 +19,7 @@ from skulens.outcomes.service import delete_old_outcomes
 from skulens.registry.active import active_id
 from skulens.review.retention import count_crops, delete_expired
 from skulens.review.tables import CropRow
+from skulens.scans.summaries import summarise_older_scans
 from skulens.scans.traffic import RECENT_ITEMS, last_item
 
 _AUTOMATIC = "the catalogue, by itself"  # what these jobs are exclusive to, so that several `serve`s queue only one
@@ -47,9 +48,13 @@ class Upkeep:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._due_since: datetime | None = None
+        self._has_summarised = False
 
     def tick(self, time: datetime) -> None:
         """Delete expired crops and outcomes, and queue a refit if one has been due for long enough at `time`."""
+        if not self._has_summarised:
+            summarise_older_scans(self._db)
+            self._has_summarised = True
         delete_expired(self._db)
         delete_old_outcomes(self._db)
         with self._db.read() as session:
@@ -68,7 +73,7 @@ def _is_due(session: Session) -> bool:
     if not is_up_to_date(session, model) or count_crops(session, CropRow.model != model):
         return True
     fit = session.get(CalibrationRow, model)
-    if fit and fit.last_item is None and fit.level != Level.DEFAULTS:  # it is of format 1, and has no second look
+    if fit and fit.last_item is None:  # it is of format 1, so the references have nothing for a second look
         return True
     if fit and fit.level == Level.FITTED:
         return _has_new_scans(session, fit.last_item or 0)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skulens.shelf.gaps import find_gaps
-from skulens.shelf.rectangles import Floats, Rectangles, beneath
+from skulens.shelf.rectangles import Floats, Indices, Rectangles, beneath
 from skulens.shelf.rows import find_rows
 from skulens.shelf.slant import estimate_slant
 from skulens.shelf.stacks import find_bases
@@ -25,13 +25,14 @@ class Layout:
     """Where some boxes stand.
 
     `order` has their indices in reading order. `rows` and `positions` have one number, from 1, for each box as it was
-    given. `gaps` are in reading order too.
+    given, and `depths` says how many packs lie under it. `gaps` are in reading order too.
     """
 
     order: list[int]
     rows: list[int]
     positions: list[int]
     gaps: list[Gap]
+    depths: list[int]
 
 
 def arrange(boxes: ArrayLike, size: tuple[int, int], occupied: ArrayLike = ()) -> Layout:
@@ -45,7 +46,7 @@ def arrange(boxes: ArrayLike, size: tuple[int, int], occupied: ArrayLike = ()) -
     """
     given = _corners(boxes)
     if not len(given):
-        return Layout([], [], [], [])
+        return Layout([], [], [], [], [])
     canonical = np.lexsort(given.T)
     low, high = given[:, :2].min(axis=0), given[:, 2:].max(axis=0)
     centre, unit = np.tile((low + high) / 2, 2), (high - low).max() / 2
@@ -54,8 +55,7 @@ def arrange(boxes: ArrayLike, size: tuple[int, int], occupied: ArrayLike = ()) -
     slant = estimate_slant(seen)
     levelled = slant.level(seen)
     rows = find_rows(levelled)
-    bases, depths = find_bases(beneath(levelled, rows))
-    reading = np.lexsort((levelled.x, -depths, bases, levelled.x[bases], rows))
+    reading, bases, depths = reading_order(levelled, rows)
     positions = np.arange(len(rows)) - np.searchsorted(rows[reading], rows[reading])
 
     empty, empty_rows = find_gaps(levelled, rows, bases)
@@ -67,7 +67,14 @@ def arrange(boxes: ArrayLike, size: tuple[int, int], occupied: ArrayLike = ()) -
 
     order = canonical[reading]
     as_given = np.argsort(order)
-    return Layout(order.tolist(), (rows[reading][as_given] + 1).tolist(), (positions[as_given] + 1).tolist(), gaps)
+    numbers = (rows[reading][as_given] + 1).tolist(), (positions[as_given] + 1).tolist()
+    return Layout(order.tolist(), *numbers, gaps, depths[reading][as_given].tolist())
+
+
+def reading_order(boxes: Rectangles, rows: Indices) -> tuple[Indices, Indices, Indices]:
+    """Return the indices of boxes in reading order, and for each box its stack's lowest pack and its depth."""
+    bases, depths = find_bases(beneath(boxes, rows))
+    return np.lexsort((boxes.x, -depths, bases, boxes.x[bases], rows)), bases, depths
 
 
 def _corners(boxes: ArrayLike) -> Floats:

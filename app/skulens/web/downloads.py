@@ -1,12 +1,20 @@
 """Responses that send a file."""
 
-from collections.abc import Iterator
-from typing import Any
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+from skulens.core.spreadsheets import ENCODING, csv_writer
+
 ZIP = "application/zip"
+
+TableFormat = Literal["csv", "xlsx"]
+
+_TABLE_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+TABLE_RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {each: {} for each in _TABLE_TYPES.values()}}}
 
 
 def file_responses(media_type: str) -> dict[int | str, dict[str, Any]]:
@@ -23,3 +31,21 @@ def download(size: int, chunks: Iterator[bytes], *, filename: str, media_type: s
         "X-Content-Type-Options": "nosniff",
     }
     return StreamingResponse(chunks, media_type=media_type, headers=headers)
+
+
+def download_table(title: str, form: TableFormat, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Response:
+    """Send a table as a CSV file or a workbook, in which text stays text. `title` must never come from a user."""
+    if form == "csv":
+        write = csv_writer(text := io.StringIO(), header)
+        for row in rows:
+            write(row)
+        content = text.getvalue().encode(ENCODING)
+    else:
+        from openpyxl import Workbook  # which takes a tenth of a second to import
+
+        from skulens.core.workbooks import write_sheets
+
+        write_sheets(book := Workbook(write_only=True), title.partition("-")[0].capitalize(), header, rows)
+        book.save(file := io.BytesIO())
+        content = file.getvalue()
+    return download(len(content), iter([content]), filename=f"{title}.{form}", media_type=_TABLE_TYPES[form])

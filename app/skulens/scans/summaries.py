@@ -1,0 +1,111 @@
+"""What reports read of a scan. It is stored with each change to the scan, so that no report reads an item."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from skulens.core.database import Database
+from skulens.core.text import name_key
+from skulens.jobs.schemas import State
+from skulens.matching.matcher import Status
+from skulens.planograms.plans import Plan
+from skulens.scans.counts import PLAUSIBLE, Tally, find_warnings, likely_facings
+from skulens.scans.shelves import Shelf
+from skulens.scans.snapshots import plan_of
+from skulens.scans.tables import COUNT, UNKNOWN, Availability, ScanRow, SnapshotRow, SummaryRow
+from skulens.shelf import compliance
+from skulens.shelf.planes import areas
+
+_FAULTS = (compliance.State.EMPTY, compliance.State.WRONG)
+
+
+def summarise(session: Session, scan: ScanRow) -> None:
+    """Store the summary of a scan that has its items. Call it last in each transaction that changes them."""
+    shelf, snapshot = Shelf.read(session, scan), session.get_one(SnapshotRow, scan.id)
+    plan = plan_of(snapshot)
+    found = shelf.check(plan, snapshot.unrecognisable) if plan else None
+    states = [each.state for each in planned_findings(plan, found)[1]] if plan and found else []
+    unknown, corrected = sum(i.sku_id is None for i in shelf.items), sum(i.corrected for i in shelf.items)
+    warnings = find_warnings(
+        Tally(len(shelf.items), unknown, corrected), scan.flaws, empty_catalogue=scan.empty_catalogue
+    )
+    summary = SummaryRow(
+        scan_id=scan.id,
+        sort_key=scan.sort_key,
+        store_key=name_key(scan.store or ""),
+        shelf_key=name_key(scan.shelf or ""),
+        day=scan.taken_at.toordinal(),
+        is_trusted=not warnings,
+        extra=len(found.extra) if found else 0,
+        counts=_count(shelf, scan, snapshot, plan, found).tobytes(),
+        **{state.value: states.count(state) for state in compliance.State},
+    )
+    session.merge(summary)
+
+
+def summarise_older_scans(db: Database) -> None:
+    """Summarise the finished scans that have no summary, as they were stored before there were reports."""
+    lacking = (
+        select(ScanRow).outerjoin(SummaryRow).where(ScanRow.state == State.SUCCEEDED, SummaryRow.scan_id.is_(None))
+    )
+    with db.read() as session:
+        numbers = session.scalars(lacking.with_only_columns(ScanRow.id)).all()
+    for number in numbers:
+        with db.write() as session:
+            if scan := session.get(ScanRow, number, with_for_update=True):
+                summarise(session, scan)
+
+
+def planned_findings(plan: Plan, found: compliance.Compliance) -> tuple[list[str], list[compliance.Finding]]:
+    """Return the code and the finding of each position that asks for a SKU."""
+    pairs = [each for row in zip(plan.facings(), found.rows, strict=True) for each in zip(*row, strict=True)]
+    return [code for (code, _), _ in pairs if code], [finding for (code, _), finding in pairs if code]
+
+
+def _count(
+    shelf: Shelf, scan: ScanRow, snapshot: SnapshotRow, plan: Plan | None, found: compliance.Compliance | None
+) -> NDArray[np.void]:
+    """Return a `COUNT` for each SKU that is counted or expected, and for the unknown products."""
+    items, planned = shelf.items, list(plan.ids.values()) if plan else []
+    guesses = np.array([item.sku_id or UNKNOWN for item in items], np.int64)
+    expected = np.array([*snapshot.expected, *planned], np.int64)
+    skus = np.union1d(guesses, expected)
+    counts, of_item = np.zeros(len(skus), COUNT), np.searchsorted(skus, guesses)
+
+    is_sure = np.array([item.corrected or item.status == Status.MATCH for item in items], bool)
+    sizes = areas(shelf.boxes) / max(areas(shelf.boxes).sum() / max(len(items), 1), 1e-9)
+    is_misplaced = bool(scan.assortment) & ~np.isin(guesses, snapshot.expected)
+    if found:
+        wrong = [each.item for row in found.rows for each in row if each.item is not None and each.state in _FAULTS]
+        is_misplaced[found.outside] = False
+        is_misplaced[[*wrong, *found.extra]] = True
+    is_misplaced &= guesses != UNKNOWN
+    for name, weights in {"facings": np.ones(len(items)), "area": sizes, "misplaced": 1.0 * is_misplaced}.items():
+        counts[name], counts[f"sure_{name}"] = (
+            np.bincount(of_item, each, len(skus)) for each in (weights, weights * is_sure)
+        )
+
+    counts["sku"], counts["is_expected"] = skus, np.isin(skus, expected)
+    is_doubtful = np.isin(skus, _doubtful(shelf, snapshot, plan, found)) | (counts["facings"] > 0)
+    unseen = np.where(is_doubtful, Availability.UNSURE, Availability.MISSING)
+    counts["availability"] = np.where(counts["sure_facings"] > 0, Availability.PRESENT, unseen)
+    return counts
+
+
+def _doubtful(
+    shelf: Shelf, snapshot: SnapshotRow, plan: Plan | None, found: compliance.Compliance | None
+) -> Sequence[int]:
+    """Return the SKUs that cannot be called missing, even if no item has them."""
+    likely = likely_facings(
+        (sku, confidence) for i in shelf.items if not i.corrected for sku, confidence, *_ in i.matches
+    )
+    doubtful = [*snapshot.unrecognisable, *(sku for sku, facings in likely.items() if facings >= PLAUSIBLE)]
+    if plan and found:
+        undecided = (
+            code for code, each in zip(*planned_findings(plan, found), strict=True) if each.state not in _FAULTS
+        )
+        doubtful += [plan.ids[code] for code in undecided if code in plan.ids]
+    return doubtful
