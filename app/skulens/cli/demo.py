@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from skulens.cli.client import Client, Failure, Json, Refused, Unreachable, segment
+from skulens.cli.demo_stores import leave_stores
 from skulens.cli.lookup import look_up
 from skulens.cli.options import Key, Url
 from skulens.cli.output import print_table, say
@@ -31,10 +32,14 @@ def demo(
         Path | None, typer.Option(metavar="FOLDER", file_okay=False, help="Leave the pictures in this folder.")
     ] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Leave the SKUs and the scan in the running service.")] = False,
+    stores: Annotated[
+        bool, typer.Option("--stores", help="As --keep, and leave three stores with weeks of scans, for the reports.")
+    ] = False,
     url: Url = None,
     key: Key = None,
 ) -> None:
     """Draw a few made-up packages, register them, look up other views of them, and scan a shelf of them."""
+    keep = keep or stores
     with ExitStack() as stack:
         client = Client(url, key)
         try:
@@ -59,7 +64,7 @@ def demo(
         assortment = f"demo-{secrets.token_hex(4)}"  # so that none of the user's is replaced
         client.call("PUT", f"/v1/assortments/{assortment}", json={"skus": list(packshots)})
         stack.callback(_remove, client, f"assortments/{assortment}")
-        (scan,) = scan_photos(client, [folder / "shelf.jpg"], {"assortment": assortment})
+        (scan,) = scan_photos(client, [[folder / "shelf.jpg"]], {"assortment": assortment})
         if scan["id"] and not keep:
             stack.callback(_remove, client, f"scans/{scan['id']}")
         if scan["state"] == "failed":
@@ -68,9 +73,11 @@ def demo(
         _settle_unknown(client, scan)
         if save:
             save_drawing(client, scan, save / "shelf-scanned.jpg")
+        if stores:
+            leave_stores(client, dict(zip(packages.PACKAGES, packshots, strict=True)), folder)
 
     say("", "Drawings are far easier than real shelves: this shows that the service works, not how accurate it is.")
-    say("The SKUs and the scan stay." if keep else "The catalogue is as it was before.")
+    say(f"The SKUs and the scan{'s' * stores} stay." if keep else "The catalogue is as it was before.")
     if save:
         say(f"In {save} are a catalogue to import, crops to look up, and shelf.jpg to scan.")
 

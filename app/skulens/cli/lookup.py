@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from skulens.cli.client import Client, Failure, Json, Refused, as_utf8
-from skulens.cli.options import AsJson, Form, Format, Key, Out, Url
-from skulens.cli.output import counted, print_json, print_table, progress_bar, warn
+from skulens.cli.options import AsJson, Details, Form, Format, Key, Out, Url
+from skulens.cli.output import counted, detail_cells, print_json, print_table, progress_bar, warn
 from skulens.core import limits
 from skulens.core.archives import visible_files
 from skulens.core.spreadsheets import ENCODING, csv_writer
@@ -33,6 +33,7 @@ def lookup(
     ] = None,
     assortment: Annotated[str | None, typer.Option(help="Consider only this assortment's SKUs.")] = None,
     boxes: Annotated[str | None, typer.Option(help="For one photo: '[[x, y, width, height], ...]'.")] = None,
+    details: Details = False,
     out: Out = None,
     form: Form = None,
     as_json: AsJson = False,
@@ -49,7 +50,13 @@ def lookup(
     statuses = Counter[str]()
 
     def results() -> Iterator[Json]:
-        for result in look_up(client, images, k=str(k) if k else None, assortment=assortment, boxes=boxes):
+        fields = {
+            "k": str(k) if k else None,
+            "assortment": assortment,
+            "boxes": boxes,
+            "details": "true" if details else None,
+        }
+        for result in look_up(client, images, **fields):
             statuses[result["status"]] += 1
             yield result
 
@@ -59,7 +66,7 @@ def lookup(
         rows = (row for result in results() for row in _table_rows(result, k))
         print_table(("Crop", "Status", "SKU", "Name", "Confidence", "Score"), rows)
     else:
-        _write_results(results(), out, form, k)
+        _write_results(results(), out, form, k, details=details)
         tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         warn(f"{counted(statuses.total(), 'crop')}: {tally}.")
     if statuses["ambiguous"] >= _MIN_AMBIGUOUS_FOR_HINT and statuses["ambiguous"] > 9 * statuses["match"]:
@@ -129,7 +136,7 @@ def _look_up_batch(client: Client, batch: list[Path], fields: Mapping[str, str |
     return [{"filename": "", "box": None, "status": "error", "matches": [], "error": error}]
 
 
-def _write_results(results: Iterator[Json], out: Path | None, form: Format, k: int | None) -> None:
+def _write_results(results: Iterator[Json], out: Path | None, form: Format, k: int | None, *, details: bool) -> None:
     """Write results as they come, so that a run that is cut short keeps what it has.
 
     The file is opened only after the first result, so that a refused lookup leaves an older file alone.
@@ -140,11 +147,11 @@ def _write_results(results: Iterator[Json], out: Path | None, form: Format, k: i
         if form == "jsonl":
             file.writelines(json.dumps(result) + "\n" for result in results)
             return
-        write = csv_writer(file, _COLUMNS)
+        write = csv_writer(file, (*_COLUMNS, *(detail_cells({}) if details else ())))
         for result in results:
             crop = (result["filename"], result["box"] and json.dumps(result["box"]), result["status"])
             for rank, match in enumerate(result["matches"][: k or 1], 1):
-                write((*crop, rank, *map(match.get, _COLUMNS[4:])))
+                write((*crop, rank, *map(match.get, _COLUMNS[4:]), *(detail_cells(match).values() if details else ())))
             if not result["matches"]:
                 write((*crop, *[""] * 5, result.get("error", {}).get("detail")))
 

@@ -15,6 +15,8 @@ from skulens.cli.jobs import jobs
 from skulens.cli.keys import keys
 from skulens.cli.models import models
 from skulens.cli.output import say, warn
+from skulens.cli.planograms import planograms, shelves
+from skulens.cli.reports import report
 from skulens.cli.scans import scans
 from skulens.core.problems import SetupError
 from skulens.core.processes import exit_quickly
@@ -46,6 +48,7 @@ def _options(
 app.command()(service.serve)
 app.command()(demo.demo)
 app.command()(scan.scan)
+app.api_command()(report)
 app.api_command()(catalogue.add)
 app.api_command("import")(imports.import_catalogue)
 app.api_command("export")(imports.export_catalogue)
@@ -65,6 +68,8 @@ app.command()(maintenance.backup)
 app.command()(maintenance.restore)
 app.command()(maintenance.doctor)
 app.add_typer(scans, name="scans")
+app.add_typer(planograms, name="planograms")
+app.add_typer(shelves, name="shelves")
 app.add_typer(catalogue.skus, name="skus")
 app.add_typer(review.review, name="review")
 app.add_typer(datasets, name="datasets")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 Id = Annotated[str, Argument(metavar="ID")]
 Sku = Annotated[str, Argument(metavar="SKU")]
@@ -19,5 +19,13 @@ Form = Annotated[Format | None, Option("--format", show_default="by the file's n
 Out = Annotated[
     Path | None, Option("--out", "-o", metavar="FILE", dir_okay=False, help="Write a .csv or a .jsonl file.")
 ]
+Details = Annotated[bool, Option("--details", help="Add each SKU's labels and barcodes to a file or to JSON.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Kind = Annotated[Literal["packshot", "store"] | None, Option(help="Studio pictures, or ones from a store.")]
+
+
+def table_format(file: Path) -> str:
+    """Return the format that a table's file has by its name, or refuse the name."""
+    if file.suffix.lower() not in (".csv", ".xlsx"):
+        raise BadParameter("The file's name must end in .csv or .xlsx.")
+    return file.suffix.lower()[1:]

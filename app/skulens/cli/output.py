@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import typer
 from rich import box
@@ -32,6 +33,17 @@ def warn(*lines: str) -> None:
 def counted(number: int, noun: str) -> str:
     """Return a number with its noun in the singular or the plural, such as "1,200 crops"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short_time(time: str) -> str:
+    """Return a time of the API to the minute, such as "2026-01-31 14:30"."""
+    return time[: len("2026-01-31T14:30")].replace("T", " ")
+
+
+def detail_cells(named: Mapping[str, Any]) -> dict[str, str]:
+    """Return the cells `barcodes` and `labels` of a match or a count that came with its details."""
+    labels = (f"{name}={value}" for name, value in named.get("labels", {}).items())
+    return {"barcodes": " | ".join(named.get("barcodes", [])), "labels": " | ".join(labels)}
 
 
 def print_json(value: object) -> None:

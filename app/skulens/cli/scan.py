@@ -9,10 +9,11 @@ import typer
 from skulens.cli.client import Client, Json, Refused, as_utf8, segment, without_none
 from skulens.cli.job_progress import poll
 from skulens.cli.lookup import choose_format, find_pictures
-from skulens.cli.options import AsJson, Form, Key, Out, Url
+from skulens.cli.options import AsJson, Details, Form, Key, Out, Url
 from skulens.cli.output import print_json, progress_reporter, warn
 from skulens.cli.scan_drawing import is_picture_name, save_drawing
 from skulens.cli.scan_report import write_scans
+from skulens.core import limits
 from skulens.core.text import printable
 from skulens.vision.decoder import MAX_BYTES
 
@@ -32,11 +33,14 @@ def scan(
     assortment: Annotated[
         str | None, typer.Option(help="What the shelf should carry, to tell what is missing.")
     ] = None,
+    planogram: Annotated[str | None, typer.Option(help="What should stand where, to list the faults.")] = None,
+    together: Annotated[bool, typer.Option("--together", help="The photos overlap, and make one scan.")] = False,
     taken_at: Annotated[str | None, typer.Option(metavar="TIME", help="In ISO 8601.", show_default="now")] = None,
     boxes: Annotated[
         str | None, typer.Option(help="For one photo, in the detector's place: '[[x, y, width, height], ...]'.")
     ] = None,
     items: Items = False,
+    details: Details = False,
     draw: Draw = None,
     out: Out = None,
     form: Form = None,
@@ -44,22 +48,30 @@ def scan(
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Find, name and count the products on photos of shelves. Each photo becomes a scan of its own."""
+    """Find, name and count the products on photos of shelves. Without --together, each is a scan of its own.
+
+    A shelf that is set up with `skulens shelves set` needs no --assortment or --planogram.
+    """
     photos = find_pictures(paths)
     form = choose_format(form, out, as_json=as_json)
     if boxes and len(photos) > 1:
         raise typer.BadParameter("it goes with one photo.", param_hint="--boxes")
-    if draw and is_picture_name(draw) and len(photos) > 1:
+    if together and len(photos) > limits.SCAN_PHOTOS:
+        raise typer.BadParameter(f"it takes up to {limits.SCAN_PHOTOS} photos.", param_hint="--together")
+    if draw and is_picture_name(draw) and len(photos) > 1 and not together:
         raise typer.BadParameter("with several photos it takes a folder.", param_hint="--draw")
-    if draw and draw.exists() and draw.samefile(photos[0]):
+    if draw and draw.exists() and any(map(draw.samefile, photos)):
         raise typer.BadParameter("it would replace the photo itself.", param_hint="--draw")
     client = Client(url, key)  # only now, so that a usage error is reported before a bad setting
     client.wait_until_ready()
     fields = without_none(store=store, shelf=shelf, assortment=assortment, taken_at=taken_at, boxes=boxes)
+    fields |= without_none(planogram=planogram, details="true" if details else None)
     failures = []
 
     def results() -> Iterator[Json]:
-        for result in scan_photos(client, photos, fields):
+        for result in scan_photos(client, [photos] if together else [[photo] for photo in photos], fields):
+            if result["state"] == "succeeded" and result["planogram"]:
+                result["compliance"] = client.call("GET", f"{scan_route(result['id'])}/compliance")
             yield result
             if result["state"] == "failed" or (draw and not save_drawing(client, result, draw)):
                 failures.append(result["filename"])
@@ -67,7 +79,7 @@ def scan(
     if as_json:
         print_json(list(results()))
     else:
-        write_scans(results(), form, out, items=items)
+        write_scans(results(), form, out, items=items, details=details)
     if failures:
         raise typer.Exit(1)
 
@@ -77,22 +89,29 @@ def scan_route(scan_id: str) -> str:
     return f"/v1/scans/{segment(scan_id)}"
 
 
-def scan_photos(client: Client, photos: Sequence[Path], fields: Json) -> Iterator[Json]:
-    """Scan each photo in turn, and yield the finished scans with the photo's path as `filename`.
+def scan_photos(client: Client, groups: Sequence[Sequence[Path]], fields: Json) -> Iterator[Json]:
+    """Scan each group of photos in turn, and yield the finished scans with the first photo's path as `filename`.
 
-    A photo that cannot be read or is refused spoils no other. It yields a `state` of failed, an `error` and no `id`.
+    A group that cannot be read or is refused spoils no other. It yields a `state` of failed, an `error` and no `id`.
     """
-    for done, photo in enumerate(photos):
-        name = as_utf8(str(photo))
-        label = name if len(photos) == 1 else f"{done + 1:,} of {len(photos):,}, {name}"
-        yield {"filename": name} | _scan_photo(client, photo, fields, printable(label))
+    for done, photos in enumerate(groups):
+        name = as_utf8(str(photos[0]))
+        label = name if len(groups) == 1 else f"{done + 1:,} of {len(groups):,}, {name}"
+        yield {"filename": name} | _scan_group(client, photos, fields, printable(label))
 
 
-def _scan_photo(client: Client, photo: Path, fields: Json, label: str) -> Json:
+def _scan_group(client: Client, photos: Sequence[Path], fields: Json, label: str) -> Json:
     with progress_reporter() as report:
         report(f"{label}: Uploading", 0)
-        scan = _submit(client, photo, fields)
-        return wait_for_scan(client, scan, lambda message, fraction: report(f"{label}: {message}", fraction))
+        scan = _submit(client, photos, fields)
+        scan = wait_for_scan(client, scan, lambda message, fraction: report(f"{label}: {message}", fraction))
+    return with_details(client, scan) if "details" in fields and scan["id"] else scan
+
+
+def with_details(client: Client, scan: Json) -> Json:
+    """Return a scan again, with its SKUs' labels and barcodes."""
+    detailed: Json = client.call("GET", scan_route(scan["id"]), params={"details": "true"})
+    return detailed
 
 
 def wait_for_scan(client: Client, scan: Json, report: Callable[[str, float], None]) -> Json:
@@ -107,17 +126,18 @@ def wait_for_scan(client: Client, scan: Json, report: Callable[[str, float], Non
     return scan
 
 
-def _submit(client: Client, photo: Path, fields: Json) -> Json:
-    """Send one photo, and return its scan, or a failure in the same shape if the photo is at fault."""
+def _submit(client: Client, photos: Sequence[Path], fields: Json) -> Json:
+    """Send one scan's photos, and return it, or a failure in the same shape if a photo is at fault."""
     try:
-        if photo.stat().st_size > MAX_BYTES:
+        if any(photo.stat().st_size > MAX_BYTES for photo in photos):
             return _failure("image_too_large", f"The limit for a photo is {MAX_BYTES // 2**20} MiB. Save it as a JPEG.")
-        return client.submit("/v1/scans", data=fields, files={"images": (as_utf8(photo.name), photo.read_bytes())})
+        images = [("images", (as_utf8(photo.name), photo.read_bytes())) for photo in photos]
+        return client.submit("/v1/scans", data=fields, files=images)
     except Refused as refusal:
         code = refusal.problem.get("code", "")
         if refusal.status not in (413, 422) or code in _FAULTS_OF_THE_COMMAND:
             raise
-        return _failure(code, str(refusal).removeprefix(f"{as_utf8(photo.name)}: "))
+        return _failure(code, str(refusal).removeprefix(f"{as_utf8(photos[0].name)}: "))
     except OSError as error:
         return _failure("unreadable_file", f"{error.strerror}.")
 

@@ -1,4 +1,4 @@
-"""A scan's photo with its items and gaps drawn on it."""
+"""A scan's photo, or its panorama, with its items and gaps drawn on it, or with its faults."""
 
 import io
 from pathlib import Path
@@ -7,13 +7,23 @@ from PIL import Image, ImageDraw, ImageFont
 
 from skulens.cli.client import Client, Json, Refused, segment
 from skulens.cli.output import warn
-from skulens.cli.scan_report import place
 from skulens.core.text import printable
 
 _SIDE = 3_000  # pixels at most
 _COLOURS = {"match": "#00a650", "ambiguous": "#f5a300", "unknown": "#e5322d"}
 _GAP_COLOUR = "#2f80ff"
+_ACTION_COLOURS = {"fill": _GAP_COLOUR, "move": "#c026d3", "remove": "#e5322d", "check": "#f5a300"}
 _MAX_STEM = 60  # characters of the photo's name, so that the drawing's stays within any file system's limit
+
+
+def place(item: Json) -> str:
+    """Return an item's row and position, such as "2.5", by which the commands also take it."""
+    return f"{item['row']}.{item['position']}"
+
+
+def box_of(located: Json) -> list[float]:
+    """Return the box of an item or a gap on its scan's one picture, which is the panorama if there is one."""
+    return list(located.get("panorama_box") or located["box"])
 
 
 def is_picture_name(target: Path) -> bool:
@@ -22,12 +32,16 @@ def is_picture_name(target: Path) -> bool:
 
 
 def save_drawing(client: Client, scan: Json, target: Path) -> bool:
-    """Draw a scan into a picture file, or into a new file in a folder. If that fails, say why and return False."""
+    """Draw a scan into a picture file, or into a new file in a folder. If that fails, say why and return False.
+
+    A scan that holds its `compliance` is drawn with its faults alone.
+    """
     if not is_picture_name(target):
         stem = f"{Path(scan['filename']).stem[:_MAX_STEM]}-" if "filename" in scan else ""
         target /= f"{stem}{segment(scan['id'])}.jpg"
+    picture = f"panorama?size={2 * _SIDE}" if scan["panorama"] else f"photos/0?size={_SIDE}"
     try:
-        with client.streaming(f"/v1/scans/{segment(scan['id'])}/photos/0?size={_SIDE}") as response:
+        with client.streaming(f"/v1/scans/{segment(scan['id'])}/{picture}") as response:
             photo = Image.open(io.BytesIO(response.read()), formats=["JPEG"]).convert("RGB")
         target.parent.mkdir(parents=True, exist_ok=True)
         draw_scan(photo, scan).save(target, quality=90)
@@ -40,14 +54,29 @@ def save_drawing(client: Client, scan: Json, target: Path) -> bool:
 
 def draw_scan(photo: Image.Image, scan: Json) -> Image.Image:
     """Draw a scan's boxes on its photo, which may have been scaled, and return the photo."""
-    scale = photo.width / scan["photos"][0]["width"]
+    scale = photo.width / (scan["panorama"] or scan["photos"][0])["width"]
     pen = ImageDraw.Draw(photo)
-    line = max(2, max(photo.size) // 450)
+    line = max(2, min(max(photo.size), 2 * photo.height) // 450)
 
     def corners(boxed: Json) -> tuple[float, float, float, float]:
-        x, y, width, height = (side * scale for side in boxed["box"])
+        x, y, width, height = (side * scale for side in box_of(boxed))
         return x, y, x + width, y + height
 
+    if "compliance" in scan:
+        font = ImageFont.load_default(9 * line)
+        for number, action in enumerate(scan["compliance"]["actions"], 1):
+            for each in action["places"]:
+                left, top, *_ = box = corners(each)
+                pen.rectangle(box, outline=_ACTION_COLOURS[action["kind"]], width=2 * line)
+                pen.text(
+                    (left + 3 * line, top + 2 * line),
+                    str(number),
+                    "white",
+                    font,
+                    stroke_width=line,
+                    stroke_fill="black",
+                )
+        return photo
     for gap in scan["gaps"]:
         left, top, right, bottom = corners(gap)
         pen.rectangle((left, top, right, bottom), outline=_GAP_COLOUR, width=line)

@@ -8,17 +8,19 @@ from itertools import chain
 from pathlib import Path
 
 from skulens.cli.client import Json
+from skulens.cli.compliance import print_compliance
 from skulens.cli.options import Format
-from skulens.cli.output import counted, print_table, say, warn
+from skulens.cli.output import counted, detail_cells, print_table, say, warn
+from skulens.cli.scan_drawing import box_of, place
 from skulens.core.spreadsheets import ENCODING, csv_writer
 
 _SCAN_COLUMNS = ("file", "scan", "store", "shelf", "taken_at")
 _COUNT_COLUMNS = ("status", "sku", "name", "facings", "sure", "share")
-_ITEM_COLUMNS = ("status", "item", "row", "position", "sku", "name", "x", "y", "width", "height")
+_ITEM_COLUMNS = ("status", "item", "row", "position", "sku", "name", "photo", "x", "y", "width", "height")
 _NOTE_COLUMNS = ("warnings", "error")
 
 
-def write_scans(scans: Iterator[Json], form: Format, out: Path | None, *, items: bool) -> None:
+def write_scans(scans: Iterator[Json], form: Format, out: Path | None, *, items: bool, details: bool = False) -> None:
     """Print or write finished scans as they come, so that a run that is cut short keeps what it has.
 
     The file is opened only after the first scan, so that a refused command leaves an older file alone.
@@ -33,11 +35,13 @@ def write_scans(scans: Iterator[Json], form: Format, out: Path | None, *, items:
     encoding = ENCODING if form == "csv" else "ascii"
     with out.open("w", encoding=encoding, newline="") if out else nullcontext(sys.stdout) as file:
         columns = (*_SCAN_COLUMNS, *(_ITEM_COLUMNS if items else _COUNT_COLUMNS), *_NOTE_COLUMNS)
+        columns += tuple(detail_cells({})) if details else ()
         write = csv_writer(file, columns) if form == "csv" else None
         for scan in scans:
             if write:
+                counts = {count["sku"]: detail_cells(count) for count in scan.get("counts", [])}
                 for row in _csv_rows(scan, items=items):
-                    write(map(row.get, columns))
+                    write(map((row | counts.get(row.get("sku"), {})).get, columns))
             else:
                 file.write(json.dumps(scan) + "\n")
             file.flush()
@@ -64,6 +68,8 @@ def print_scan(scan: Json, *, items: bool = False) -> None:
         *_listed("Gaps", [_whereabouts(gap, scan["items"]) for gap in scan["gaps"]]),
         *_warnings(scan),
     )
+    if "compliance" in scan:
+        print_compliance(scan["compliance"])
 
 
 def absences(scan: Json) -> Iterator[str]:
@@ -72,13 +78,10 @@ def absences(scan: Json) -> Iterator[str]:
         yield from _listed(title, [_named(sku, scan["names"][sku]) for sku in scan[field]])
 
 
-def place(item: Json) -> str:
-    """Return an item's row and position, such as "2.5", by which the commands also take it."""
-    return f"{item['row']}.{item['position']}"
-
-
 def _headline(scan: Json) -> str:
     filename = scan.get("filename")
+    if filename and len(scan.get("photos", ())) > 1:
+        filename += f" and {len(scan['photos']) - 1} more"
     name = f"{filename} ({scan['id']})" if filename and scan["id"] else filename or scan["id"]
     if scan["state"] == "failed":
         retry = f" To try again: `skulens scans retry {scan['id']}`." if scan["id"] else ""
@@ -105,11 +108,7 @@ def _status(item: Json) -> str:
 
 def _whereabouts(gap: Json, items: Iterable[Json]) -> str:
     """Say where a gap is, by the last item of its row that lies to its left."""
-    before = [
-        item
-        for item in items
-        if (item["photo"], item["row"]) == (gap["photo"], gap["row"]) and item["box"][0] < gap["box"][0]
-    ]
+    before = [item for item in items if item["row"] == gap["row"] and box_of(item)[0] < box_of(gap)[0]]
     return f"after {place(before[-1])}" if before else f"at the start of row {gap['row']}"
 
 
@@ -138,7 +137,7 @@ def _item_rows(scan: Json) -> Iterator[Json]:
     for item in scan["items"]:
         yield item | {"status": _status(item), "item": item["id"]} | _sides(item)
     for gap in scan["gaps"]:
-        yield {"status": "gap", "row": gap["row"]} | _sides(gap)
+        yield {"status": "gap", "row": gap["row"], "photo": gap["photo"]} | _sides(gap)
 
 
 def _sides(boxed: Json) -> Json:

@@ -8,13 +8,14 @@ import typer
 
 from skulens.cli.client import Client, Failure, Json, segment, without_none
 from skulens.cli.commands import listing_group
+from skulens.cli.compliance import print_compliance
 from skulens.cli.lookup import choose_format
-from skulens.cli.options import AsJson, Form, Id, Out, Sku, Yes
-from skulens.cli.output import counted, print_json, print_list, progress_reporter, say, warn
+from skulens.cli.options import AsJson, Details, Form, Id, Out, Sku, Yes
+from skulens.cli.output import counted, print_json, print_list, progress_reporter, say, short_time, warn
 from skulens.cli.review import NewName
-from skulens.cli.scan import Draw, Items, scan_route, wait_for_scan
-from skulens.cli.scan_drawing import save_drawing
-from skulens.cli.scan_report import place, print_scan, write_scans
+from skulens.cli.scan import Draw, Items, scan_route, wait_for_scan, with_details
+from skulens.cli.scan_drawing import place, save_drawing
+from skulens.cli.scan_report import print_scan, write_scans
 
 _LISTED = 100  # scans, without --all
 _ITEM_HELP = "An item's id, or its row and position, such as 2.5."
@@ -56,6 +57,7 @@ def show(
     client: Client,
     scan_id: Id,
     items: Items = False,
+    details: Details = False,
     draw: Draw = None,
     out: Out = None,
     form: Form = None,
@@ -64,11 +66,23 @@ def show(
     """Show a scan's counts or items. If it has not finished, wait for it."""
     form = choose_format(form, out, as_json=as_json)
     scan = _finished(client, client.call("GET", scan_route(scan_id)))
+    scan = with_details(client, scan) if details else scan
     if as_json:
         print_json(scan)
     else:
-        write_scans(iter([scan]), form, out, items=items)
+        write_scans(iter([scan]), form, out, items=items, details=details)
     if scan["state"] == "failed" or (draw and not save_drawing(client, scan, draw)):
+        raise typer.Exit(1)
+
+
+@scans.api_command()
+def compliance(client: Client, scan_id: Id, draw: Draw = None, as_json: AsJson = False) -> None:
+    """Compare a scan with its planogram, and list what to do in walking order. --draw marks those places."""
+    scan = _finished(client, client.call("GET", scan_route(scan_id)))
+    found = client.call("GET", f"{scan_route(scan_id)}/compliance")
+    (print_json if as_json else print_compliance)(found)
+    warn(*(f"Warning: {warning['detail']}" for warning in found["warnings"]))
+    if draw and not save_drawing(client, scan | {"compliance": found}, draw):
         raise typer.Exit(1)
 
 
@@ -106,10 +120,13 @@ def add(
     box: Annotated[str, typer.Argument(metavar="BOX", help=f"{_BOX}, in pixels of the upright photo.")],
     sku: RightSku = None,
     not_ours: NotOurs = False,
+    photo: Annotated[int, typer.Option(min=0, help="Which of the scan's photos, from 0.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Add a product that the scan missed. Without --sku, it is recognised."""
-    added = client.submit(f"{scan_route(scan_id)}/items", json={"box": _parse_box(box)} | _sku_field(sku, not_ours))
+    added = client.submit(
+        f"{scan_route(scan_id)}/items", json={"box": _parse_box(box), "photo": photo} | _sku_field(sku, not_ours)
+    )
     _report(client, scan_id, "Added", [added["id"]], as_json=as_json)
 
 
@@ -155,7 +172,7 @@ def delete(client: Client, scan_id: Id, yes: Yes = False) -> None:
 
 
 def _row(scan: Json) -> tuple[object, ...]:
-    taken = scan["taken_at"][: len("2026-01-31T14:30")].replace("T", " ")
+    taken = short_time(scan["taken_at"])
     state = "confirmed" if scan["confirmed_at"] else scan["state"]
     counts = (scan["facings"], scan["unknown"]) if scan["state"] == "succeeded" else ("", "")
     warnings = " ".join(warning["code"] for warning in scan["warnings"])

@@ -61,7 +61,9 @@ class Heuristic:
     def probabilities(self, evidence: Evidence) -> Floats:
         """Return an array of shape (crops, RIVALS + 1). Each row sums to 1, and ends with "none of them"."""
         log_odds = self.inverse_temperature * (evidence.logits - negative_log_distance(self.unknown_cosine))
-        verified = self.look.trust * log_odds + (evidence.scores @ self.look.weights + self.look.intercept)[:, None]
+        # Pixels that do not agree count for nothing, as fruit, or a pack that is turned, never lines up.
+        support = np.maximum(evidence.scores @ self.look.weights + self.look.intercept, 0)
+        verified = self.look.trust * log_odds + support[:, None]
         return softmax(np.pad(np.where(np.isnan(evidence.scores[:, :1]), log_odds, verified), ((0, 0), (0, 1))))
 
     def threshold(self, precision: float) -> float:

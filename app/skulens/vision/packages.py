@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
@@ -40,7 +40,7 @@ _LEVELS = (380, 810, 1_240)  # the y of each shelf
 _HEADROOM, _RAIL, _MARGIN = 376, 54, 36
 _SCALE = 0.72  # of a packshot, on the shelf
 # For each shelf, its blocks from the left: a package, its stacks, and the packs in each stack.
-_PLAN = (
+PLAN = (
     ((_COFFEE, 4, 1), (SOLD_OUT, 2, 1), (_MILK, 4, 1)),
     ((_FLAKES, 5, 1), (STRANGER, 2, 1)),
     ((_TEA, 3, 2), (_CRISPBREAD, 3, 2)),
@@ -80,8 +80,11 @@ def facings() -> list[tuple[Package, tuple[int, int, int, int]]]:
     return [(package, box) for package, box, _ in _places() if package != SOLD_OUT]
 
 
-def shelves() -> Image.Image:
-    """Draw a photo of three shelves. They carry `STRANGER` and all of `PACKAGES` but `SOLD_OUT`, which leaves a gap."""
+def shelves(changes: Mapping[int, Package | None] | None = None) -> Image.Image:
+    """Draw a photo of three shelves. They carry `STRANGER` and all of `PACKAGES` but `SOLD_OUT`, which leaves a gap.
+
+    `changes` has another package, or none, for some of the places of `PLAN`, by their indices in reading order.
+    """
     width, height = _PHOTO_SIZE
     photo = Image.new("RGB", _PHOTO_SIZE, "#b9b6ae")
     pen = ImageDraw.Draw(photo, "RGBA")
@@ -97,9 +100,9 @@ def shelves() -> Image.Image:
         pen.rectangle((left, 0, left + 22, height), "#cfccc4", "#77736b", 2)
 
     for seed, (package, (x, y, across, down), has_tag) in enumerate(_places()):
-        if package != SOLD_OUT:
+        if shown := (changes or {}).get(seed, None if package == SOLD_OUT else package):
             pen.rectangle((x - 5, y + 8, x + across + 5, y + down + 2), (0, 0, 0, 110))
-            photo.paste(on_shelf(draw(package), seed).resize((across, down), Image.Resampling.LANCZOS), (x, y))
+            photo.paste(on_shelf(draw(shown), seed).resize((across, down), Image.Resampling.LANCZOS), (x, y))
         if has_tag:
             top = y + down + 10
             pen.rectangle((x + 20, top, x + 130, top + _RAIL - 16), "white", "#9a968d")
@@ -110,7 +113,7 @@ def shelves() -> Image.Image:
 
 def _places() -> Iterator[tuple[Package, tuple[int, int, int, int], bool]]:
     """Yield the package and the box of each place on the shelves, and whether a price tag is under it."""
-    for level, blocks in zip(_LEVELS, _PLAN, strict=True):
+    for level, blocks in zip(_LEVELS, PLAN, strict=True):
         sizes = [(round(package.size[0] * _SCALE), round(package.size[1] * _SCALE)) for package, _, _ in blocks]
         widths = [across for (across, _), (_, count, _) in zip(sizes, blocks, strict=True) for _ in range(count)]
         space = (_PHOTO_SIZE[0] - 2 * _MARGIN - sum(widths)) // (len(widths) - 1)

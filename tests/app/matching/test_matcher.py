@@ -1,5 +1,5 @@
 import io
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -76,6 +76,6 @@ def test_the_stored_format_keeps_its_names():
     shared = {"format", "alike", *(f"ranker.metric.{name}" for name in metric), *(f"ranker.{name}" for name in ranker)}
     shared |= {f"assortment.{name}" for name in ("misplaced", "max_inside", "min_outside")}
     fitted = "sharpness mean spread first none curve stranger_share label_noise"
-    for matcher, names in [(RULES["resnet18"], "sharpness floor"), (FITTED, fitted)]:
+    for matcher, names in [(replace(RULES["resnet18"], reranker=None), "sharpness floor"), (FITTED, fitted)]:
         with np.load(io.BytesIO(matcher.to_bytes())) as stored:
             assert set(stored) == shared | {f"confidence.{name}" for name in names.split()}

@@ -2,7 +2,7 @@
 
 import { may, request, session } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { dropAllDrafts } from "./lib/drafts.js";
+import { draftsUnder, dropAllDrafts } from "./lib/drafts.js";
 import { button, confirm, empty, form, input, link, submit } from "./lib/ui.js";
 import { assortmentPage, assortmentsPage } from "./pages/assortments.js";
 import { datasetPage, datasetsPage } from "./pages/datasets.js";
@@ -12,9 +12,12 @@ import { jobPage, jobsPage } from "./pages/jobs.js";
 import { keysPage } from "./pages/keys.js";
 import { modelsPage } from "./pages/models.js";
 import { newScanPage, unsentPhoto } from "./pages/new-scan.js";
+import { planogramPage, planogramsPage } from "./pages/planograms.js";
+import { reportPage } from "./pages/reports.js";
 import { cropsPage, groupsPage } from "./pages/review.js";
 import { scanPage } from "./pages/scan.js";
 import { scansPage } from "./pages/scans.js";
+import { shelvesPage } from "./pages/shelves.js";
 import { skuPage, skusPage } from "./pages/skus.js";
 import { trainingPage } from "./pages/training.js";
 import { tryPage } from "./pages/try.js";
@@ -25,6 +28,15 @@ const SECTIONS = {
   Scan: [
     { path: "scan", title: "New scan", role: "lookup", page: newScanPage },
     { path: "scans", title: "Past scans", role: "lookup", page: scansPage, one: scanPage },
+    { path: "planograms", title: "Planograms", role: "lookup", page: planogramsPage, one: planogramPage },
+    { path: "shelves", title: "Shelves", role: "lookup", page: shelvesPage },
+  ],
+  Reports: [
+    { path: "report-share", title: "Share", role: "operator", page: reportPage("share") },
+    { path: "report-availability", title: "Availability", role: "operator", page: reportPage("availability") },
+    { path: "report-misplaced", title: "Misplaced", role: "operator", page: reportPage("misplaced") },
+    { path: "report-compliance", title: "Compliance", role: "operator", page: reportPage("compliance") },
+    { path: "report-shelves", title: "Shelves scanned", role: "operator", page: reportPage("shelves") },
   ],
   "Try it": [{ path: "try", title: "Try it", role: "lookup", page: tryPage }],
   Catalogue: [
@@ -79,7 +91,8 @@ async function render() {
 
 function frame(current, content) {
   const sections = Object.entries(SECTIONS).map(([title, tabs]) => [title, tabs.filter(({ role }) => may(role))]).filter(([, tabs]) => tabs.length);
-  const entry = (title, { path }, isCurrent) => h("a", { href: `#/${path}`, "aria-current": isCurrent ? "page" : null }, title);
+  const filters = (path) => (path.startsWith("report-") && current?.path.startsWith("report-") ? location.hash.replace(/^[^?]*/, "") : "");
+  const entry = (title, { path }, isCurrent) => h("a", { href: `#/${path}${filters(path)}`, "aria-current": isCurrent ? "page" : null }, title);
   const [, siblings = []] = sections.find(([, tabs]) => tabs.includes(current)) ?? [];
   const { name, role } = session.current;
   const side = h(
@@ -94,8 +107,8 @@ function frame(current, content) {
 
 /** Unlike a session that expires, this also clears what the browser has kept, as the next person may be another. */
 async function signOut() {
-  const unsent = unsentPhoto() || unsavedEdits().length;
-  if (unsent && !(await confirm("Sign out?", "A photo or a correction has not reached the service yet, and would be lost.", "Sign out"))) return;
+  const unsent = unsentPhoto() || unsavedEdits().length || draftsUnder("planogram:").length;
+  if (unsent && !(await confirm("Sign out?", "A photo, a correction or a planogram has not reached the service yet, and would be lost.", "Sign out"))) return;
   await request("DELETE", "console/session");
   dropAllDrafts();
   session.onEnd();

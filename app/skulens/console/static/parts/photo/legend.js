@@ -3,7 +3,7 @@
 import { h } from "../../lib/dom.js";
 import { swatch, titleOfKind } from "./paint.js";
 
-const ORDER = ["match", "corrected", "ambiguous", "unknown", "misplaced", "gap", "waiting", "error"];
+const ORDER = ["match", "corrected", "ambiguous", "unknown", "misplaced", "gap", "fill", "move", "remove", "check", "waiting", "error"];
 
 /** Lists the kinds that the marks have. With `toggle(kind, ...children)`, each entry is the button that it returns. */
 export function legend(marks, toggle = (_, ...children) => h("span", children)) {

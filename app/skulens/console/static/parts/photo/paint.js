@@ -11,6 +11,10 @@ const KINDS = {
   unknown: { title: "Unknown", colour: "#ffffff", dash: [2, 3], sign: "–" },
   misplaced: { title: "Misplaced", colour: "#ff8af0", dash: [], sign: "!", slashes: 1 },
   gap: { title: "Gap", colour: "#ff6b61", dash: [], slashes: 2 },
+  fill: { title: "Fill", colour: "#ff6b61", dash: [], sign: "+", slashes: 2 },
+  move: { title: "Move", colour: "#ff8af0", dash: [10, 3], sign: "→" },
+  remove: { title: "Remove", colour: "#ff6b61", dash: [], sign: "×", slashes: 1 },
+  check: { title: "Check", colour: "#ffc62e", dash: [6, 4], sign: "?" },
   waiting: { title: "Waiting", colour: "#c4ced4", dash: [10, 3, 2, 3], sign: "…" },
   error: { title: "Failed", colour: "#ff6b61", dash: [6, 4], sign: "×", slashes: 1 },
 };
@@ -59,13 +63,13 @@ function outline(pen, [x, y, width, height], kind, thickness) {
   Object.assign(pen, { fillStyle: colour }).fill();
 }
 
-/** Writes the box's sign and as much of its label as there is room for. */
-function tag(pen, [x, y, width, height], { kind, label }) {
+/** Writes the box's sign and as much of its label as there is room for, or else the number of its step. */
+function tag(pen, [x, y, width, height], { kind, label, step }) {
   const { colour, sign } = KINDS[kind];
-  if (!sign || width < 34 || height < 34) return;
+  if (!sign || (!step && (width < 34 || height < 34))) return;
   const room = Math.floor((width - 20) / 7);
-  const text = label && room >= 7 ? `${sign} ${label.length > room ? `${label.slice(0, room - 1)}…` : label}` : sign;
-  const length = Math.min(pen.measureText(text).width, width - 8);
+  const text = step ? `${step}` : label && room >= 7 ? `${sign} ${label.length > room ? `${label.slice(0, room - 1)}…` : label}` : sign;
+  const length = Math.min(pen.measureText(text).width, step ? Infinity : width - 8);
   Object.assign(pen, { fillStyle: colour }).fillRect(x + 1, y + 1, length + 6, TAG_HEIGHT);
   Object.assign(pen, { fillStyle: INK }).fillText(text, x + 4, y + TAG_HEIGHT - 3, length);
 }

@@ -1,4 +1,4 @@
-// A scan's photo, in no more pixels than the screen can use.
+// A scan's one picture, which is its photo or the panorama of several, in no more pixels than the screen can use.
 
 import { route } from "../../lib/dom.js";
 import { backOff } from "../../lib/retry.js";
@@ -8,11 +8,25 @@ import { loadImage } from "../photo/editor.js";
 const [FIRST_SIZE, SHARP_SIZE] = [2048, 4096]; // pixels on the long side
 
 /** A new or restored installation uses an id again, so the address also holds the scan's time, for the browser's cache. */
-export const photoUrl = ({ id, created_at }, size) => route`v1/scans/${id}/photos/0?size=${size}&made=${created_at}`;
+export const photoUrl = ({ id, created_at, panorama }, size) => `${route`v1/scans/${id}`}/${panorama ? "panorama" : "photos/0"}${route`?size=${size}&made=${created_at}`}`;
+
+export function sizeOf(scan) {
+  const { width, height } = scan.panorama ?? scan.photos[0];
+  return [width, height];
+}
+
+export const boxOf = (place) => place.panorama_box ?? place.box;
+
+/** Returns the scan with each `box` in pixels of its one picture. */
+export function onOnePicture(scan) {
+  const moved = (place) => ({ ...place, box: boxOf(place) });
+  return { ...scan, items: scan.items.map(moved), gaps: scan.gaps.map(moved) };
+}
 
 /** Calls `show(image)` with the photo, and again with a sharper one once `sharpen(scale)` is told of a zoom that needs it. */
 export function photoLoader(scan, signal, show) {
-  const longest = Math.max(scan.photos[0].width, scan.photos[0].height);
+  const longest = Math.max(...sizeOf(scan));
+  const sharpest = scan.panorama ? 4 * SHARP_SIZE : SHARP_SIZE;
   let [wanted, shown] = [0, 0];
 
   async function load(size) {
@@ -29,5 +43,5 @@ export function photoLoader(scan, signal, show) {
   }
 
   load(FIRST_SIZE);
-  return { sharpen: (scale) => wanted < Math.min(SHARP_SIZE, longest, scale * devicePixelRatio * longest) && load(SHARP_SIZE) };
+  return { sharpen: (scale) => wanted < Math.min(sharpest, longest, scale * devicePixelRatio * longest) && load(sharpest) };
 }

@@ -35,5 +35,5 @@ export function scanDeleter(scan, onDeleted, classes) {
     discardEdits(scan.id);
     onDeleted();
   };
-  return deleter("Delete", `Delete this scan of ${titleOfScan(scan)}?`, "Its photo and its counts go. Pictures that it gave to the catalogue stay.", remove, classes);
+  return deleter("Delete", `Delete this scan of ${titleOfScan(scan)}?`, "Its photos and its counts go. Pictures that it gave to the catalogue stay.", remove, classes);
 }

@@ -12,23 +12,23 @@ import { itemView, titleOfMark } from "./item.js";
 import { findLookalikes, lookalikeOffer } from "./lookalikes.js";
 import { noticesOf } from "./notices.js";
 import { outbox, unsavedEdits } from "./outbox.js";
-import { photoLoader } from "./photo.js";
+import { boxOf, onOnePicture, photoLoader, sizeOf } from "./photo.js";
 import { summary } from "./summary.js";
 
 /** The names of the groups that a mark is in. A count, a total or an entry of the legend highlights one group. */
 const groupsOf = ({ kind, item }) => [`kind:${kind}`, item && "items", item?.sku && `sku:${item.sku}`];
 
-/** Returns the view's `element`, and `replace(scan)`. `onChange(scan)` is called with each new state of the scan. */
-export function shelfView(first, { signal, onChange }) {
+/** Returns the view's `element`, and `replace(scan)`. `onChange(scan)` is called with each new state of the scan, and `item` is chosen at first. */
+export function shelfView(first, { signal, onChange, item: firstChosen = null }) {
   let scan = first;
-  let [marks, chosen, group, tool] = [[], null, null, "look"];
+  let [marks, chosen, group, tool] = [[], firstChosen, null, "look"];
   let [offer, removed] = [null, null]; // the look-alikes of the chosen box, and the item that Undo would bring back
-  const { width, height, cleared } = scan.photos[0];
-  const edits = editsOf(scan.id);
+  const { cleared } = scan.photos[0];
+  const edits = editsOf(scan);
   const markOf = (id) => marks.find((mark) => mark.id === id);
 
   const editor = boxEditor({
-    size: [width, height],
+    size: sizeOf(scan),
     signal,
     onChoose(id) {
       choose(id);
@@ -151,7 +151,7 @@ export function shelfView(first, { signal, onChange }) {
   }
 
   function replace(next) {
-    scan = next;
+    scan = onOnePicture(next);
     const gone = cleared && h("p.notice", "The photo has been cleared, as photos are kept only for a time. Its boxes and counts stay.");
     fill(overview, gone, summary(scan, { toggle, cutOut }));
     draw();
@@ -169,7 +169,7 @@ export function shelfView(first, { signal, onChange }) {
     replace(detail.scan);
     for (const [{ body, items }, answer] of detail.answers) {
       if (body?.items) toast(`Applied to ${counted(items.length, "box", "boxes")}.`);
-      else if (body && !body.box && answer.id === chosen) offerLookalikes(chosen).catch(complain);
+      else if (body && !boxOf(body) && answer.id === chosen) offerLookalikes(chosen).catch(complain);
     }
   }
 
