@@ -54,9 +54,13 @@ class PlantedPlan:
     def score(self, compliance: Any, items: list[Any]) -> tuple[int, int, int, int, int]:
         """Return the faults planted and found, the false alarms, and the positions undecided and in all.
 
-        Facings of one SKU in a row cannot be told apart, so a fault counts as found at any of them.
+        Facings of one SKU in a row cannot be told apart, so a fault counts as found at any of them. An extra item
+        is a fault only if it is a match, as the others are given to a person to check.
         """
-        positions, extra = compliance["positions"], [item["box"] for item in items if item["id"] in compliance["extra"]]
+        positions, extra = (
+            compliance["positions"],
+            [item["box"] for item in items if item["id"] in compliance["extra"] and item["status"] == "match"],
+        )
         said = Counter((each["row"], each["sku"]) for each in positions if each["state"] in ("empty", "wrong"))
         found = (said & self._lacking).total() + sum(bool((iou(extra, own) >= 0.5).any()) for own in self._extra)
         undecided = sum(each["state"] in ("unsure", "not_visible") for each in positions)

@@ -4,12 +4,14 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.servers import program
 
+FAKE_CAMERA = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+
 
 @contextmanager
 def chromium():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=FAKE_CAMERA)
 
 
 @contextmanager

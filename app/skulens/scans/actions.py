@@ -6,6 +6,7 @@ from itertools import groupby
 from statistics import median
 from typing import NamedTuple
 
+from skulens.matching.matcher import Status
 from skulens.scans.compliance_schemas import Action, Position, Verb
 from skulens.scans.schemas import Item, Located
 from skulens.shelf.compliance import State
@@ -41,13 +42,15 @@ def list_actions(
     steps = [
         _Step(Verb.REMOVE, p.found, p.row, p.position, p.item, p.place) for p in positions if p.state == State.WRONG
     ]
-    steps += [_Step(Verb.REMOVE, i.sku, planned_row.get(i.row), None, i.id, Located(**dict(i))) for i in extra]
+    for item in extra:  # one that is not sure may be no product at all
+        kind = Verb.REMOVE if item.corrected or item.status == Status.MATCH else Verb.CHECK
+        steps.append(_Step(kind, item.sku, planned_row.get(item.row), None, item.id, Located(**dict(item))))
     lacking = defaultdict[str | None, list[Position]](list)
     for each in positions:
         if each.state in (State.EMPTY, State.WRONG):
             lacking[each.sku].append(each)
     for i, step in enumerate(steps):
-        if wanted := lacking[step.sku]:
+        if step.kind == Verb.REMOVE and (wanted := lacking[step.sku]):
             nearest = min(wanted, key=_distance_from(step))
             wanted.remove(nearest)
             steps[i] = step._replace(kind=Verb.MOVE, to=nearest)
@@ -65,7 +68,7 @@ def list_actions(
             step.row or 0,
             list(Verb).index(step.kind),
             step.sku or "",
-            step.to.row if step.to else 0,
+            step.to.row if step.to else -(step.kind == Verb.CHECK and step.position is None),
         )
 
     jobs = [list(own) for _, own in groupby(sorted(steps, key=lambda step: (job(step), _x(step.place))), job)]
@@ -91,7 +94,9 @@ def _action(steps: list[_Step], names: Mapping[str, str]) -> Action:
         Verb.REMOVE: f"Remove {what} from {where}.",
         Verb.MOVE: f"Move {what} from {where} to {target}.",
         Verb.FILL: f"Fill {where} with {what}.",
-        Verb.CHECK: f"Check that {where} holds {what}.",
+        Verb.CHECK: f"Check that {where} holds {what}."
+        if first.position
+        else f"Check whether {what} is extra in {where}.",
     }[first.kind]
     return Action(
         kind=first.kind,
@@ -108,7 +113,7 @@ def _action(steps: list[_Step], names: Mapping[str, str]) -> Action:
 def _where(row: int | None, positions: list[int]) -> str:
     """Name some positions of a row, such as "row 2, no. 3 to 5"."""
     if row is None:
-        return "between the planned rows"
+        return "a row that is not planned"
     runs = [
         [number for _, number in run]
         for _, run in groupby(enumerate(sorted(positions)), lambda each: each[1] - each[0])

@@ -20,6 +20,7 @@ from skulens.shelf.stitching import Placement
 
 # An unsure item may be a SKU whose confidence reaches the first of these, or is near its best one and reaches the last.
 _PLAUSIBLE, _NEAR_THE_BEST, _LEAST = 0.02, 0.1, 0.001
+_PLAUSIBLE_BESIDE_A_MATCH = 0.05  # as most shelves are as planned, a match is not proof against its planned runner-up
 
 
 class Spot(NamedTuple):
@@ -88,5 +89,7 @@ def product_of(item: ItemRow) -> Product:
     if item.corrected:
         return Product(item.sku_id, True, is_checked=True)
     confidences = {match.sku_id: match.confidence for match in (StoredMatch(*each) for each in item.matches)}
-    least = np.clip(_NEAR_THE_BEST * max(confidences.values(), default=0), _LEAST, _PLAUSIBLE)
+    least = min(max(_NEAR_THE_BEST * max(confidences.values(), default=0), _LEAST), _PLAUSIBLE)
+    if item.status == Status.MATCH:
+        least = _PLAUSIBLE_BESIDE_A_MATCH
     return Product(item.sku_id, item.status == Status.MATCH, {sku for sku, own in confidences.items() if own >= least})

@@ -6,7 +6,7 @@ sides, so that a wrong block at the end of one row is taken neither for the next
 """
 
 import enum
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -22,14 +22,19 @@ from skulens.shelf.rectangles import Floats
 
 # A fault costs 1. The others say what the alignment prefers where no fault is certain.
 _GUESSED, _PLAUSIBLE = 0.1, 0.45  # an unsure item that is probably, or possibly, the planned SKU
+_ANOTHER = 0.7  # a sure product, where the plan has one that the catalogue lacks
 _IN_SLOT, _OUT_OF_VIEW, _SLIDING, _NEXT_BAY = 0.1, 0.15, 0.4, 0.05
 _PAST_THE_SIDE = 0.2  # a facing that is out of view, although the other rows end in view
-_OTHER_DEPTH = 0.004  # so that a stack which is one short lacks its top
+_TIE_BREAK = 0.004
+_OTHER_DEPTH = 0.3  # so that a stack which is one short lacks its top
 _FREE_PLACE_EMPTY = 0.3
+_UPPER, _DOUBTFUL = 0.8, 0.6  # the share of a fault for a pack on another, and for an unsure extra item
 _ROW_PAIRED, _ROWS_MERGED = -0.5, 1.5
 _ROW_AT_END = 0.25  # of the cost of dropping a row between two others
 
 _TOUCHING = 0.25  # of an item's width. If a row ends this near the photo's edge, it may go on beyond
+_NARROW = 0.3  # of an item's width: the least space that could hide a pack which shows its side
+_IN_THE_WAY = 0.05  # of a place's area
 _NEXT_BAY_ITEMS = 3  # beside the plan. Fewer are extra, unless the photo's edge cuts one off
 _MIN_RESEMBLANCE = 0.15  # the share of pairs that agree. With fewer, sliding says nothing of where the plan lies
 
@@ -57,7 +62,7 @@ class Product(NamedTuple):
 
     sku: Hashable | None  # the best guess
     is_sure: bool  # that it is `sku`, or with None that it is no product of the catalogue
-    plausible: Collection[Hashable] = ()  # the SKUs that it may be, if it is not sure
+    plausible: Collection[Hashable] = ()  # the SKUs that it may be. Even a match may be its planned look-alike
     is_checked: bool = False  # by a person, so that it needs no picture in the catalogue
 
 
@@ -109,13 +114,13 @@ def state_of(facing: Facing, product: Product) -> State:
         return State.OK
     if product.is_checked:
         return State.WRONG
-    may_be_right = not product.is_sure and (product.sku == facing.sku or facing.sku in product.plausible)
+    may_be_right = product.sku == facing.sku or facing.sku in product.plausible
     return State.UNSURE if may_be_right or not facing.is_recognisable else State.WRONG
 
 
 def _pair_cost(facing: Facing, product: Product) -> float:
     if facing.sku is None or not (facing.is_recognisable or product.is_checked):
-        return _GUESSED if product.sku in (None, facing.sku) else _PLAUSIBLE
+        return _GUESSED if product.sku in (None, facing.sku) else _ANOTHER if product.is_sure else _PLAUSIBLE
     state = state_of(facing, product)
     if state == State.UNSURE:
         return _GUESSED if product.sku == facing.sku else _PLAUSIBLE
@@ -134,6 +139,7 @@ class _Check:
         self._plan, self._products, self._boxes, self._frames, self._occupied = plan, products, boxes, frames, occupied
         kinds = {facing._replace(depth=0) for row in plan for facing in row}
         self._costs = {kind: np.array([*(_pair_cost(kind, each) for each in products), _IN_SLOT]) for kind in kinds}
+        self._extra_costs = np.array([*(1 if each.is_sure else _DOUBTFUL for each in products), 0])  # last, a slot's
 
     def run(self, layout: Layout) -> Compliance:
         by_row = [list(items) for _, items in groupby(layout.order, layout.rows.__getitem__)]
@@ -162,19 +168,23 @@ class _Check:
         outside = [i for i in layout.order if i not in placed and i not in unplanned]
         return Compliance(findings, [i for i in layout.order if i in unplanned], outside)
 
-    def _align(self, row: int, places: list[Place], facing_ends: Sequence[float], place_ends: Floats) -> Alignment:
-        """Align a planned row with some places. The costs of the ends are for the left and the right."""
+    def _align(self, row: int, places: list[Place], unseen: Floats, outside: Floats) -> Alignment:
+        """Align a planned row with some places.
+
+        For the left end and the right, `unseen` has the cost of each facing's being out of view there, and `outside`
+        that of each place's being beside the plan. Either may be infinite.
+        """
         facings, items = self._plan[row], np.array([-1 if each.item is None else each.item for each in places])
+        depths, seen_depths = (np.array([each.depth for each in own]) for own in (facings, places))
         pair = np.array([self._costs[facing._replace(depth=0)][items] for facing in facings])
-        pair += _OTHER_DEPTH * np.not_equal.outer([each.depth for each in facings], [each.depth for each in places])
-        drops = np.array([_FREE_PLACE_EMPTY if each.sku is None else 1 for each in facings], np.float64)
-        left, right = (np.minimum(drops, cost) + _OTHER_DEPTH * (cost >= 1) for cost in facing_ends)
-        return align(
-            Costs(pair, drops, (items >= 0).astype(np.float64), (left, right), tuple(place_ends * (items >= 0)))
-        )
+        pair += _OTHER_DEPTH * np.not_equal.outer(depths, seen_depths)
+        lacking = np.where([each.sku is None for each in facings], _FREE_PLACE_EMPTY, np.where(depths, _UPPER, 1))
+        extra = self._extra_costs[items]
+        ends = tuple(np.minimum(unseen, lacking + _TIE_BREAK)), tuple(np.minimum(outside, extra))
+        return align(Costs(pair, lacking, extra, *ends))
 
     def _slide(self, row: int, places: list[Place]) -> Alignment:
-        return self._align(row, places, (_OUT_OF_VIEW, _OUT_OF_VIEW), np.full((2, len(places)), _SLIDING))
+        return self._align(row, places, np.full((2, 1), _OUT_OF_VIEW), np.full((2, 1), _SLIDING))
 
     def _find_sides(self, slid: list[tuple[int, list[Place], Alignment]]) -> list[_Side]:
         """Return the plan's left and right, by a vote in which each row counts as much as it resembles its plan."""
@@ -206,50 +216,47 @@ class _Check:
 
     def _hold(self, number: int, row: Row, sides: list[_Side]) -> tuple[list[Finding], list[int]]:
         """Align a row within the plan's sides. Return its findings, and its extra items."""
+        facings = self._plan[number]
         outermost = [(row.left, *row.places[0].box[1:]), (row.right - row.places[-1].box[2], *row.places[-1].box[1:])]
         rooms = [self._room(box, end) for end, box in enumerate(outermost)]
         reach = [row.left - rooms[0], row.right + rooms[1]]
         places = row.with_slots(*(reach[end] if side.x is None else side.x for end, side in enumerate(sides)))
-        goes_on = [
-            side.x is None or (room < _TOUCHING * row.width and not side.has_next_bay)
-            for side, room in zip(sides, rooms, strict=True)
-        ]
-        ends = np.array([[_NEXT_BAY if _lies_beyond(each.box, sides, end) else 1 for each in places] for end in (0, 1)])
-        unseen = [_OUT_OF_VIEW if side.x is None else _PAST_THE_SIDE for side in sides]
-        alignment = self._align(number, places, np.where(goes_on, unseen, 1).tolist(), ends)
+        stacks = np.cumsum([0, *(each.depth == 0 for each in facings[:-1])])
+        unseen = np.full((2, len(facings)), np.inf)
+        for end, side in enumerate(sides):
+            if side.x is None:
+                unseen[end] = _OUT_OF_VIEW
+            elif rooms[end] < _TOUCHING * row.width and not side.has_next_bay:
+                unseen[end, stacks == stacks[-end]] = _PAST_THE_SIDE
+        is_beside = np.array([[_lies_beyond(each.box, sides, end) for each in places] for end in (0, 1)])
+        alignment = self._align(number, places, unseen, np.where(is_beside, _NEXT_BAY, np.inf))
 
-        facings = self._plan[number]
-        findings = [Finding(State.NOT_VISIBLE)] * len(facings)
-        before = [(i, None) for i in range(0 if goes_on[0] else alignment.facings.start)]
-        after = [(i, None) for i in range(len(facings) if goes_on[1] else alignment.facings.stop, len(facings))]
-        for i, finding in self._findings(facings, places, [*before, *alignment.steps, *after], alignment.places.start):
-            findings[i] = finding
-        used = {each.item for each in findings}
-        is_inside = ends.min(axis=0) == 1
-        unused = (
-            place.item for place, inside in zip(places, is_inside, strict=True) if inside and place.item not in used
-        )
-        return findings, [item for item in unused if item is not None]
-
-    def _findings(
-        self, facings: Sequence[Facing], places: list[Place], steps: list[tuple[int | None, int | None]], following: int
-    ) -> Iterator[tuple[int, Finding]]:
-        """Yield each facing of an alignment with its finding. One that has no place gets a mark where it belongs."""
-        for i, j in steps:
-            following = following if j is None else j + 1
-            if i is None:
-                continue
-            if j is None:
-                x, y, width, height = (near := places[min(following, len(places) - 1)]).box
-                if following < len(places) and facings[i].depth > near.depth:  # on top of a stack that is too low
-                    yield i, Finding(State.EMPTY, None, (x, y - height / 4, width, height / 4))
-                else:
-                    edge = x if following < len(places) else x + width
-                    yield i, Finding(State.EMPTY, None, (edge - width / 8, y, width / 4, height))
-            elif (item := places[j].item) is None:
-                yield i, Finding(State.EMPTY, None, places[j].box, has_room=True)
+        place_of = {i: j for i, j in alignment.steps if i is not None and j is not None}
+        findings, following = list[Finding](), alignment.places.start
+        for i, facing in enumerate(facings):
+            end = int(i >= alignment.facings.start)
+            if i in place_of:
+                (item, box, _), following = places[place_of[i]], place_of[i] + 1
+                state = State.EMPTY if item is None else state_of(facing, self._products[item])
+                findings.append(Finding(state, item, box, has_room=item is None))
+            elif i not in alignment.facings and np.isfinite(unseen[end, i]):
+                findings.append(Finding(State.NOT_VISIBLE))
+            elif facing.depth and i + facing.depth in place_of:
+                findings.append(self._lacking_on_top(places[place_of[min(k for k in place_of if k > i)]].box))
             else:
-                yield i, Finding(state_of(facings[i], self._products[item]), item, places[j].box)
+                is_lone = all(facings[k].sku != facing.sku for k in place_of)  # so its width is not known
+                findings.append(_lacking_between(places[:following], places[following:], reach, may_be_narrow=is_lone))
+        used = {each.item for each in findings}
+        inside = (place.item for place, is_outside in zip(places, is_beside.any(axis=0), strict=True) if not is_outside)
+        return findings, [item for item in inside if item is not None and item not in used]
+
+    def _lacking_on_top(self, below: Box) -> Finding:
+        """Return the finding for a pack that a stack lacks. With no room for it, it may be in the box below."""
+        x, y, width, height = below
+        box = x, y - height, width, height
+        if shared_areas(as_boxes(box), self._boxes).sum() > _IN_THE_WAY * width * height:
+            return Finding(State.UNSURE, None, (x, y - height / 8, width, height / 4))
+        return Finding(State.EMPTY, None, box, has_room=True)
 
     def _unseen_row(self, number: int, paired: dict[int, Row], sides: list[_Side]) -> list[Finding]:
         """Return the findings of a planned row that has no items.
@@ -301,6 +308,17 @@ class _Check:
             np.abs(self._frames[:, 1] + self._frames[:, 3] / 2 - y - height / 2) <= self._frames[:, 3] / 2
         ]
         return float((level[:, 0] + level[:, 2] - x - width if end else x - level[:, 0]).max(initial=0))
+
+
+def _lacking_between(before: list[Place], after: list[Place], reach: list[float], *, may_be_narrow: bool) -> Finding:
+    """Return the finding for a facing that has no slot, with a narrow space that it may take, or else with a mark."""
+    _, y, width, height = (after[0] if after else before[-1]).box
+    left = max((each.box[0] + each.box[2] for each in before), default=None)
+    right = min((each.box[0] for each in after), default=min((left or 0) + width / 2, reach[1]))
+    left = max(right - width / 2, reach[0]) if left is None else left
+    if may_be_narrow and right - left >= _NARROW * width:
+        return Finding(State.EMPTY, None, (left, y, right - left, height), has_room=True)
+    return Finding(State.EMPTY, None, ((left + right) / 2 - width / 8, y, width / 4, height))
 
 
 def _lies_beyond(box: Sequence[float] | Floats, sides: Sequence[_Side], end: int) -> bool:

@@ -15,10 +15,10 @@ def least_role(method, path):
         "/v1/jobs",
     ):
         return "admin"
-    if path.startswith(("/v1/jobs", "/v1/review", "/v1/calibration", "/v1/catalogue/health")):
+    if path.startswith(("/v1/jobs", "/v1/review", "/v1/calibration", "/v1/catalogue/health", "/v1/reports")):
         return "operator"
     if path.startswith("/v1/scans"):
-        return "operator" if path.endswith(("/register", "/confirm")) else "lookup"
+        return "operator" if path.endswith(("/register", "/confirm", "/planogram")) else "lookup"
     return "lookup" if method == "get" or path in ("/v1/lookup", "/v1/detect") else "operator"
 
 

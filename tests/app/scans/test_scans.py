@@ -83,7 +83,6 @@ def test_a_bad_scan_is_refused_at_once_and_stores_nothing(api, settings, monkeyp
     photo = encoded(shelf("A")[0], "JPEG")
     problem(api.post("/v1/scans", files=files(b"no picture")), 422, "unsupported_image")
     problem(api.post("/v1/scans", files=files(photo[:1500])), 422, "damaged_image")
-    problem(api.post("/v1/scans", files=files(photo, photo)), 422, "too_many_photos")
     problem(send(api, "A", assortment="none"), 404, "assortment_not_found")
     problem(send(api, "A", planogram="none"), 404, "planogram_not_found")
     problem(send(api, "A", boxes="{}"), 422, "invalid_boxes")

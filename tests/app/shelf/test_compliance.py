@@ -16,7 +16,7 @@ def product(letter):
     """A small letter is an unsure product that may also be Z, and * is one that looks like nothing."""
     if letter == "*":
         return Product(None, False)
-    return Product(letter.upper(), letter.isupper(), {letter.upper(), "Z"})
+    return Product(letter.upper(), letter.isupper(), {letter.upper(), "Z"} if letter.islower() else {letter})
 
 
 def checked(plan, rows, *, margin=40, unrecognisable="", occupied=()):

@@ -33,7 +33,7 @@ def api(request, tmp_path, bundle):
 
 
 def empty(api):
-    """Delete the catalogue, the scans and the kept crops. Keys, datasets and jobs stay, as no test counts them."""
+    """Delete the catalogue, plans, scans and kept crops. Keys, datasets and jobs stay, as no test counts them."""
     ok(api.patch("/v1/review", json={"limit": 0}))
     for kept in ok(api.get("/v1/review/crops"))["items"]:
         ok(api.post("/v1/review/dismiss", json={"crops": [kept["id"]]}), 204)
@@ -41,8 +41,11 @@ def empty(api):
         ok(api.delete(f"/v1/scans/{scan['id']}"), 204)
     for code in api.codes():
         ok(api.delete(sku_url(code)), 204)
-    for assortment in ok(api.get("/v1/assortments"))["items"]:
-        ok(api.delete(f"/v1/assortments/{quote(assortment['name'], safe='')}"), 204)
+    for shelf in ok(api.get("/v1/shelves"))["items"]:
+        ok(api.delete("/v1/shelves", params={name: shelf[name] for name in ("store", "shelf")}), 204)
+    for kind in ("assortments", "planograms"):
+        for each in ok(api.get(f"/v1/{kind}"))["items"]:
+            ok(api.delete(f"/v1/{kind}/{quote(each['name'], safe='')}"), 204)
 
 
 @pytest.fixture(scope="module")
