@@ -67,7 +67,9 @@ def _print(kind: str, found: Json) -> None:
         say("There is nothing to report.")
         return
     columns = _COLUMNS[kind].split()
-    headers = [name.replace("_", " ").capitalize() for name in columns]
+    if kind == "share" and all(row["group"] in (row["name"], "", None) for row in found["items"]):
+        columns.remove("group")
+    headers = ["SKU" if name in ("sku", "group") else name.replace("_", " ").capitalize() for name in columns]
     print_table(headers, ([_cell(row, name) for name in columns] for row in found["items"]))
     if found["next"]:
         warn(f"These are the first {_SHOWN} of {found['total']:,} rows. --out saves them all.")

@@ -149,13 +149,13 @@ def _sku(cells: dict[str, str], find_code: Callable[[str], str | None], respelt:
 
 
 def _number(cell: str, role: str) -> float:
-    if found := _NUMBER.fullmatch(cell):
+    if found := _NUMBER.fullmatch(folded(cell)):
         return float(found[1].replace(",", "."))
     raise ReadError(f"Its {role} is {repr(cell[:40]) if cell else 'empty'}, and must be a number.")
 
 
 def _count(cell: str, role: str, *, least: int) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}([.,]0{1,2})?", cell) or _number(cell, role) < least:
+    if not re.fullmatch(r"[0-9]{1,9}([.,]0{1,2})?", folded(cell)) or _number(cell, role) < least:
         raise ReadError(
             f"Its {role} is {repr(cell[:40]) if cell else 'empty'}, and must be a whole number from {least}."
         )

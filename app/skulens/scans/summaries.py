@@ -98,14 +98,15 @@ def _count(
 def _doubtful(
     shelf: Shelf, snapshot: SnapshotRow, plan: Plan | None, found: compliance.Compliance | None
 ) -> Sequence[int]:
-    """Return the SKUs that cannot be called missing, even if no item has them."""
-    likely = likely_facings(
-        (sku, confidence) for i in shelf.items if not i.corrected for sku, confidence, *_ in i.matches
-    )
-    doubtful = [*snapshot.unrecognisable, *(sku for sku, facings in likely.items() if facings >= PLAUSIBLE)]
+    """Return the SKUs that cannot be called missing, even if no item has them.
+
+    A planned SKU is judged by its own positions, and any other by whether some item anywhere may be it.
+    """
+    unsure = (item for item in shelf.items if not item.corrected)
+    likely = likely_facings((sku, confidence) for item in unsure for sku, confidence, *_ in item.matches)
+    doubtful = {sku for sku, facings in likely.items() if facings >= PLAUSIBLE}.union(snapshot.unrecognisable)
     if plan and found:
-        undecided = (
-            code for code, each in zip(*planned_findings(plan, found), strict=True) if each.state not in _FAULTS
-        )
-        doubtful += [plan.ids[code] for code in undecided if code in plan.ids]
-    return doubtful
+        positions = zip(*planned_findings(plan, found), strict=True)
+        undecided = {code for code, finding in positions if finding.state not in _FAULTS}
+        doubtful = doubtful.difference(plan.ids.values()) | {plan.ids[code] for code in undecided & plan.ids.keys()}
+    return list(doubtful)

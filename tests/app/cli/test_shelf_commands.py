@@ -12,9 +12,7 @@ from tests.support.api import ok
 
 def test_the_demos_stores_give_reports_and_a_planogram_checks_a_long_shelf(skulens, service, tmp_path):
     skulens("demo", "--stores")
-    assert re.search(
-        r"3 shelves in 3 stores.*\n Korvia +Korvia +13 ", skulens("report", "share", "--by", "brand").stdout, re.S
-    )
+    assert re.search(r"3 shelves in 3 stores.*\n Korvia +14 ", skulens("report", "share", "--by", "brand").stdout, re.S)
     missing = json.loads(skulens("report", "availability", "--state", "missing", "--json").stdout)["items"]
     assert [(row["store"], row["sku"]) for row in missing] == [("Demo Harbour", "demo-chocolate")]
     assert re.findall(r"Demo \w+", skulens("report", "compliance").stdout) == [

@@ -80,7 +80,7 @@ def test_a_rep_gets_the_faults_corrects_a_mistake_and_sees_what_was_put_right(ph
     phone.get_by_role("button", name=steps[1]).tap()
     press(phone, "It was mistaken")
     with phone.expect_response("**/items/item_*"):
-        phone.locator("button.choice", has_text="Name of C").tap()
+        phone.locator("button.choice", has_text="Name of C").click()
     press(phone, "Faults")
     shows(phone, "88% as planned")
 
@@ -126,7 +126,7 @@ def test_reports_keep_their_filters_and_lead_to_the_photos(page, api):
     stock(api, "BC")
     ok(api.patch("/v1/skus/A", json={"labels": {"brand": "=Korvia"}}))
     plan(api, "tea", "AABC")
-    for store, row, days in (("Oslo", "AABC", 9), ("Oslo", "AAAB", 0), ("Bergen", "AABC", 0)):
+    for store, row, days in (("Oslo", "AABC", 9), ("Oslo", "AABA", 0), ("Bergen", "AABC", 0)):
         taken_at = (now() - timedelta(days)).isoformat()
         scan(api, row, planogram="tea", store=store, shelf="Tea", taken_at=taken_at, headers=WAIT)
     scan(api, "A")
@@ -151,7 +151,7 @@ def test_reports_keep_their_filters_and_lead_to_the_photos(page, api):
     visit(page, "Misplaced")
     expect(page.locator("tbody")).to_contain_text(HTML)
     visit(page, "Compliance")
-    expect(page.get_by_role("row", name="Oslo")).to_contain_text("50.0%")
+    expect(page.get_by_role("row", name="Oslo")).to_contain_text("75.0%")
     page.get_by_role("link", name="100.0%, from 1 shelf").click()
     page.get_by_role("link", name="Oslo · Tea").click()
     shows(page, "100% as planned")

@@ -63,8 +63,8 @@ function outline(pen, [x, y, width, height], kind, thickness) {
   Object.assign(pen, { fillStyle: colour }).fill();
 }
 
-/** Writes the box's sign and as much of its label as there is room for, or else the number of its step. */
-function tag(pen, [x, y, width, height], { kind, label, step }) {
+/** Writes the box's sign and as much of its label as there is room for, or else its `tag`. */
+function tag(pen, [x, y, width, height], { kind, label, tag: step }) {
   const { colour, sign } = KINDS[kind];
   if (!sign || (!step && (width < 34 || height < 34))) return;
   const room = Math.floor((width - 20) / 7);

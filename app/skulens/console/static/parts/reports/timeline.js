@@ -39,5 +39,5 @@ export function timeline(series, { shown, addressOf, isCount }) {
     ...series.map(line),
   );
   const entry = ({ name }, number) => h("span", svg("svg", { class: `series-${number}`, width: 26, height: 8, "aria-hidden": true }, svg("polyline", { points: "0,4 26,4", "stroke-dasharray": DASHES[number] })), name);
-  return h("figure.chart.timeline", chart, h("figcaption.legend", series.map(entry)));
+  return h("figure.chart.timeline", chart, h("figcaption.legend", series[1] || series[0].group ? series.map(entry) : h("small", series[0].name)));
 }

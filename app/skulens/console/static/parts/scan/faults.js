@@ -17,6 +17,7 @@ export async function faultsView(scan, { signal, onCorrect }) {
   const found = await api.get(route`scans/${scan.id}/compliance`);
   const { cleared } = scan.photos[0];
   const marks = found.actions.flatMap(({ kind, places, detail }, step) => places.map((place, i) => ({ id: `${step} ${i}`, box: boxOf(place), kind, label: detail, step: step + 1 })));
+  for (const same of Map.groupBy(marks, ({ box }) => `${box}`).values()) for (const mark of same) mark.tag = same.map(({ step }) => step).join(", ");
   const editor = boxEditor({ size: sizeOf(scan), signal, onChoose: (id) => choose(marks.find((mark) => mark.id === id)?.step ?? 0, id), onZoom: (scale) => photo?.sharpen(scale) });
   const photo = cleared ? null : photoLoader(scan, signal, (image) => editor.show({ image, loading: false }));
   const layout = workspace(editor);
