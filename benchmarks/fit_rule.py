@@ -93,8 +93,8 @@ def fit_look_rule(trials: list[Trial], heuristic: Heuristic) -> LookRule:
         total = 0.0
         for t in trials:
             lead = heuristic.inverse_temperature * (t.looks[..., 0] - negative_log_distance(heuristic.unknown_cosine))
-            support = t.looks[..., 1:] @ values[1:4] + values[4]
-            log_odds = np.pad(values[0] * lead + support - support[:, :1].clip(max=0), ((0, 0), (0, 1)))
+            support = (t.looks[..., 1:] @ values[1:4] + values[4]).clip(min=0)
+            log_odds = np.pad(values[0] * lead + support, ((0, 0), (0, 1)))
             total += ((softmax(log_odds) - np.eye(RIVALS + 1)[t.answers]) ** 2).sum(axis=1).mean()
         return total
 

@@ -40,9 +40,9 @@ def concatenate(*parts: Evidence) -> Evidence:
 class LookRule(NamedTuple):
     """What the second look counts for in a `Heuristic`. It is the same for every encoder."""
 
-    trust: float = 0.7  # the share of the encoder's own evidence that is left beside it
-    weights: tuple[float, float, float] = (1.5, 13.0, 1.0)  # of the colour, the pattern and the tint, in log odds
-    intercept: float = -5.6
+    trust: float = 0.8  # the share of the encoder's own evidence that is left beside it
+    weights: tuple[float, float, float] = (3.0, 16.0, 1.1)  # of the colour, the pattern and the tint, in log odds
+    intercept: float = -7.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +52,6 @@ class Heuristic:
     inverse_temperature: float
     unknown_cosine: float  # "none of them" competes as a SKU whose nearest reference has this cosine
     look: ClassVar[LookRule] = LookRule()
-
-    @property
-    def score_weights(self) -> Floats:
-        """What each score of the second look adds to a SKU's logit."""
-        return np.asarray(np.divide(self.look.weights, self.look.trust * self.inverse_temperature))
 
     def probabilities(self, evidence: Evidence) -> Floats:
         """Return an array of shape (crops, RIVALS + 1). Each row sums to 1, and ends with "none of them"."""

@@ -84,7 +84,9 @@ class Matcher:
     @classmethod
     def unfitted(cls, heuristic: Heuristic) -> "Matcher":
         """Return the matcher that needs no fit: the nearest reference, a second look, and a rule of thumb."""
-        reranker = Reranker.with_fixed_weights(Metric(), heuristic.score_weights)
+        trust, weights, intercept = heuristic.look
+        scale = 1 / (trust * heuristic.inverse_temperature)  # from log odds to logits
+        reranker = Reranker.with_fixed_weights(Metric(), np.multiply(weights, scale), least=-intercept * scale)
         return cls(confidence=heuristic, reranker=reranker, cluster_cosine=(1 + heuristic.unknown_cosine) / 2)
 
     @property

@@ -27,14 +27,23 @@ def put_shelf(db: Database, *, body: Shelf) -> tuple[Shelf, bool]:
     """Set what a shelf remembers. Return the shelf, and whether it is new."""
     with db.write(exclusive=True) as session:
         existing = _find(session, body.store, body.shelf)
-        if not existing and count_rows(session, select(ShelfRow.id)) >= limits.SHELVES:
-            raise Conflict("too_many_shelves", f"{limits.SHELVES:,} shelves are set up. Delete some first.")
-        row = existing or ShelfRow(key=shelf_key(body.store, body.shelf))
+        row = existing or _create(session, body)
         row.store, row.shelf = body.store, body.shelf
         row.planogram_id = require_planogram(session, body.planogram).id if body.planogram else None
         row.assortment_id = require_assortment(session, body.assortment).id if body.assortment else None
         session.add(row)
     return body, existing is None
+
+
+def offer_planogram(db: Database, name: ShelfName, planogram: str) -> bool:
+    """Give a shelf a planogram if it has none, and return whether it had none."""
+    with db.write(exclusive=True) as session:
+        row = _find(session, name.store, name.shelf) or _create(session, name)
+        if row.planogram_id:
+            return False
+        row.planogram_id = require_planogram(session, planogram).id
+        session.add(row)
+        return True
 
 
 def list_shelves(db: Database, *, query: ShelfQuery) -> Page[Shelf]:
@@ -65,6 +74,12 @@ def find_shelf(session: Session, store: str | None, shelf: str | None) -> Shelf 
 
 def _find(session: Session, store: str, shelf: str) -> ShelfRow | None:
     return session.scalar(select(ShelfRow).where(ShelfRow.key == shelf_key(store, shelf)))
+
+
+def _create(session: Session, name: ShelfName) -> ShelfRow:
+    if count_rows(session, select(ShelfRow.id)) >= limits.SHELVES:
+        raise Conflict("too_many_shelves", f"{limits.SHELVES:,} shelves are set up. Delete some first.")
+    return ShelfRow(key=shelf_key(name.store, name.shelf), store=name.store, shelf=name.shelf)
 
 
 def _show(row: ShelfRow, planogram: str | None, assortment: str | None) -> Shelf:

@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 from skulens.core.database import Database
 from skulens.core.problems import Conflict, NotFound
 from skulens.planograms.plans import Stack, blocks_of
-from skulens.planograms.schemas import Planogram, PlanogramReplace
+from skulens.planograms.schemas import Planogram, PlanogramReplace, ShelfName
 from skulens.planograms.service import put_planogram
+from skulens.planograms.shelves import offer_planogram
 from skulens.scans.actions import list_actions
 from skulens.scans.compliance_schemas import Compliance, Position, Remedy, Since
 from skulens.scans.schemas import Located
@@ -40,7 +41,10 @@ def get_compliance(db: Database, caller: Caller, *, scan_id: str) -> Compliance:
 
 
 def make_planogram(db: Database, caller: Caller, *, scan_id: str, name: str) -> Planogram:
-    """Make a new planogram of a confirmed scan's items. An unknown one keeps a place for any product."""
+    """Make a new planogram of a confirmed scan's items. An unknown one keeps a place for any product.
+
+    The scan's shelf is given the planogram, unless it has one.
+    """
     with db.read() as session:
         scan = find_result(session, caller, scan_id)
         if not scan.confirmed_at:
@@ -69,7 +73,10 @@ def make_planogram(db: Database, caller: Caller, *, scan_id: str, name: str) -> 
         raise Conflict(
             "scan_unsuitable", f"{scan_id} has no items, or more rows or higher stacks than a planogram."
         ) from None
-    return put_planogram(db, name=name, body=body, notes=notes)[0]
+    planogram, _ = put_planogram(db, name=name, body=body, notes=notes)
+    if scan.store and scan.shelf and offer_planogram(db, ShelfName(store=scan.store, shelf=scan.shelf), name):
+        planogram.notes.append(f"Later scans of {scan.store}, {scan.shelf} are checked against it.")
+    return planogram
 
 
 def score_of(ok: int, faults: int) -> float | None:

@@ -16,11 +16,10 @@ from skulens.core.problems import Conflict, Invalid, Unavailable
 from skulens.matching.matcher import Status
 from skulens.scans.answers import Answer, store_answers
 from skulens.scans.edits import drop_reference, set_sku, withdraw_confirmation
-from skulens.scans.photos import clip_box
+from skulens.scans.photos import clip_box, panorama_of
 from skulens.scans.recognition import Recogniser
 from skulens.scans.schemas import Item, ItemsUpdate, ItemUpdate, NewItem, Scan
 from skulens.scans.service import find_item, find_photo, find_result, get_scan, has_photos, photos_of
-from skulens.scans.shelves import panorama_of
 from skulens.scans.submission import hash_request, key_reused
 from skulens.scans.summaries import summarise
 from skulens.scans.tables import ITEM_IDS, Box, ItemRow, PhotoRow, ScanRow

@@ -1,6 +1,7 @@
 """The confirmed scans, as photos with boxes to train and score on."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from sqlalchemy import case, func, select
@@ -8,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import SkuRow
 from skulens.matching.matcher import Status
+from skulens.scans.photos import panorama_of
 from skulens.scans.tables import Box, ItemRow, PhotoRow, ScanRow
 
 _CONFIRMED = ScanRow.confirmed_at.is_not(None)
@@ -24,15 +26,27 @@ class ConfirmedPhoto(NamedTuple):
 
 
 def confirmed_photos(session: Session) -> Iterator[ConfirmedPhoto]:
-    """Yield the photos of the confirmed scans, oldest first."""
-    photos = select(PhotoRow, ScanRow.store, ScanRow.shelf).join(ScanRow).where(_CONFIRMED)
-    sure_code = case((ItemRow.corrected | (ItemRow.status == Status.MATCH), SkuRow.code))
-    items = select(ItemRow.box, sure_code).outerjoin(SkuRow, SkuRow.id == ItemRow.sku_id).order_by(ItemRow.id)
-    for photo, store, shelf in session.execute(photos.order_by(PhotoRow.scan_id, PhotoRow.number)).all():
-        rows = session.execute(items.where(ItemRow.scan_id == photo.scan_id, ItemRow.photo == photo.number)).all()
-        group = f"{store or ''} / {shelf or ''}" if store or shelf else photo.sha256
-        boxes, skus = [box for box, _ in rows], [code for _, code in rows]
-        yield ConfirmedPhoto(str(photo.file), group, (photo.width, photo.height), boxes, skus)
+    """Yield the photos of the confirmed scans, oldest first.
+
+    A product that another photo shows better gets a box too, or the detector would learn to pass over it. That box is
+    only mapped from the other photo, so it has no SKU.
+    """
+    query = select(PhotoRow, ScanRow.store, ScanRow.shelf).join(ScanRow).where(_CONFIRMED)
+    sure_code = case((ItemRow.corrected | (ItemRow.status == Status.MATCH), SkuRow.code)).label("sku")
+    items = select(ItemRow.photo, ItemRow.box, sure_code).outerjoin(SkuRow, SkuRow.id == ItemRow.sku_id)
+    listed = session.execute(query.order_by(PhotoRow.scan_id, PhotoRow.number)).all()
+    for (scan, store, shelf), own in groupby(listed, lambda row: (row[0].scan_id, row.store, row.shelf)):
+        photos = [row[0] for row in own]
+        rows = session.execute(items.where(ItemRow.scan_id == scan).order_by(ItemRow.id)).all()
+        group, panorama = f"{store or ''} / {shelf or ''}" if store or shelf else photos[0].sha256, panorama_of(photos)
+        for photo in photos:
+            best, others = ([row for row in rows if (row.photo == photo.number) == is_own] for is_own in (True, False))
+            mapped = panorama.seen_on(photo.number, [row.photo for row in others], [row.box for row in others])
+            boxes, skus = (
+                [*(row.box for row in best), *mapped.tolist()],
+                [row.sku for row in best] + [None] * len(mapped),
+            )
+            yield ConfirmedPhoto(str(photo.file), group, (photo.width, photo.height), boxes, skus)
 
 
 def count_confirmed(session: Session) -> tuple[int, int]:

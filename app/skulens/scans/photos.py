@@ -3,12 +3,16 @@
 import hashlib
 import io
 import uuid
+from collections.abc import Sequence
 from typing import IO, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from skulens.core.problems import Invalid, NotFound
 from skulens.scans.tables import FOLDER, SCAN_IDS, Box, PhotoRow
+from skulens.shelf.panorama import Panorama
+from skulens.shelf.stitching import Placement
 from skulens.storage import FileStore
 from skulens.vision.decoder import ImageError, decoded
 from skulens.web.uploads import Upload, image_problem
@@ -60,6 +64,13 @@ def load_picture(file: IO[bytes]) -> Image.Image:
     """
     with decoded(file) as picture:
         return picture
+
+
+def panorama_of(photos: Sequence[PhotoRow]) -> Panorama:
+    """Return the panorama of a finished scan's photos."""
+    return Panorama(
+        [Placement((each.width, each.height), each.part, np.array(each.homography or np.eye(3))) for each in photos]
+    )
 
 
 def clip_box(box: Box, size: tuple[int, int], *, called: str = "The box") -> Box:

@@ -12,11 +12,10 @@ from sqlalchemy.orm import Session
 from skulens.matching.matcher import Status
 from skulens.planograms.plans import Plan
 from skulens.scans.answers import StoredMatch
+from skulens.scans.photos import panorama_of
 from skulens.scans.tables import Box, ItemRow, PhotoRow, ScanRow
 from skulens.shelf import Layout
 from skulens.shelf.compliance import Compliance, Facing, Product, check
-from skulens.shelf.panorama import Panorama
-from skulens.shelf.stitching import Placement
 
 # An unsure item may be a SKU whose confidence reaches the first of these, or is near its best one and reaches the last.
 _PLAUSIBLE, _NEAR_THE_BEST, _LEAST = 0.02, 0.1, 0.001
@@ -75,13 +74,6 @@ class Shelf:
 
     def _in_panorama(self, box: ArrayLike) -> Box | None:
         return [round(side) for side in np.ravel(box).tolist()] if len(self.photos) > 1 else None
-
-
-def panorama_of(photos: Sequence[PhotoRow]) -> Panorama:
-    """Return the panorama of a finished scan's photos."""
-    return Panorama(
-        [Placement((each.width, each.height), each.part, np.array(each.homography or np.eye(3))) for each in photos]
-    )
 
 
 def product_of(item: ItemRow) -> Product:

@@ -1,6 +1,7 @@
 """Sequence alignment: of a row's items with its planned facings, and of a shelf's rows with the planned rows."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -65,26 +66,27 @@ def pair_rows(
 ) -> dict[int, range]:
     """Return the rows that each planned row is seen as, in the cheapest pairing that keeps both in their order.
 
-    `costs` has that of each planned row with each range of seen rows that it may be. Dropping a row above or below all
+    `costs` has that of each planned row with each seen row, or two, that it may be. Dropping a row above or below all
     the pairs costs only the share `at_ends`, as the photo or the plan may simply end there.
     """
     planned, seen = _totals(drop_planned), _totals(drop_seen)
-    chains: dict[tuple[int, int], tuple[float, dict[int, range]]] = {}  # by the next planned and the next seen row
-    for (row, rows), cost in sorted(costs.items(), key=lambda each: each[0][0]):
-        options = [(at_ends * (planned[row] + seen[rows.start]), dict[int, range]())]
-        options += [
-            (total + planned[row] - planned[i] + seen[rows.start] - seen[j], pairs)
-            for (i, j), (total, pairs) in chains.items()
-            if i <= row and j <= rows.start
-        ]
-        total, pairs = min(options, key=lambda option: option[0])
-        if total + cost < chains.get((row + 1, rows.stop), (np.inf,))[0]:
-            chains[row + 1, rows.stop] = total + cost, pairs | {row: rows}
-    finished = [
-        (total + at_ends * (planned[-1] - planned[i] + seen[-1] - seen[j]), pairs)
-        for (i, j), (total, pairs) in chains.items()
-    ]
-    return min(finished, key=lambda option: option[0], default=(0, {}))[1]
+    # The cheapest chain of pairs before each planned and each seen row, in which the last rows may be dropped.
+    chains: dict[tuple[int, int], tuple[float, dict[int, range]]] = {}
+    best: tuple[float, dict[int, range]] = np.inf, {}
+    for i, j in np.ndindex(len(planned), len(seen)):
+        options = [(at_ends * (planned[i] + seen[j]), dict[int, range]())]
+        for rows in (range(j - 1, j), range(j - 2, j)):
+            if (i - 1, rows) in costs:
+                total, pairs = chains[i - 1, rows.start]
+                options.append((total + costs[i - 1, rows], pairs | {i - 1: rows}))
+                rest = at_ends * (planned[-1] - planned[i] + seen[-1] - seen[j])
+                best = min(best, (options[-1][0] + rest, options[-1][1]), key=itemgetter(0))
+        if i:
+            options.append((chains[i - 1, j][0] + drop_planned[i - 1], chains[i - 1, j][1]))
+        if j:
+            options.append((chains[i, j - 1][0] + drop_seen[j - 1], chains[i, j - 1][1]))
+        chains[i, j] = min(options, key=itemgetter(0))
+    return best[1]
 
 
 def _totals(costs: Floats) -> Floats:

@@ -36,6 +36,7 @@ _TOUCHING = 0.25  # of an item's width. If a row ends this near the photo's edge
 _NARROW = 0.3  # of an item's width: the least space that could hide a pack which shows its side
 _IN_THE_WAY = 0.05  # of a place's area
 _NEXT_BAY_ITEMS = 3  # beside the plan. Fewer are extra, unless the photo's edge cuts one off
+_MAX_ROWS = 60  # Boxes in more rows are no shelf, and would take long to align
 _MIN_RESEMBLANCE = 0.15  # the share of pairs that agree. With fewer, sliding says nothing of where the plan lies
 
 
@@ -105,6 +106,8 @@ def check(
     `layout` is that of the products' `boxes`. `frames` are the boxes of the photos, and `occupied` those of places that
     have no item and yet hold something. All are in one system of coordinates.
     """
+    if max(layout.rows, default=0) > _MAX_ROWS:
+        return Compliance([[Finding(State.UNSURE)] * len(row) for row in plan], [], layout.order)
     return _Check(plan, products, as_boxes(boxes), as_boxes(frames), as_boxes(occupied)).run(layout)
 
 

@@ -38,6 +38,14 @@ class Panorama:
         clipped = clip_boxes(seen[number], self.placements[number].size)
         return (number, clipped[0].round(1).tolist()) if areas(clipped) >= _IN_VIEW * areas(seen[number]) else None
 
+    def seen_on(self, number: int, photos: ArrayLike, boxes: ArrayLike) -> Floats:
+        """Map boxes onto one photo, each from the photo with its number in `photos`. Return those that it shows."""
+        placement = self.placements[number]
+        whole = map_boxes(invert(placement.homography), self.from_photos(photos, boxes))
+        clipped, parts = clip_boxes(whole, placement.size), np.array([each.part for each in self.placements])
+        is_seen = (areas(clipped) >= _IN_VIEW * areas(whole)) & (parts[np.asarray(photos, np.intp)] == placement.part)
+        return clipped[is_seen]
+
     def arrange(self, photos: ArrayLike, boxes: Floats, occupied: ArrayLike = ()) -> Layout:
         """Return the layout of boxes in the panorama, each of which came from the photo with its number in `photos`.
 

@@ -9,7 +9,7 @@ from skulens.shelf.layout import reading_order
 from skulens.shelf.rectangles import Floats, Rectangles
 
 _SQUEEZE = 0.25  # of a product's width, which a slot may lack, as its neighbours' boxes reach into it
-_MAX_SLOTS = 200  # side by side
+_MAX_SLOTS = 60  # side by side, and in all a row beyond one for each item. That bounds the work on absurd boxes
 
 Box = tuple[float, float, float, float]
 
@@ -55,13 +55,17 @@ class Row:
                 places += _slots(reached, min(each.box[0] for each in stack), before, stack)
             places += [*_slots_on_top(stack, max(before, after, key=len)), *stack]
             reached = max(reached, *(each.box[0] + each.box[2] for each in stack))
-        return places + _slots(self.right, right, stacks[-1], stacks[-1])
+        places += _slots(self.right, right, stacks[-1], stacks[-1])
+        slots = np.cumsum([place.item is None for place in places]).tolist()
+        most = len(self.places) + _MAX_SLOTS
+        return [place for place, count in zip(places, slots, strict=True) if place.item is not None or count <= most]
 
 
 def _slots(left: float, right: float, before: list[Place], after: list[Place]) -> list[Place]:
     """Return the slots in a stretch, as stacks like the narrower of those beside it."""
     model = min(before, after, key=lambda stack: stack[-1].box[2])
     count = int(np.clip((right - left) / model[-1].box[2] + _SQUEEZE, 0, _MAX_SLOTS))
+    count = min(count, max(_MAX_SLOTS // len(model), 1))
     width = (right - left) / max(count, 1)
     return [
         Place(None, (left + i * width, y, width, h), depth) for i in range(count) for _, (_, y, _, h), depth in model

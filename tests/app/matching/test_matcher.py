@@ -71,6 +71,17 @@ def test_a_stored_matcher_comes_back_whole(matcher):
     np.testing.assert_equal(asdict(Matcher.from_bytes(matcher.to_bytes())), asdict(matcher))
 
 
+def test_without_a_fit_pixels_that_agree_make_a_match_and_those_that_do_not_take_nothing_off():
+    rule = RULES["siglip2-base"].confidence
+    logits = negative_log_distance(np.array([[0.78, *[0.3] * 9]]))
+
+    def first(*scores):
+        return rule.probabilities(NO_EVIDENCE._replace(logits=logits, scores=np.array([scores])))[0, 0]
+
+    assert first(0.8, 0.7, 2.3) > rule.threshold(0.95) > first(np.nan, np.nan, np.nan)
+    assert first(0.1, 0.2, 0.5) == first(0.5, 0.2, 1.0) > 0.5
+
+
 def test_the_stored_format_keeps_its_names():
     metric, ranker = ["centre", "axes", "shrink", "gap"], ["centroid", "few", "packshots_only"]
     shared = {"format", "alike", *(f"ranker.metric.{name}" for name in metric), *(f"ranker.{name}" for name in ranker)}

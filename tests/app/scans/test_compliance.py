@@ -102,7 +102,7 @@ def test_a_confirmed_scan_becomes_a_planogram_that_it_complies_with(api):
         ok(api.patch(url(found) + "/items", json={"items": [each["id"] for each in found["items"][5:]], "sku": "B"}))
         return found
 
-    found = scanned()
+    found = scanned(store="Oslo", shelf="Tea")
     ok(api.patch(url(found, 3), json={"sku": None}))
     problem(api.post(url(found) + "/planogram", json={"name": "tea"}), 409, "scan_not_confirmed")
     ok(api.post(url(found) + "/confirm"))
@@ -111,8 +111,8 @@ def test_a_confirmed_scan_becomes_a_planogram_that_it_complies_with(api):
         [{"sku": "A", "facings": 2}, {"sku": "B", "facings": 1}, {"sku": None, "facings": 1}],
         [{"sku": "C", "facings": 1}, {"sku": "B", "facings": 1, "stacked": 2}],
     ]
-    assert len(made["notes"]) == 2
-    checked = compliance(api, scanned(planogram="tea"))
+    assert len(made["notes"]) == 3
+    checked = compliance(api, scanned(store="Oslo", shelf="Tea"))
     assert (signs(checked), checked["extra"], checked["actions"]) == ("......", [], [])
     plan(api, "taken", "A")
     problem(api.post(url(found) + "/planogram", json={"name": "taken"}), 409, "planogram_exists")

@@ -6,7 +6,9 @@ from collections import Counter
 import numpy as np
 from PIL import Image, ImageEnhance
 
+from skulens.scans.dataset import confirmed_photos
 from skulens.vision import packages
+from skulens.vision.boxes import iou
 from tests.support.api import files, ok, problem
 from tests.support.databases import on_sqlite
 from tests.support.jobs import stored
@@ -30,7 +32,7 @@ def layout(found):
     return [(item["row"], item["position"], item["sku"]) for item in found["items"]]
 
 
-def test_overlapping_photos_in_any_order_count_as_one_photo_does(api, settings):
+def test_overlapping_photos_in_any_order_count_as_one_photo_does(api, db, settings):
     for package in packages.PACKAGES:
         api.register(package.product, encoded(packages.draw(package)))
     whole, joined = scan(api, PHOTO), scan(api, RIGHT, LEFT)
@@ -48,6 +50,13 @@ def test_overlapping_photos_in_any_order_count_as_one_photo_does(api, settings):
             np.mean(packages.draw(package), (0, 1)),
         )
         assert np.allclose(seen / seen.sum(), drawn / drawn.sum(), atol=0.03)
+
+    ok(api.post(url(joined) + "/confirm"))
+    with db.read() as session:
+        _, left = confirmed_photos(session)
+    in_view = [box for _, box in packages.facings() if box[0] + box[2] < LEFT.width]
+    assert (iou(in_view, left.boxes).max(axis=1) > 0.7).all()
+    assert None in left.skus
 
     last = joined["items"][7]
     ok(api.delete(url(joined, 7)), 204)

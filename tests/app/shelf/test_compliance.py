@@ -133,3 +133,7 @@ def test_any_few_changes_give_no_more_faults_than_were_planted(plan, changes, ma
     assert sum(row.count("E") + row.count("W") for row in states) + len(extra) <= planted
     if not changes:
         assert set("".join(states)) == {"."}
+
+
+def test_boxes_in_more_rows_than_any_shelf_has_are_not_judged():
+    assert checked(["AB"], ["AB"] * 61) == (["??"], "")

@@ -39,11 +39,16 @@ class Reranker:
 
     metric: Metric  # for colour descriptors
     weights: Floats  # of `terms`, in logits
+    least_gain: float = -np.inf  # where this is finite, the confidence adds the first SKU's gain to its logit itself
 
     @classmethod
-    def with_fixed_weights(cls, metric: Metric, score_weights: ArrayLike) -> "Reranker":
-        """Return the reranker that weighs the three scores alike for every SKU, however few pictures it has."""
-        return cls(metric=metric, weights=np.pad(score_weights, (0, TERMS - len(_TYPICAL))))
+    def with_fixed_weights(cls, metric: Metric, score_weights: ArrayLike, *, least: float = -np.inf) -> "Reranker":
+        """Return the reranker that weighs the three scores alike for every SKU, however few pictures it has.
+
+        A weighted sum of the scores that is under `least` counts as that.
+        """
+        least_gain = least - float(np.dot(score_weights, _TYPICAL))
+        return cls(metric=metric, weights=np.pad(score_weights, (0, TERMS - len(_TYPICAL))), least_gain=least_gain)
 
     def rerank(self, shortlist: Shortlist, scores: Mapping[int, Scores]) -> Shortlist:
         """Return the shortlist in its new order, given the scores of its contenders.
@@ -52,5 +57,9 @@ class Reranker:
         as the contender that gained least does, so they stay behind.
         """
         gains = {sku: float(np.dot(self.weights, terms(own, shortlist.profiles[sku]))) for sku, own in scores.items()}
-        first, least = gains[shortlist.rivals[0].sku], min(gains.values())
+        anchor = shortlist.rivals[0]
+        if np.isfinite(self.least_gain):
+            gains = {sku: max(gain, self.least_gain) for sku, gain in gains.items()}
+            anchor = max(shortlist.rivals[: len(gains)], key=lambda each: each.logit + gains[each.sku])
+        first, least = gains[anchor.sku], min(gains.values())
         return shortlist.rescored(lambda each: each.logit + (gains.get(each.sku, least) - first))

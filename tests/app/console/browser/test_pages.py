@@ -212,6 +212,10 @@ def test_boxes_that_are_not_counted_say_why(page, api):
 
 @pytest.mark.usefixtures("stocked")
 def test_the_review_queue_is_worked_through_by_keyboard(page, api):
+    def references():
+        return sum(each["reference_count"] for each in ok(api.get("/v1/skus"))["items"])
+
+    before = references()
     ok(api.patch("/v1/review", json={"limit": 50}))
     api.lookup(crop(5, 0), crop(5, 1), crop(4), photos("a", [0])["a/0.png"])
     visit(page, "Review", "Unknown products")
@@ -219,11 +223,12 @@ def test_the_review_queue_is_worked_through_by_keyboard(page, api):
     page.keyboard.press("n")
     name_sku(page, "011", "Chocolate")
     shows(page, "All done")
+    assert ok(api.get("/v1/skus/011"))["reference_count"] == 2
     visit(page, "Unsure crops")
     for key, then in [("ArrowRight", "2 of 2"), ("d", "Dismiss 1 crop?"), ("Enter", "1 of 1"), ("1", "All done")]:
         page.keyboard.press(key)
         shows(page, then)
-    assert (ok(api.get("/v1/skus/011"))["reference_count"], ok(api.get("/v1/review"))["crops"]) == (2, 0)
+    assert (references() - before, ok(api.get("/v1/review"))["crops"]) == (3, 0)
 
 
 @pytest.mark.usefixtures("stocked")
@@ -306,9 +311,9 @@ def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, ap
         expect(page.locator("h1")).to_have_text("Milk")
         assert bool(page.locator("main button").count()) == (role != "lookup")
     assert (pages["lookup"], len(pages["operator"]), len(pages["admin"])) == (
-        ["New scan", "Past scans", "Try it", "SKUs", "Assortments"],
-        9,
-        14,
+        ["New scan", "Past scans", "Planograms", "Shelves", "Try it", "SKUs", "Assortments"],
+        16,
+        21,
     )
 
 
