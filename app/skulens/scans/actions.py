@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skulens.matching.matcher import Status
 from skulens.scans.compliance_schemas import Action, Position, Verb
 from skulens.scans.schemas import Item, Located
-from skulens.shelf.compliance import State
+from skulens.shelf.findings import FAULTS, State
 
 _BAY = 12  # facings side by side: about what a person works through from top to bottom before walking on
 
@@ -47,7 +47,7 @@ def list_actions(
         steps.append(_Step(kind, item.sku, planned_row.get(item.row), None, item.id, Located(**dict(item))))
     lacking = defaultdict[str | None, list[Position]](list)
     for each in positions:
-        if each.state in (State.EMPTY, State.WRONG):
+        if each.state in FAULTS:
             lacking[each.sku].append(each)
     for i, step in enumerate(steps):
         if step.kind == Verb.REMOVE and (wanted := lacking[step.sku]):

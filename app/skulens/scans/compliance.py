@@ -21,10 +21,8 @@ from skulens.scans.shelves import Shelf
 from skulens.scans.snapshots import current_names, plan_of
 from skulens.scans.tables import ITEM_IDS, SCAN_IDS, ScanRow, SnapshotRow, SummaryRow
 from skulens.scans.views import show_items, show_summaries
-from skulens.shelf.compliance import State
+from skulens.shelf.findings import FAULTS, State
 from skulens.web.callers import Caller, Role
-
-_FAULTS = (State.EMPTY, State.WRONG)
 
 
 def get_compliance(db: Database, caller: Caller, *, scan_id: str) -> Compliance:
@@ -141,7 +139,7 @@ def _since(earlier: ScanRow, before: Compliance, now: Compliance) -> Since:
     def count(positions: Sequence[Position], states: Iterable[State]) -> Counter[tuple[int, str]]:
         return Counter((each.row, each.sku) for each in positions if each.state in states)
 
-    mended = count(before.positions, _FAULTS) - count(now.positions, set(State) - {State.OK})
+    mended = count(before.positions, FAULTS) - count(now.positions, set(State) - {State.OK})
     return Since(
         scan=SCAN_IDS.show(earlier.id),
         taken_at=earlier.taken_at,

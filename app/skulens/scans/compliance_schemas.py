@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from skulens.core.text import Code
 from skulens.scans.schemas import Located
-from skulens.shelf.compliance import State
+from skulens.shelf.findings import State
 from skulens.web.errors import Cause
 from skulens.web.schemas import Body
 

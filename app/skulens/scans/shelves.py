@@ -15,7 +15,8 @@ from skulens.scans.answers import StoredMatch
 from skulens.scans.photos import panorama_of
 from skulens.scans.tables import Box, ItemRow, PhotoRow, ScanRow
 from skulens.shelf import Layout
-from skulens.shelf.compliance import Compliance, Facing, Product, check
+from skulens.shelf.compliance import Compliance, check
+from skulens.shelf.findings import Facing, Product
 
 # An unsure item may be a SKU whose confidence reaches the first of these, or is near its best one and reaches the last.
 _PLAUSIBLE, _NEAR_THE_BEST, _LEAST = 0.02, 0.1, 0.001

@@ -9,17 +9,16 @@ from sqlalchemy.orm import Session
 
 from skulens.core.database import Database
 from skulens.core.text import name_key
-from skulens.jobs.schemas import State
+from skulens.jobs import schemas as jobs
 from skulens.matching.matcher import Status
 from skulens.planograms.plans import Plan
 from skulens.scans.counts import PLAUSIBLE, Tally, find_warnings, likely_facings
 from skulens.scans.shelves import Shelf
 from skulens.scans.snapshots import plan_of
 from skulens.scans.tables import COUNT, UNKNOWN, Availability, ScanRow, SnapshotRow, SummaryRow
-from skulens.shelf import compliance
+from skulens.shelf.compliance import Compliance
+from skulens.shelf.findings import FAULTS, Finding, State
 from skulens.shelf.planes import areas
-
-_FAULTS = (compliance.State.EMPTY, compliance.State.WRONG)
 
 
 def summarise(session: Session, scan: ScanRow) -> None:
@@ -41,7 +40,7 @@ def summarise(session: Session, scan: ScanRow) -> None:
         is_trusted=not warnings,
         extra=len(found.extra) if found else 0,
         counts=_count(shelf, scan, snapshot, plan, found).tobytes(),
-        **{state.value: states.count(state) for state in compliance.State},
+        **{state.value: states.count(state) for state in State},
     )
     session.merge(summary)
 
@@ -49,7 +48,7 @@ def summarise(session: Session, scan: ScanRow) -> None:
 def summarise_older_scans(db: Database) -> None:
     """Summarise the finished scans that have no summary, as they were stored before there were reports."""
     lacking = (
-        select(ScanRow).outerjoin(SummaryRow).where(ScanRow.state == State.SUCCEEDED, SummaryRow.scan_id.is_(None))
+        select(ScanRow).outerjoin(SummaryRow).where(ScanRow.state == jobs.State.SUCCEEDED, SummaryRow.scan_id.is_(None))
     )
     with db.read() as session:
         numbers = session.scalars(lacking.with_only_columns(ScanRow.id)).all()
@@ -59,14 +58,14 @@ def summarise_older_scans(db: Database) -> None:
                 summarise(session, scan)
 
 
-def planned_findings(plan: Plan, found: compliance.Compliance) -> tuple[list[str], list[compliance.Finding]]:
+def planned_findings(plan: Plan, found: Compliance) -> tuple[list[str], list[Finding]]:
     """Return the code and the finding of each position that asks for a SKU."""
     pairs = [each for row in zip(plan.facings(), found.rows, strict=True) for each in zip(*row, strict=True)]
     return [code for (code, _), _ in pairs if code], [finding for (code, _), finding in pairs if code]
 
 
 def _count(
-    shelf: Shelf, scan: ScanRow, snapshot: SnapshotRow, plan: Plan | None, found: compliance.Compliance | None
+    shelf: Shelf, scan: ScanRow, snapshot: SnapshotRow, plan: Plan | None, found: Compliance | None
 ) -> NDArray[np.void]:
     """Return a `COUNT` for each SKU that is counted or expected, and for the unknown products."""
     items, planned = shelf.items, list(plan.ids.values()) if plan else []
@@ -79,7 +78,7 @@ def _count(
     sizes = areas(shelf.boxes) / max(areas(shelf.boxes).sum() / max(len(items), 1), 1e-9)
     is_misplaced = bool(scan.assortment) & ~np.isin(guesses, snapshot.expected)
     if found:
-        wrong = [each.item for row in found.rows for each in row if each.item is not None and each.state in _FAULTS]
+        wrong = [each.item for row in found.rows for each in row if each.item is not None and each.state in FAULTS]
         is_misplaced[found.outside] = False
         is_misplaced[[*wrong, *found.extra]] = True
     is_misplaced &= guesses != UNKNOWN
@@ -95,9 +94,7 @@ def _count(
     return counts
 
 
-def _doubtful(
-    shelf: Shelf, snapshot: SnapshotRow, plan: Plan | None, found: compliance.Compliance | None
-) -> Sequence[int]:
+def _doubtful(shelf: Shelf, snapshot: SnapshotRow, plan: Plan | None, found: Compliance | None) -> Sequence[int]:
     """Return the SKUs that cannot be called missing, even if no item has them.
 
     A planned SKU is judged by its own positions, and any other by whether some item anywhere may be it.
@@ -107,6 +104,6 @@ def _doubtful(
     doubtful = {sku for sku, facings in likely.items() if facings >= PLAUSIBLE}.union(snapshot.unrecognisable)
     if plan and found:
         positions = zip(*planned_findings(plan, found), strict=True)
-        undecided = {code for code, finding in positions if finding.state not in _FAULTS}
+        undecided = {code for code, finding in positions if finding.state not in FAULTS}
         doubtful = doubtful.difference(plan.ids.values()) | {plan.ids[code] for code in undecided & plan.ids.keys()}
     return list(doubtful)

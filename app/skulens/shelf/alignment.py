@@ -74,7 +74,7 @@ def pair_rows(
     chains: dict[tuple[int, int], tuple[float, dict[int, range]]] = {}
     best: tuple[float, dict[int, range]] = np.inf, {}
     for i, j in np.ndindex(len(planned), len(seen)):
-        options = [(at_ends * (planned[i] + seen[j]), dict[int, range]())]
+        options = [(float(at_ends * (planned[i] + seen[j])), dict[int, range]())]
         for rows in (range(j - 1, j), range(j - 2, j)):
             if (i - 1, rows) in costs:
                 total, pairs = chains[i - 1, rows.start]

@@ -44,7 +44,7 @@ class Panorama:
         whole = map_boxes(invert(placement.homography), self.from_photos(photos, boxes))
         clipped, parts = clip_boxes(whole, placement.size), np.array([each.part for each in self.placements])
         is_seen = (areas(clipped) >= _IN_VIEW * areas(whole)) & (parts[np.asarray(photos, np.intp)] == placement.part)
-        return clipped[is_seen]
+        return as_boxes(clipped[is_seen])
 
     def arrange(self, photos: ArrayLike, boxes: Floats, occupied: ArrayLike = ()) -> Layout:
         """Return the layout of boxes in the panorama, each of which came from the photo with its number in `photos`.

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skulens.shelf import arrange
-from skulens.shelf.compliance import Facing, Product, check
+from skulens.shelf.compliance import check
+from skulens.shelf.findings import Facing, Product
 
 SIGNS = {"ok": ".", "empty": "E", "wrong": "W", "unsure": "?", "not_visible": "-"}
 PLAN = ["AAABBCC", "DDEEEFF", "GGHHIIJ"]
