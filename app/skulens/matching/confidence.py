@@ -114,7 +114,8 @@ class Calibrated:
         softmax, but none gets more than the first. "None of them" gets what is left.
         """
         inputs, logits = self.design_matrix(evidence), self.inverse_temperature * evidence.logits
-        return _share_out(sigmoid(inputs @ self.top1_weights), 1 - sigmoid(inputs @ self.unknown_weights), logits)
+        first, unknown = (sigmoid(np.vecdot(inputs, each)) for each in (self.top1_weights, self.unknown_weights))
+        return _share_out(first, 1 - unknown, logits)
 
     def threshold(self, precision: float) -> float:
         """Return the lowest confidence of a match."""
@@ -129,7 +130,7 @@ class Calibrated:
         """Return the standardised features, with a column of ones for the intercept. A missing one counts as 0."""
         standard = np.nan_to_num((features(evidence)[:, : len(self.mean)] - self.mean) / self.std)
         standard[:, 2:] = standard[:, 2:].clip(-3, 3)  # all but the logit and its margin: a later SKU may be an outlier
-        return np.pad(standard, ((0, 0), (0, 1)), constant_values=1)
+        return np.column_stack([standard, np.ones(len(standard))])
 
 
 Confidence = Heuristic | MarginRule | Calibrated
@@ -152,7 +153,8 @@ def features(evidence: Evidence) -> Floats:
     """
     logits = evidence.logits
     margin = np.log(logits[:, 0] - logits[:, 1] + 0.2)  # the offset keeps a tie finite
-    background = np.ma.masked_invalid(logits[:, 2:]).mean(axis=1).filled(np.nan)
+    others = np.isfinite(logits[:, 2:]).sum(axis=1)
+    background = np.nansum(logits[:, 2:], axis=1) / np.where(others, others, np.nan)
     return np.column_stack([logits[:, 0], margin, background, *evidence[1:]])
 
 

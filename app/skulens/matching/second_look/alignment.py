@@ -78,13 +78,13 @@ def _align(grey: Floats, others: Floats) -> Floats:
     warps = np.broadcast_to(np.eye(3, 2, dtype=np.float32), (len(others), 3, 2))
     for stiffness, tolerances in ((0.5, (0.1, 0.06, 0.04, 0.03)), (15.0, (0.04, 0.03))):
         expected = _FROM @ warps
-        costs = stiffness * np.pad(expected, ((0, 0), (0, 0), (0, 1)), constant_values=1) @ _SQUARED_DISTANCE
+        costs = stiffness * np.concatenate([expected, np.ones_like(expected[..., :1])], axis=2) @ _SQUARED_DISTANCE
         best = np.subtract(correlations, costs, out=costs).argmax(axis=2)
         strength = np.take_along_axis(correlations, best[..., None], 2)[..., 0].clip(min=0.01) ** 4 * texture
         shifts, residuals = _TO[best] - _FROM[:, :2], _TO[best] - expected
-        residuals -= np.median(residuals, axis=1, keepdims=True)
+        residuals -= np.sort(residuals, axis=1)[:, len(_FROM) // 2, None]  # the median, of an odd number
         for tolerance in tolerances:  # iteratively reweighted least squares, with the Geman-McClure loss
-            weighted = _FROM.T * (strength / (1 + np.square(residuals).sum(axis=2) / tolerance**2) ** 2)[:, None]
+            weighted = _FROM.T * (strength / (1 + np.vecdot(residuals, residuals) / tolerance**2) ** 2)[:, None]
             fitted = np.linalg.solve(weighted @ _FROM + _RIDGE, weighted @ shifts)
             residuals = shifts - _FROM @ fitted
         warps = fitted + np.eye(3, 2, dtype=np.float32)

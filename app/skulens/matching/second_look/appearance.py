@@ -1,5 +1,7 @@
 """A picture's appearance: a thumbnail and a colour descriptor, in one record of 4.3 KB that serves any encoder."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -29,13 +31,14 @@ APPEARANCE = np.dtype(
 
 def describe(crop: NDArray[np.uint8]) -> bytes:
     """Return the appearance of an sRGB crop of any size, as the bytes of one `APPEARANCE`."""
-    thumbnail = Image.fromarray(_without_margin(crop)).resize((SIDE, SIDE), Image.Resampling.BOX)
-    pixels = np.asarray(thumbnail, np.float32)
+    thumbnail = _without_margin(Image.fromarray(crop)).resize((SIDE, SIDE), Image.Resampling.BOX)
+    # One row for each channel, because NumPy is slow along a short last axis.
+    pixels = np.asarray(thumbnail).reshape(-1, 3).T.astype(np.float32, order="C")
     # Log ratios between the channels stay the same in shadow. The offset keeps the noise of dark pixels out of them.
-    chroma = _pool(np.log(pixels + 25) @ _OPPONENTS.T, SIDE // 2)
+    chroma = _pool(_OPPONENTS @ np.log(pixels + 25), SIDE // 2)
     colour = np.concatenate([_histogram(pixels), _GRID_WEIGHT * _layout(pixels)])
     record = np.zeros((), APPEARANCE)
-    record["grey"] = pixels.mean(axis=2).round()
+    record["grey"] = pixels.mean(axis=0).round().reshape(SIDE, SIDE)
     record["chroma"] = (CHROMA_SCALE * chroma).round().clip(-127, 127)
     record["colour"] = (127 * colour / np.abs(colour).max()).round()
     return record.tobytes()
@@ -51,24 +54,29 @@ def colours_of(records: NDArray[np.void]) -> Floats:
     return l2_normalise(records["colour"].astype(np.float32))
 
 
-def _without_margin(crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _without_margin(picture: Image.Image) -> Image.Image:
     """Cut off a packshot's white margin, so that the product fills the frame as it does in a box on a shelf."""
-    is_ink = np.asarray(Image.fromarray(crop).convert("L")) < _WHITE
-    rows, columns = (np.flatnonzero(is_ink.mean(axis=axis) > 0.02) for axis in (1, 0))
-    return crop[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if len(rows) and len(columns) else crop
+    is_ink = np.asarray(picture.convert("L")) < _WHITE
+    rows, columns = (np.flatnonzero(is_ink.sum(axis=axis) > 0.02 * is_ink.shape[axis]).tolist() for axis in (1, 0))
+    return picture.crop((columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)) if rows and columns else picture
 
 
 def _histogram(pixels: Floats) -> Floats:
     """Return the square root of a Lab histogram of each band, in which the centre of the picture counts most."""
-    exposed = (pixels * 230 / max(float(np.quantile(pixels.max(axis=2), 0.97)), 1)).clip(max=255)
-    lightness, a, b = _lab(exposed).reshape(-1, 3).T
-    compression = 1 / np.sqrt(np.hypot(a, b) + 4)  # which gives pale colours as many bins as strong ones
-    down, across = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].reshape(2, -1).astype(np.float32)
-    bands = _soft_bins(down, -0.7, 0.7, _BANDS) * np.exp(-1.5 * (down**2 + across**2))[:, None]
-    places = bands[:, :, None] * _soft_bins(lightness, 12, 90, _LIGHTNESSES)[:, None]
+    brightest = np.interp(0.97 * (SIDE**2 - 1), np.arange(SIDE**2), np.sort(pixels.max(axis=0)))  # a quantile
+    lightness, a, b = _lab((pixels * 230 / max(float(brightest), 1)).clip(max=255))
+    compression = 1 / np.sqrt(np.sqrt(a**2 + b**2) + 4)  # which gives pale colours as many bins as strong ones
+    places = (_band_weights()[:, None] * _soft_bins(lightness, 12, 90, _LIGHTNESSES)).reshape(-1, SIDE**2)
     red_green, yellow_blue = (_soft_bins(axis * compression, -7.5, 7.5, _CHROMAS) for axis in (a, b))
-    counts = (places.reshape(SIDE**2, -1).T[:, None] * red_green.T).reshape(-1, SIDE**2) @ yellow_blue
+    counts = (places[:, None] * red_green).reshape(-1, SIDE**2) @ yellow_blue.T
     return l2_normalise(np.sqrt(counts).ravel())
+
+
+@cache
+def _band_weights() -> Floats:
+    """Return how much each pixel counts in each band, of shape (bands, pixels)."""
+    down, across = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].reshape(2, -1).astype(np.float32)
+    return np.asarray(_soft_bins(down, -0.7, 0.7, _BANDS) * np.exp(-1.5 * (down**2 + across**2)))
 
 
 def _layout(pixels: Floats) -> Floats:
@@ -79,18 +87,18 @@ def _layout(pixels: Floats) -> Floats:
 
 
 def _soft_bins(values: Floats, low: float, high: float, count: int) -> Floats:
-    """Share each value between the two nearest of `count` evenly spaced bins. The shape is (values, count)."""
+    """Share each value between the two nearest of `count` evenly spaced bins. The shape is (count, values)."""
     positions = ((values - low) / (high - low)).clip(0, 1) * (count - 1)
-    return np.asarray((1 - np.abs(positions[:, None] - np.arange(count, dtype=np.float32))).clip(min=0))
+    return np.asarray(np.maximum(1 - np.abs(positions - np.arange(count, dtype=np.float32)[:, None]), 0))
 
 
 def _lab(pixels: Floats) -> Floats:
-    """Convert sRGB from 0 to 255 to CIELAB, with plain powers for both of its piecewise curves."""
-    return np.asarray(
-        np.cbrt(((pixels + 14) / 269) ** 2.4 @ _RGB_TO_XYZ.T) @ _XYZ_TO_LAB.T - np.array([16, 0, 0], np.float32)
-    )
+    """Convert (3, pixels) of sRGB from 0 to 255 to CIELAB, with plain powers for both of its piecewise curves."""
+    xyz = _RGB_TO_XYZ @ np.exp(2.4 * np.log((pixels + 14) / 269))  # several times as fast as a power
+    return np.asarray(_XYZ_TO_LAB @ np.exp(np.log(xyz) / 3) - np.array([[16], [0], [0]], np.float32))
 
 
 def _pool(pixels: Floats, cells: int) -> Floats:
-    """Return the mean of each cell of a square grid."""
-    return np.asarray(pixels.reshape(cells, SIDE // cells, cells, SIDE // cells, -1).mean(axis=(1, 3)))
+    """Return the mean of each cell of a square grid, from (channels, pixels) to (cells, cells, channels)."""
+    means = np.eye(cells, dtype=np.float32).repeat(SIDE // cells, axis=1) * cells / SIDE
+    return np.asarray((means @ pixels.reshape(-1, SIDE, SIDE) @ means.T).transpose(1, 2, 0))
