@@ -38,6 +38,7 @@ services:
     environment:
       <<: *settings
       SKULENS_ADMIN_KEY: ${SKULENS_ADMIN_KEY:?run make up}
+      SKULENS_CORS_ORIGINS:
       SKULENS_MODEL:
       SKULENS_QUEUE_SECONDS:
       SKULENS_SCAN_PHOTO_DAYS:

@@ -6,6 +6,7 @@ from skulens.calibration import health, service
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, CatalogueHealth
 from skulens.outcomes.service import LookupCounter
 from skulens.web.callers import Role
+from skulens.web.declarations import raises
 from skulens.web.guard import guarded_router
 from skulens.web.state import Db, app_state
 
@@ -19,6 +20,7 @@ def get_calibration(db: Db) -> Calibration:
 
 
 @router.patch("/calibration")
+@raises("404 dataset_not_found")
 def update_calibration(body: CalibrationUpdate, db: Db) -> Calibration:
     """Change the fields that are given. A new `precision` holds from the next lookup."""
     return service.update_calibration(db, body=body)

@@ -14,6 +14,7 @@ from skulens.recipes.encoders import ENCODERS
 from skulens.recipes.methods import METHOD_SPECS
 from skulens.web.callers import Caller, Role
 from skulens.web.guard import SESSION_COOKIE, by_key, by_session, csrf_token
+from skulens.web.headers import HOLDS_SECRET
 from skulens.web.state import Db
 
 _STATIC = Path(__file__).parent / "static"
@@ -61,14 +62,13 @@ async def console() -> Response:
     return FileResponse(_STATIC / "index.html", headers=_HEADERS)
 
 
-@router.get("/console/session")
-def read_session(caller: SignedIn, request: Request, response: Response) -> Session | None:
+@router.get("/console/session", dependencies=[HOLDS_SECRET])
+def read_session(caller: SignedIn, request: Request) -> Session | None:
     """Return this browser's session, or null if it is not signed in."""
-    response.headers["Cache-Control"] = "no-store"
     return _show(caller, request.cookies[SESSION_COOKIE]) if caller else None
 
 
-@router.post("/console/session")
+@router.post("/console/session", dependencies=[HOLDS_SECRET])
 def sign_in(caller: Annotated[Caller, Depends(by_key)], db: Db, request: Request, response: Response) -> Session:
     """Exchange a key for a session cookie. The key comes in a header, which no other site's page can send."""
     token = sessions.open_session(db, caller)

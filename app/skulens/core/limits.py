@@ -9,6 +9,10 @@ BOXES = 1_000
 MATCHES = 100
 PAGE_ITEMS = 1_000
 SILENT_SECONDS = 120  # that a client may pause in the middle of a body
+COMPRESSED_FROM_BYTES = 1_024  # a shorter answer is sent as it is
+IGNORED_NAMES = 10  # in the header Skulens-Ignored-Parameters
+IGNORED_NAME_BYTES = 64  # of each, before it is percent-encoded
+CORS_ORIGINS = 100
 
 CODE_LENGTH = 200
 NAME_LENGTH = 500
@@ -32,7 +36,7 @@ SCAN_ASSORTMENT_SKUS = 50_000
 WAITING_SCANS = 10_000
 CROPS_IN_A_SCAN = 100  # what a photo with no boxes given counts as, against a key's rate
 WAIT_SECONDS = 300  # for `Prefer: wait`
-WAITING_REQUESTS = 1_000  # with that header, in each API process
+WAITING_REQUESTS = 1_000  # with that header, in each API process: for scans, and as many for jobs
 PHOTO_THREADS = 4  # that read and scale scans' photos in each API process, so that they hold up no other request
 
 PLANOGRAMS = 100_000

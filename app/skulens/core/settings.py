@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveInt, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from skulens.core.origins import parse_origins
 from skulens.core.problems import SetupError
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -46,6 +47,7 @@ class Settings(BaseSettings):
     database_url: str | None = None
     storage_url: Annotated[str | None, AfterValidator(_is_a_folder_or_a_bucket)] = None
     broker_url: Annotated[str | None, AfterValidator(_is_redis)] = None
+    cors_origins: Annotated[tuple[str, ...], NoDecode, BeforeValidator(parse_origins)] = ()
     threads: PositiveInt | None = None
     arithmetic: Literal["auto", "float32", "bfloat16", "int8-weights"] = "auto"
     queue_seconds: float = Field(60, gt=0, le=3_600)

@@ -8,11 +8,12 @@ from skulens.core.paging import Page
 from skulens.datasets import service
 from skulens.datasets.jobs import ADD_DATASET, AddDataset
 from skulens.datasets.schemas import Dataset, DatasetForm, DatasetName, DatasetSummary
-from skulens.jobs.routes import IdempotencyKey
+from skulens.jobs.routes import IdempotencyKey, awaits_job
 from skulens.jobs.schemas import Job
 from skulens.jobs.submission import Order, submit_with_file
 from skulens.storage import content_hash
 from skulens.web.callers import Role
+from skulens.web.declarations import raises
 from skulens.web.guard import guarded_router
 from skulens.web.state import CurrentCaller, Db, Files, PageQuery
 from skulens.web.uploads import MULTIPART
@@ -22,6 +23,8 @@ router = guarded_router(Role.ADMIN, tag="datasets")
 
 
 @uploaders.post("/datasets", status_code=202)
+@raises("409 dataset_exists", "409 too_many_datasets", "409 job_under_way", "409 too_many_jobs", "422 broken_zip")
+@awaits_job
 def add_dataset(
     form: Annotated[DatasetForm, MULTIPART], db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None
 ) -> Job:
@@ -38,12 +41,14 @@ def list_datasets(paging: PageQuery, db: Db) -> Page[DatasetSummary]:
 
 
 @router.get("/datasets/{name}")
+@raises("404 dataset_not_found")
 def get_dataset(name: DatasetName, db: Db) -> Dataset:
     """Get a dataset with its audit."""
     return service.get_dataset(db, name=name)
 
 
 @router.delete("/datasets/{name}", status_code=204)
+@raises("404 dataset_not_found", "409 dataset_built_in", "409 dataset_in_use")
 def delete_dataset(name: DatasetName, db: Db, files: Files) -> None:
     """Delete a dataset. Models that were trained on it stay."""
     service.delete_dataset(db, files, name=name)

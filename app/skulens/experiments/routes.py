@@ -6,6 +6,7 @@ from skulens.core import limits
 from skulens.experiments import weights
 from skulens.experiments.schemas import Weights, WeightsForm
 from skulens.web.callers import Role
+from skulens.web.declarations import raises
 from skulens.web.guard import guarded_router
 from skulens.web.state import Files
 from skulens.web.uploads import MULTIPART
@@ -20,6 +21,7 @@ def add_weights(form: Annotated[WeightsForm, MULTIPART], files: Files) -> Weight
 
 
 @router.delete("/weights/{id}", status_code=204)
+@raises("404 weights_not_found")
 def delete_weights(id: str, files: Files) -> None:
     """Delete uploaded weights."""
     weights.delete_weights(files, weights_id=id)

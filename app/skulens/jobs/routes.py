@@ -1,11 +1,13 @@
 """The routes that submit, list, cancel, retry and delete jobs, and that download their outputs."""
 
-from collections.abc import Sequence
-from functools import reduce
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial, reduce, wraps
 from operator import or_
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from pydantic import Field, create_model
 
@@ -15,7 +17,9 @@ from skulens.jobs import service
 from skulens.jobs.kinds import JobKind
 from skulens.jobs.schemas import Job, JobQuery, JobSummary, Output
 from skulens.jobs.submission import Order, submit, submit_with_file
+from skulens.jobs.waiting import Wait
 from skulens.web.callers import Role
+from skulens.web.declarations import raises
 from skulens.web.downloads import ZIP, download, file_responses
 from skulens.web.guard import guarded_router
 from skulens.web.state import CurrentCaller, Db, Files
@@ -23,9 +27,28 @@ from skulens.web.state import CurrentCaller, Db, Files
 router = guarded_router(Role.OPERATOR, tag="jobs")
 
 
-_KEY_HELP = "Any text of your own. Repeating a request with it gives the same job."
+_KEY_HELP = "Any text of your own. Repeating a request with it gives what the first one made."
 _KEY_HEADER = Header(alias="Idempotency-Key", pattern=r"^[ -~]{1,255}$", description=_KEY_HELP)
 IdempotencyKey = Annotated[str | None, _KEY_HEADER]
+
+
+def awaits_job(route: Callable[..., Job]) -> Callable[..., Awaitable[Job]]:
+    """Make a route's function that returns a job honour `Prefer: wait`. The route's status stays the same."""
+
+    @raises("404 job_not_found")  # it may be deleted during the wait
+    @wraps(route)
+    async def waiting(*, request: Request, wait: Wait, **arguments: Any) -> Job:
+        job = await run_in_threadpool(route, **arguments)
+        read = partial(service.get_job, request.app.state.database, job_id=job.id)
+        return await wait.until_finished(request.app.state.job_waiters, job, read)
+
+    signature = inspect.signature(route)  # FastAPI fills the parameters of both functions
+    added = [
+        inspect.Parameter("request", inspect.Parameter.KEYWORD_ONLY, annotation=Request),
+        inspect.Parameter("wait", inspect.Parameter.KEYWORD_ONLY, annotation=Wait),
+    ]
+    vars(waiting)["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), *added])
+    return waiting
 
 
 def submission_router(all_kinds: Sequence[JobKind]) -> APIRouter:
@@ -35,6 +58,11 @@ def submission_router(all_kinds: Sequence[JobKind]) -> APIRouter:
     body: Any = Annotated[reduce(or_, map(_with_kind_field, kinds.values())), Field(discriminator="kind")]
 
     @submitters.post("/jobs", status_code=202)
+    @raises("403 forbidden", "404 dataset_not_found", "404 model_not_found", "404 weights_not_found", "404 file_lost")
+    @raises("409 job_under_way", "409 too_many_jobs", "409 too_many_models", "422 invalid_setting")
+    @raises("422 model_not_trainable", "422 wrong_task", "422 no_labels", "422 no_boxes", "422 no_queries")
+    @raises("422 too_few_images", "422 too_few_photos", "422 too_few_skus")
+    @awaits_job
     def submit_job(body: body, db: Db, files: Files, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
         """Queue a job of the kind that `kind` names. A field that is left out has its default."""
         order = Order(kinds[body.kind], body, caller, key)
@@ -54,6 +82,7 @@ def _with_kind_field(kind: JobKind) -> Any:
     return create_model(kind.request.__name__, __base__=kind.request, __doc__=kind.request.__doc__, kind=name)
 
 
+@raises("404 job_not_found")
 def _own_job_id(id: str, db: Db, caller: CurrentCaller) -> str:
     """Return the id in the path, if the caller may see that job."""
     service.require_own(db, caller, job_id=id)
@@ -70,6 +99,7 @@ def list_jobs(query: Annotated[JobQuery, Query()], db: Db, caller: CurrentCaller
 
 
 @router.get("/jobs/{id}")
+@awaits_job
 def get_job(id: OwnJob, db: Db) -> Job:
     """Return a job, with its progress and any result."""
     return service.get_job(db, job_id=id)
@@ -84,6 +114,7 @@ def get_job_log(id: OwnJob, db: Db) -> Response:
 def _add_download(output: Output, filename: str, media_type: str, description: str) -> None:
     """Add the route from which one kind of output is fetched."""
 
+    @raises("404 output_not_found", "404 file_lost")
     def get_output(id: OwnJob, db: Db, files: Files) -> Response:
         stored = files.stream(service.output_file(db, job_id=id, output=output))
         return download(*stored, filename=f"{id}-{filename}", media_type=media_type)
@@ -100,18 +131,22 @@ _add_download(Output.EXPORT, "catalogue.zip", ZIP, "The catalogue that a job exp
 
 
 @router.post("/jobs/{id}/cancel", status_code=202)
+@awaits_job
 def cancel_job(id: OwnJob, db: Db) -> Job:
     """Cancel a job. A queued one ends at once, a running one shortly, and a finished one stays as it is."""
     return service.cancel_job(db, job_id=id)
 
 
 @router.post("/jobs/{id}/retry", status_code=202)
+@raises("409 job_not_retryable")
+@awaits_job
 def retry_job(id: OwnJob, db: Db) -> Job:
     """Queue a failed or cancelled job again, under the same id. Training goes on from its checkpoint."""
     return service.retry_job(db, job_id=id)
 
 
 @router.delete("/jobs/{id}", status_code=204)
+@raises("409 job_under_way")
 def delete_job(id: OwnJob, db: Db, files: Files) -> None:
     """Delete a job that has ended, with its log, outputs and checkpoint. A model or dataset that it made stays."""
     service.delete_job(db, files, job_id=id)

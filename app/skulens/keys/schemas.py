@@ -3,15 +3,24 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from skulens.core import limits
 from skulens.core.text import Name
 from skulens.web.callers import Role
 from skulens.web.schemas import Body
 
+
+def _is_no_boolean(rate: object) -> object:
+    if isinstance(rate, bool):
+        raise ValueError("must be a number, or null for no limit")
+    return rate
+
+
 PerMinute = Annotated[
-    int | None, Field(ge=1, le=limits.PER_MINUTE, description="In each API process; null for no limit.")
+    int | None,
+    Field(ge=1, le=limits.PER_MINUTE, description="In each API process; null for no limit."),
+    BeforeValidator(_is_no_boolean),
 ]
 
 

@@ -11,6 +11,7 @@ from skulens.lookup.schemas import Answer, LookupForm
 from skulens.lookup.service import Lookups
 from skulens.recognition.live import Live
 from skulens.web.callers import Role
+from skulens.web.declarations import UNUSABLE_BOX, UNUSABLE_IMAGE, raises
 from skulens.web.guard import guarded_router
 from skulens.web.state import Counters, Db, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
@@ -22,6 +23,8 @@ Service = Annotated[Lookups, app_state("lookups")]
 
 
 @router.post("/lookup")
+@raises("404 assortment_not_found", "413 too_many_boxes", "422 invalid_boxes", *UNUSABLE_BOX, *UNUSABLE_IMAGE)
+@raises("422 image_too_large", "422 too_many_pixels")
 async def look_up(
     form: Annotated[LookupForm, MULTIPART], db: Db, lookups: Service, threads: Threads, metrics: Counters
 ) -> Answer:

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from skulens.catalogue.details import DETAILS_HELP
 from skulens.core import limits
@@ -14,7 +14,15 @@ from skulens.web.downloads import TableFormat
 Row = TypeVar("Row", bound=BaseModel)
 StockState = Literal["missing", "unsure", "present"]
 
-_Day = Annotated[date, Field(ge=date(1970, 1, 1), lt=date(9999, 1, 1))]
+
+def _is_no_timestamp(day: object) -> object:
+    """Refuse a number, which pydantic would read as seconds since 1970."""
+    if isinstance(day, str) and day[4:5] != "-":
+        raise ValueError("must be like 2026-01-31")
+    return day
+
+
+_Day = Annotated[date, Field(ge=date(1970, 1, 1), lt=date(9999, 1, 1)), BeforeValidator(_is_no_timestamp)]
 
 
 def _has_value(label: str) -> str:

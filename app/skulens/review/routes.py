@@ -12,6 +12,7 @@ from skulens.review import queue, retention
 from skulens.review.feedback import Feedback
 from skulens.review.schemas import Crops, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
 from skulens.web.callers import Role
+from skulens.web.declarations import MODEL_NOT_READY, UNUSABLE_BOX, UNUSABLE_IMAGE, raises
 from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
 from skulens.web.state import Db, PageQuery, Threads, app_state
@@ -25,6 +26,7 @@ FeedbackService = Annotated[Feedback, app_state("feedback")]
 
 
 @uploaders.post("/feedback", status_code=201)
+@raises("404 sku_not_found", "409 too_many_skus", "409 too_many_references", *UNUSABLE_IMAGE, *UNUSABLE_BOX)
 async def give_feedback(
     form: Annotated[FeedbackForm, MULTIPART], feedback: FeedbackService, threads: Threads
 ) -> AddedReferences:
@@ -46,12 +48,14 @@ def update_review_queue(body: QueueUpdate, db: Db) -> Queue:
 
 
 @router.get("/review/crops")
+@raises(*MODEL_NOT_READY)
 def list_review_crops(paging: PageQuery, db: Db, live: Current) -> Page[KeptCrop]:
     """List the waiting crops, oldest first."""
     return queue.list_crops(db, live, paging=paging)
 
 
 @router.get("/review/crops/{id}/image", response_class=Response, responses=file_responses("image/jpeg"))
+@raises("404 crop_not_found")
 def get_review_image(id: str, db: Db) -> Response:
     """Get a waiting crop's picture."""
     (crop,) = queue.read_crops(db, [id])
@@ -65,12 +69,14 @@ async def list_review_groups(db: Db, live: Current, threads: Threads) -> Page[Gr
 
 
 @workers.post("/review/resolve", status_code=201)
+@raises("404 crop_not_found", "404 sku_not_found", "409 too_many_skus", "409 too_many_references")
 async def resolve_crops(body: Resolution, feedback: FeedbackService, threads: Threads) -> AddedReferences:
     """Make kept crops references of one SKU, all or none. With `name`, that can be a new SKU."""
     return await threads.run(len(body.crops), feedback.on_kept, body)
 
 
 @router.post("/review/dismiss", status_code=204)
+@raises("404 crop_not_found")
 def dismiss_crops(body: Crops, db: Db) -> None:
     """Delete kept crops."""
     queue.dismiss(db, body.crops)

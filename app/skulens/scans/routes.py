@@ -1,13 +1,11 @@
 """The route `POST /v1/detect`, and those under `/v1/scans`."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
 import anyio
-from fastapi import Header, Path, Query, Request, Response
+from fastapi import Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy.exc import SQLAlchemyError
 
 from skulens.catalogue.details import DETAILS_HELP, add_details
 from skulens.core import limits
@@ -15,6 +13,7 @@ from skulens.core.database import Database
 from skulens.core.paging import Page
 from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import UNFINISHED
+from skulens.jobs.waiting import Wait
 from skulens.planograms.schemas import Planogram
 from skulens.registry.loader import ModelLoader
 from skulens.scans import compliance, detection, panoramas, schemas, service
@@ -23,13 +22,13 @@ from skulens.scans.corrections import Corrections
 from skulens.scans.recognition import Recogniser
 from skulens.scans.runner import Runner
 from skulens.scans.submission import check_form, submit_scan
-from skulens.scans.tables import SCAN_IDS
 from skulens.scans.teaching import Teaching
-from skulens.scans.waiting import Waiters, seconds_to_wait
 from skulens.vision.decoder import MAX_SIDE
 from skulens.web.callers import Role
+from skulens.web.declarations import UNUSABLE_BOX, UNUSABLE_IMAGE, raises
 from skulens.web.downloads import file_responses
-from skulens.web.guard import guarded_router, release_upload
+from skulens.web.guard import guarded_router
+from skulens.web.openapi import header_references
 from skulens.web.state import CurrentCaller, Db, Files, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
 
@@ -45,11 +44,16 @@ ScanTeaching = Annotated[Teaching, app_state("scan_teaching")]
 PhotoThreads = Annotated[anyio.CapacityLimiter, app_state("photo_threads")]
 
 _PICTURE_HEADERS = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
-_WAIT_HELP = f"`wait=SECONDS` holds the answer until the scan has finished, for up to {limits.WAIT_SECONDS} seconds."
-Prefer = Annotated[str | None, Header(description=_WAIT_HELP)]
+_NO_RESULT = ("404 scan_not_found", "409 scan_not_ready")
+_NO_PHOTO = ("404 photo_cleared", "404 file_lost")
+_NOT_CORRECTED = ("403 forbidden", "404 item_not_found", *_NO_RESULT, *_NO_PHOTO)
+_LOCATION = {"headers": header_references("Location")}
+_MADE_HELP = "The scan's `created_at`. It only keeps a cache from showing the picture of an earlier scan with this id."
+Made = Annotated[str | None, Query(max_length=limits.CODE_LENGTH, description=_MADE_HELP)]
 
 
 @uploaders.post("/detect")
+@raises(*UNUSABLE_IMAGE)
 async def detect(
     form: Annotated[schemas.DetectForm, MULTIPART], db: Db, models: Models, threads: Threads
 ) -> schemas.Detections:
@@ -58,7 +62,9 @@ async def detect(
     return await threads.run_on_photo(1, detection.detect, db, models, image, min_score=form.min_score)
 
 
-@uploaders.post("/scans", status_code=202, responses={201: {"model": schemas.Scan}})
+@uploaders.post("/scans", status_code=202, responses={201: {"model": schemas.Scan, **_LOCATION}, 202: _LOCATION})
+@raises("404 scan_not_found", "404 assortment_not_found", "404 planogram_not_found", "409 assortment_too_large")
+@raises("413 too_many_boxes", "422 invalid_boxes", "422 too_many_photos", *UNUSABLE_IMAGE, *UNUSABLE_BOX)
 async def create_scan(
     form: Annotated[schemas.ScanForm, MULTIPART],
     request: Request,
@@ -68,16 +74,15 @@ async def create_scan(
     caller: CurrentCaller,
     threads: Threads,
     runner: ScanRunner,
+    wait: Wait,
     key: IdempotencyKey = None,
-    prefer: Prefer = None,
 ) -> schemas.Scan:
     """Scan a shelf. The answer is 202 while the scan waits or runs, and 201 once it has finished."""
     boxes = check_form(form)
     crops = limits.CROPS_IN_A_SCAN * len(form.images) if boxes is None else len(boxes)
     scan = await threads.run_on_photo(crops, submit_scan, db, files, caller, form, boxes=boxes, key=key)
     runner.wake()
-    await release_upload(request, form.images)
-    scan = await _detailed(db, await _awaited(request, db, scan, prefer), form.details)
+    scan = await _detailed(db, await _awaited(request, wait, scan), form.details)
     response.status_code = 202 if scan.state in UNFINISHED else 201
     response.headers["Location"] = f"/v1/scans/{scan.id}"
     return scan
@@ -92,44 +97,51 @@ def list_scans(
 
 
 @router.get("/scans/{id}")
+@raises("404 scan_not_found")
 async def get_scan(
     id: str,
     request: Request,
     db: Db,
     caller: CurrentCaller,
+    wait: Wait,
     details: Annotated[bool, Query(description=DETAILS_HELP)] = False,
-    prefer: Prefer = None,
 ) -> schemas.Scan:
     """Get a scan, with its items and counts."""
     scan = await run_in_threadpool(service.get_scan, db, caller, scan_id=id)
-    return await _detailed(db, await _awaited(request, db, scan, prefer), details)
+    return await _detailed(db, await _awaited(request, wait, scan), details)
 
 
 @router.get("/scans/{id}/compliance")
+@raises(*_NO_RESULT, "404 no_planogram")
 def get_compliance(id: str, db: Db, caller: CurrentCaller) -> Compliance:
     """Compare a scan with its planogram, and list what to do about its faults."""
     return compliance.get_compliance(db, caller, scan_id=id)
 
 
 @operators.post("/scans/{id}/planogram", status_code=201)
+@raises(*_NO_RESULT, "409 scan_not_confirmed", "409 scan_unsuitable", "409 planogram_exists", "409 too_many_planograms")
+@raises("409 too_many_shelves")
 def make_planogram(id: str, body: NewPlanogram, db: Db, caller: CurrentCaller) -> Planogram:
     """Make a new planogram of a confirmed scan."""
     return compliance.make_planogram(db, caller, scan_id=id, name=body.name)
 
 
 @router.delete("/scans/{id}", status_code=204)
+@raises("403 forbidden", "404 scan_not_found")
 def delete_scan(id: str, db: Db, files: Files, caller: CurrentCaller) -> None:
     """Delete a scan with its photos. References that were cut from them stay."""
     service.delete_scan(db, files, caller, scan_id=id)
 
 
 @router.post("/scans/{id}/retry", status_code=202)
-def retry_scan(id: str, db: Db, caller: CurrentCaller) -> schemas.Scan:
+@raises("404 scan_not_found", "409 scan_not_retryable")
+async def retry_scan(id: str, request: Request, db: Db, caller: CurrentCaller, wait: Wait) -> schemas.Scan:
     """Queue a failed scan again, under the same id."""
-    return service.retry_scan(db, caller, scan_id=id)
+    return await _awaited(request, wait, await run_in_threadpool(service.retry_scan, db, caller, scan_id=id))
 
 
 @router.get("/scans/{id}/photos/{n}", response_class=Response, responses=file_responses("image/jpeg"))
+@raises("404 scan_not_found", "404 photo_not_found", *_NO_PHOTO)
 async def get_scan_photo(
     id: str,
     n: Annotated[int, Path(ge=0, lt=2**31)],
@@ -138,6 +150,7 @@ async def get_scan_photo(
     caller: CurrentCaller,
     threads: PhotoThreads,
     size: Annotated[int | None, Query(ge=16, le=MAX_SIDE, description="At most this many pixels a side.")] = None,
+    made: Made = None,
 ) -> Response:
     """Get a scan's photo, from 0, as an upright JPEG with no metadata."""
     read = partial(service.read_photo, db, files, caller, scan_id=id, number=n, size=size)
@@ -146,6 +159,7 @@ async def get_scan_photo(
 
 
 @router.get("/scans/{id}/panorama", response_class=Response, responses=file_responses("image/jpeg"))
+@raises(*_NO_RESULT, *_NO_PHOTO)
 async def get_scan_panorama(
     id: str,
     db: Db,
@@ -153,6 +167,7 @@ async def get_scan_panorama(
     caller: CurrentCaller,
     threads: PhotoThreads,
     size: Annotated[int, Query(ge=16, le=panoramas.MAX_SIDE, description="At most this many pixels a side.")] = 4096,
+    made: Made = None,
 ) -> Response:
     """Get a finished scan's photos as one straightened picture."""
     read = partial(panoramas.read_panorama, db, files, caller, scan_id=id, size=size)
@@ -161,6 +176,8 @@ async def get_scan_panorama(
 
 
 @router.post("/scans/{id}/items", status_code=201)
+@raises(*_NOT_CORRECTED, "404 sku_not_found", "404 photo_not_found", "409 photo_cleared", "409 too_many_items")
+@raises(*UNUSABLE_BOX)
 async def add_scan_item(
     id: str,
     body: schemas.NewItem,
@@ -174,6 +191,7 @@ async def add_scan_item(
 
 
 @router.patch("/scans/{id}/items")
+@raises(*_NOT_CORRECTED, "404 sku_not_found")
 def update_scan_items(
     id: str, body: schemas.ItemsUpdate, corrections: ScanCorrections, caller: CurrentCaller
 ) -> schemas.Scan:
@@ -182,6 +200,7 @@ def update_scan_items(
 
 
 @router.patch("/scans/{id}/items/{item}")
+@raises(*_NOT_CORRECTED, "404 sku_not_found", *UNUSABLE_BOX)
 async def update_scan_item(
     id: str, item: str, body: schemas.ItemUpdate, corrections: ScanCorrections, caller: CurrentCaller, threads: Threads
 ) -> schemas.Item:
@@ -191,12 +210,14 @@ async def update_scan_item(
 
 
 @router.delete("/scans/{id}/items/{item}", status_code=204)
+@raises(*_NOT_CORRECTED)
 def delete_scan_item(id: str, item: str, corrections: ScanCorrections, caller: CurrentCaller) -> None:
     """Remove an item that is no product, or that counts one twice."""
     corrections.delete_item(caller, scan_id=id, item_id=item)
 
 
 @router.get("/scans/{id}/items/{item}/lookalikes")
+@raises(*_NO_RESULT, *_NO_PHOTO, "404 item_not_found")
 async def list_lookalikes(
     id: str, item: str, recogniser: ScanRecogniser, caller: CurrentCaller, threads: Threads
 ) -> schemas.ItemIds:
@@ -205,6 +226,8 @@ async def list_lookalikes(
 
 
 @operators.post("/scans/{id}/items/{item}/register", status_code=201)
+@raises(*_NO_RESULT, *_NO_PHOTO, "404 item_not_found", "404 sku_not_found", "409 too_many_skus")
+@raises("409 too_many_references", "409 photo_cleared")
 async def register_scan_item(
     id: str, item: str, body: schemas.Registration, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads
 ) -> schemas.Scan:
@@ -213,6 +236,7 @@ async def register_scan_item(
 
 
 @operators.post("/scans/{id}/confirm")
+@raises(*_NO_RESULT, *_NO_PHOTO, "404 sku_not_found", "409 too_many_references", "409 photo_cleared")
 async def confirm_scan(id: str, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads) -> schemas.Scan:
     """Vouch for a scan: its corrected items become references, and its boxes teach the detector."""
     return await threads.run_on_photo(1, teaching.confirm, caller, scan_id=id)
@@ -227,13 +251,7 @@ async def _detailed(db: Database, scan: schemas.Scan, details: bool) -> schemas.
     return scan
 
 
-async def _awaited(request: Request, db: Database, scan: schemas.Scan, prefer: str | None) -> schemas.Scan:
+async def _awaited(request: Request, wait: Wait, scan: schemas.Scan) -> schemas.Scan:
     """Return a scan as it is after the wait that the request prefers."""
-    seconds = seconds_to_wait(prefer)
-    if not seconds or scan.state not in UNFINISHED:
-        return scan
-    waiters: Waiters = request.app.state.scan_waiters
-    with suppress(SQLAlchemyError):  # the scan is accepted, and an error would have its photo sent again
-        await waiters.wait(SCAN_IDS.parse(scan.id), seconds, request.is_disconnected)
-        return await run_in_threadpool(service.get_scan, db, request.state.caller, scan_id=scan.id)
-    return scan
+    read = partial(service.get_scan, request.app.state.database, request.state.caller, scan_id=scan.id)
+    return await wait.until_finished(request.app.state.scan_waiters, scan, read)

@@ -5,10 +5,11 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
+from types import FrameType
 
 from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI
@@ -28,6 +29,9 @@ from skulens.datasets import routes as datasets
 from skulens.experiments import routes as experiments
 from skulens.imports import routes as imports
 from skulens.jobs import routes as jobs
+from skulens.jobs.service import JOB_IDS
+from skulens.jobs.tables import JobRow
+from skulens.jobs.waiting import Waiters
 from skulens.keys import routes as keys
 from skulens.keys.service import caller_by_key
 from skulens.keys.sessions import caller_by_session
@@ -46,14 +50,18 @@ from skulens.scans import routes as scans
 from skulens.scans.corrections import Corrections
 from skulens.scans.recognition import Recogniser
 from skulens.scans.runner import Runner
+from skulens.scans.tables import SCAN_IDS, ScanRow
 from skulens.scans.teaching import Teaching
-from skulens.scans.waiting import Waiters
 from skulens.server import probes
+from skulens.server.openapi import serve_document
 from skulens.server.readiness import stay_ready
 from skulens.server.subjects import JOB_KINDS
 from skulens.storage import open_store
 from skulens.web.admission import Admission
+from skulens.web.compression import CompressJson
+from skulens.web.cors import AllowOrigins
 from skulens.web.errors import add_exception_handlers
+from skulens.web.ignored import NameIgnoredParameters
 from skulens.web.rates import RateLimiter
 
 # Every router in these modules is served, in this order.
@@ -84,7 +92,7 @@ def create_app(settings: Settings) -> FastAPI:
         description="Send a crop of a product, get its SKU. To try a route, press Authorize and paste an API key.",
         lifespan=_lifespan,
         redirect_slashes=False,  # a code may end in a slash
-        generate_unique_id_function=lambda route: route.name,
+        generate_unique_id_function=lambda route: route.name,  # so a route's function must keep its name
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         redoc_url=None,
     )
@@ -104,7 +112,8 @@ def create_app(settings: Settings) -> FastAPI:
     state.scan_runner = Runner(db, state.files, state.live, state.models, state.metrics)
     state.photo_threads = CapacityLimiter(limits.PHOTO_THREADS)
     state.report_threads = CapacityLimiter(limits.REPORT_THREADS)
-    state.scan_waiters = Waiters(db)
+    state.scan_waiters = Waiters(db, SCAN_IDS, ScanRow.id, ScanRow.state)
+    state.job_waiters = Waiters(db, JOB_IDS, JobRow.id, JobRow.state)
     state.scan_recogniser = Recogniser(db, state.files, state.live)
     state.scan_corrections = Corrections(db, state.scan_recogniser)
     state.scan_teaching = Teaching(db, state.files, state.feedback, state.scan_recogniser)
@@ -115,7 +124,12 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(router)
     app.mount("/console/static", console.Assets())
     add_exception_handlers(app)
+    serve_document(app)
+    app.add_middleware(NameIgnoredParameters)
+    app.add_middleware(CompressJson)
     app.add_middleware(probes.CountRequests, metrics=state.metrics)
+    if settings.cors_origins:  # around the whole stack, as a 500 is sent from outside all that `add_middleware` adds
+        app.middleware_stack = AllowOrigins(app.build_middleware_stack(), settings.cors_origins)
     return app
 
 
@@ -136,9 +150,24 @@ def from_environment() -> FastAPI:
     return create_app(read_settings())
 
 
+def _before_shutdown(callback: Callable[[], None]) -> None:
+    """Call `callback` when uvicorn is told to stop. The lifespan ends only after the last request has."""
+    if threading.current_thread() is not threading.main_thread():
+        return
+
+    def handle(handler: Callable[[int, FrameType | None], object], number: int, frame: FrameType | None) -> None:
+        callback()
+        handler(number, frame)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if callable(handler := signal.getsignal(number)):
+            signal.signal(number, partial(handle, handler))
+
+
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     """Keep models loaded, run scans and store counts, in threads, while the application runs. Then release all."""
+    _before_shutdown(app.state.job_waiters.close)  # a job may take hours, so a wait for one would delay the exit
     stopping = threading.Event()
     watch = threading.Thread(target=stay_ready, args=(app.state.live, app.state.models, stopping), name="watch")
     poll = partial(app.state.scan_runner.poll, has_broker=bool(app.state.settings.broker_url))

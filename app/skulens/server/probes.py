@@ -16,6 +16,7 @@ from skulens.lookup.routes import Current
 from skulens.registry.active import active_model
 from skulens.scans.claims import read_backlog
 from skulens.vision.bundle import Task
+from skulens.web.declarations import MODEL_NOT_READY, raises
 from skulens.web.errors import ERROR_RESPONSES
 from skulens.web.state import Counters, Db
 
@@ -42,6 +43,7 @@ async def health() -> Health:
 
 
 @router.get("/readyz")
+@raises(*MODEL_NOT_READY, "503 database_unavailable", "503 storage_unavailable", "503 disk_full")
 def readiness(live: Current, db: Db) -> Readiness:
     """Answer 503, with the reason, until lookups work."""
     return Readiness(status="ready", model=live.get_ready(), detector=active_model(db, Task.DETECTION))

@@ -8,18 +8,26 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from skulens.core.spreadsheets import ENCODING, csv_writer
+from skulens.web.openapi import header_references
 
 ZIP = "application/zip"
 
 TableFormat = Literal["csv", "xlsx"]
 
 _TABLE_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
-TABLE_RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {each: {} for each in _TABLE_TYPES.values()}}}
 
 
-def file_responses(media_type: str) -> dict[int | str, dict[str, Any]]:
-    """Return the OpenAPI `responses` of a route that sends this media type."""
-    return {200: {"content": {media_type: {}}}}
+def file_responses(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """Return the OpenAPI `responses` of a route that sends a picture, or an attachment, of one of these media types."""
+    text, binary = {"type": "string"}, {"type": "string", "format": "binary"}
+    content = {each: {"schema": text if each.startswith("text/") else binary} for each in media_types}
+    if not any(each.startswith("text/") for each in media_types):
+        content["application/octet-stream"] = {"schema": binary}  # the only type of file that some generators know
+    is_picture = media_types[0].startswith("image/")
+    return {200: {"content": content, "headers": {} if is_picture else header_references("Content-Disposition")}}
+
+
+TABLE_RESPONSES = file_responses(*_TABLE_TYPES.values())
 
 
 def download(size: int, chunks: Iterator[bytes], *, filename: str, media_type: str) -> Response:

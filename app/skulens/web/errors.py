@@ -8,6 +8,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -28,15 +29,15 @@ class Cause(BaseModel):
 
 
 class ProblemBody(Cause):
+    """An error, as RFC 9457 has it. Some codes come with further fields."""
+
     type: str
     title: str
     status: int
 
 
-ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {"description": "A problem.", "content": {MEDIA_TYPE: {"schema": ProblemBody.model_json_schema()}}}
-    for status in ("4XX", "5XX")
-}
+# For a router's `responses`, where it keeps FastAPI from describing a 422 in a form that is never sent.
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {"4XX": {}}
 
 
 def add_exception_handlers(app: FastAPI) -> None:
@@ -70,6 +71,8 @@ def add_exception_handlers(app: FastAPI) -> None:
                 detail = f"{error.detail}. /docs lists what each route takes."
                 response = _response(status, HTTPStatus(status).name.lower(), detail)
                 response.headers.update(error.headers or {})
+                if status == 405 and (methods := _methods_at(request)):
+                    response.headers["Allow"] = ", ".join(methods)
                 return response
 
     @app.exception_handler(OperationalError)
@@ -105,6 +108,13 @@ def add_exception_handlers(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def on_unexpected_error(request: Request, error: Exception) -> Response:
         return _response(500, "internal_error", "The service failed on this request; its log has the cause.")
+
+
+def _methods_at(request: Request) -> list[str]:
+    """Return the methods of all the routes at a request's path. FastAPI names only those of the first."""
+    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    routes = (route for route in iter_route_contexts(request.app.routes) if route.methods)
+    return sorted({method for route in routes if route.path_regex.match(path) for method in route.methods or ()})
 
 
 def _disk_full(part: str, error: BaseException | None) -> Response:

@@ -5,12 +5,12 @@ FastAPI parses a form before it runs any dependency, so a key checked in one wou
 
 import hashlib
 import hmac
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
 from typing import Any
 
 import anyio
-from fastapi import APIRouter, Depends, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -25,6 +25,15 @@ from skulens.web.errors import ERROR_RESPONSES
 from skulens.web.uploads import MAX_FIELD_BYTES, MAX_FIELDS, FormLimiter
 
 SESSION_COOKIE = "skulens_session"
+
+_GUARD_ERRORS = (
+    "401 missing_key",
+    "401 invalid_key",
+    "429 rate_limited",
+    "503 database_unavailable",
+    "503 storage_unavailable",
+    "503 disk_full",
+)
 
 
 class _CodeConvertor(PathConvertor):
@@ -44,6 +53,20 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
     """Return a router under /v1 whose routes all need `role`. With `pictures`, they pass admission control too."""
 
     class GuardedRoute(APIRoute):
+        @property
+        def role(self) -> Role:
+            return role
+
+        @property
+        def errors(self) -> tuple[str, ...]:
+            """The errors that the guard adds to those that the route declares."""
+            return (
+                *_GUARD_ERRORS,
+                *(["403 forbidden"] if role != Role.LOOKUP else []),
+                *(["403 csrf_failed"] if self.methods != {"GET"} else []),
+                *(["429 busy", "503 busy"] if pictures else []),
+            )
+
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
 
@@ -69,10 +92,9 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
     )
 
 
-async def release_upload(request: Request, files: Iterable[UploadFile]) -> None:
+async def release_upload(request: Request) -> None:
     """Close a request's files, and stop counting it in admission control. This is for a route that goes on to wait."""
-    for file in files:
-        await file.close()
+    await request.close()
     request.state.admitted.close()
 
 

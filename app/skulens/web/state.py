@@ -10,6 +10,7 @@ from skulens.core.paging import Paging
 from skulens.storage import FileStore
 from skulens.web.admission import InferencePool
 from skulens.web.callers import Caller
+from skulens.web.declarations import MODEL_NOT_READY, raises
 
 
 def app_state(name: str) -> Any:
@@ -25,6 +26,7 @@ async def _caller(request: Request) -> Any:
     return request.state.caller
 
 
+@raises("429 busy", "503 busy", *MODEL_NOT_READY)
 async def _inference_pool(request: Request) -> InferencePool:
     return InferencePool(request.app.state.admission, request.state.caller, request.is_disconnected)
 

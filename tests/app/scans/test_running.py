@@ -11,11 +11,11 @@ from skulens.core import limits
 from skulens.core.database import now
 from skulens.core.problems import Unavailable
 from skulens.jobs.claims import MAX_ATTEMPTS, ClaimLost
+from skulens.jobs.waiting import seconds_to_wait
 from skulens.scans import attempt, claims
 from skulens.scans import runner as running
 from skulens.scans.claims import claim_scan, unattended_scans, waiting_scans
 from skulens.scans.tables import ScanRow
-from skulens.scans.waiting import seconds_to_wait
 from skulens.storage import StorageError
 from skulens.vision import decoder
 from tests.support.api import bearer, ok, problem

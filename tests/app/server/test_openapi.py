@@ -1,9 +1,16 @@
+from itertools import filterfalse
+
 import hypothesis
 import pytest
 import schemathesis
 from playwright.sync_api import expect
 from schemathesis.checks import not_a_server_error
-from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_headers_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
 
 from tests.support.api import ADMIN_KEY, bearer
 from tests.support.browser import browser_page
@@ -44,16 +51,35 @@ def test_an_upload_can_be_tried_in_the_pages(api, tmp_path):
     assert [(r["kind"], r["group"]) for r in api.get("/v1/skus/008").json()["references"]] == [(None, None)]
 
 
+def may_contact_others(operation):
+    """Whether a generated request could make the service send something to a generated URL."""
+    return operation.path.startswith("/v1/webhooks") and operation.method.upper() not in ("GET", "DELETE")
+
+
+def code_conformance(context, response, case):
+    """Check that a problem's code is among those of its operation and status."""
+    if response.status_code >= 400:
+        declared = case.operation.definition.raw["responses"].get(str(response.status_code), {}).get("x-codes", [])
+        assert response.json()["code"] in declared, response.text
+
+
 def test_generated_requests_get_the_documented_answers(api):
-    checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
+    checks = [
+        not_a_server_error,
+        status_code_conformance,
+        content_type_conformance,
+        response_headers_conformance,
+        response_schema_conformance,
+        code_conformance,
+    ]
     schema = schemathesis.openapi.from_url(str(api.base_url.join("/openapi.json")))
     operations = [result.ok() for result in schema.get_all_operations()]
     assert len(operations) > 20
-    for operation in operations:
+    for operation in filterfalse(may_contact_others, operations):
 
         @hypothesis.given(operation.as_strategy())
         @hypothesis.settings(max_examples=15, suppress_health_check=list(hypothesis.HealthCheck))
         def answers_as_documented(case):
-            case.validate_response(case.call(headers=bearer(ADMIN_KEY)), checks=checks)
+            case.validate_response(case.call(headers=bearer(ADMIN_KEY) | {"Prefer": "wait=0"}), checks=checks)
 
         answers_as_documented()

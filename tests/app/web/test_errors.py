@@ -11,6 +11,14 @@ JSON = {"Content-Type": "application/json"}
 def test_unknown_routes_and_methods_are_problems(api):
     problem(api.get("/v1/nothing"), 404, "route_not_found")
     problem(api.get("/v1/lookup"), 405, "method_not_allowed")
+    assert api.post("/v1/skus/a/b").headers["allow"] == "DELETE, GET, PATCH, PUT"
+
+
+@on_sqlite
+def test_a_number_is_no_date_and_a_boolean_no_rate(api):
+    assert "like 2026-01-31" in problem(api.get("/v1/reports/share?to=0"), 422, "invalid_request")
+    key = {"name": "a", "role": "lookup", "crops_per_minute": True}
+    assert "must be a number" in problem(api.post("/v1/keys", json=key), 422, "invalid_request")
 
 
 @pytest.mark.parametrize("body", [b"{", b"\xff\xfe\xfd", b"[" * 100_000, b'{"name": "\\ud800"}', b""], ids=range(5))
