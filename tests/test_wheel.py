@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -26,3 +27,26 @@ def test_the_wheel_serves_without_the_source_tree(tmp_path, bundle):
         assert scan["facings"] == len(packages.facings())
         assert [api.get(path).status_code for path in ("/", "/console/static/lib/api.js")] == [200, 200]
         assert "The worker ended" not in api.log.read_text()
+
+
+def test_the_clients_wheel_holds_and_imports_nothing_of_the_service(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT / "client", check=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = wheel.namelist()
+        wheel.extractall(tmp_path)
+    assert "skulens_client/py.typed" in names
+    assert all(name.startswith("skulens_client") for name in names)
+    program = "import sys, skulens_client; print(skulens_client.__file__, *sys.modules)"
+    file, *modules = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
+    assert Path(file).is_relative_to(tmp_path)
+    assert {"httpx", "skulens", "numpy", "torch", "PIL", "fastapi"} & set(modules) == {"httpx"}
+
+
+def test_the_client_has_the_services_version_and_only_needs_what_that_installs():
+    service, client = (
+        tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"] for folder in (".", "client")
+    )
+    assert (client["version"], client["requires-python"]) == (service["version"], service["requires-python"])
+    assert set(client["dependencies"]) < set(service["dependencies"])

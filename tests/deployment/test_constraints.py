@@ -36,3 +36,8 @@ def test_every_image_installs_the_pinned_versions():
     assert "!constraints.txt" in lines_of(".dockerignore")
     names = {stage.split()[2] for stage in (base, *stages)}
     assert {stage.split()[0] for stage in stages} <= names  # so all are built on the first
+
+
+def test_every_package_of_the_wheel_reaches_the_image():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    assert {f"!{package.partition('/')[0]}" for package in wheel["packages"]} <= set(lines_of(".dockerignore"))
