@@ -14,7 +14,7 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli.client import Client, Failure, Json, Refused, Unreachable, segment
+from skulens.cli.client import Client, Failure, Json, segment
 from skulens.cli.demo_stores import leave_stores
 from skulens.cli.lookup import look_up
 from skulens.cli.options import Key, Url
@@ -23,6 +23,7 @@ from skulens.cli.scan import scan_photos, scan_route
 from skulens.cli.scan_drawing import save_drawing
 from skulens.cli.scan_report import absences, print_scan
 from skulens.vision import packages
+from skulens_client import ApiError, ConnectionFailed
 
 _QUICK_MODEL = "resnet18"  # a 47 MB download
 
@@ -44,7 +45,7 @@ def demo(
         client = Client(url, key)
         try:
             client.call("GET", "/healthz")
-        except Unreachable:
+        except ConnectionFailed:
             if url or keep:
                 raise
             say(f"No service is running, so the demo starts one of its own, with the small encoder {_QUICK_MODEL}.")
@@ -124,7 +125,7 @@ def _draw(folder: Path) -> tuple[dict[str, tuple[str, Path]], dict[Path, str]]:
 
 
 def _remove(client: Client, path: str) -> None:
-    with suppress(Refused):  # someone else may have deleted it meanwhile
+    with suppress(ApiError):  # someone else may have deleted it meanwhile
         client.call("DELETE", f"/v1/{path}")
 
 
@@ -143,7 +144,7 @@ def _temporary_service() -> Iterator[Client]:
             try:
                 client = Client(f"http://127.0.0.1:{port}", key)
                 while service.poll() is None:
-                    with suppress(Unreachable):
+                    with suppress(ConnectionFailed):
                         client.call("GET", "/healthz")
                         break
                     time.sleep(0.2)

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import typer
 
-from skulens.cli.client import Client, Failure, Json, Refused, Unreachable, segment
+from skulens.cli.client import Client, Failure, Json, segment
 from skulens.cli.output import print_json, progress_bar, say, warn
 from skulens.cli.results import show_result
 from skulens.cli.transfers import download_file
 from skulens.core.text import printable
+from skulens_client import Job, JobFailed
 
-_POLL_SECONDS = 0.5
-_MAX_OUTAGE_SECONDS = 120  # long enough for the service to restart
 _LOG_INTERVAL_SECONDS = 30  # between two lines of progress, where there is no terminal for a bar
 
 
@@ -60,29 +59,21 @@ def follow(client: Client, job: Json) -> Json:
     try:
         with progress_bar(count=False) as bar:
             task = bar.add_task("", total=1)
-            while job["state"] in ("queued", "running"):
-                bar.update(task, completed=job["progress"]["fraction"], description=describe(job))
+
+            def show(running: Job) -> None:
+                nonlocal logged_at
+                line = describe(running.to_json())
+                bar.update(task, completed=running.progress.fraction, description=line)
                 if bar.disable and time.monotonic() - logged_at > _LOG_INTERVAL_SECONDS:
                     logged_at = time.monotonic()
-                    warn(describe(job))
-                job = poll(client, job_route(job["id"]))
+                    warn(line)
+
+            return client.api.jobs.wait(job["id"], timeout=None, progress=show).to_json()
+    except JobFailed as failure:
+        return failure.job.to_json()
     except KeyboardInterrupt:
         warn(f"{job['id']} goes on. Run `skulens jobs follow {job['id']}`, or `skulens jobs cancel {job['id']}`.")
         raise typer.Exit(130) from None
-    return job
-
-
-def poll(client: Client, route: str) -> Json:
-    """Pause briefly, and return the answer to a GET. An outage as long as a restart of the service is waited out."""
-    give_up_at = time.monotonic() + _MAX_OUTAGE_SECONDS
-    while True:
-        time.sleep(_POLL_SECONDS)
-        try:
-            return dict(client.call("GET", route))
-        except (Unreachable, Refused) as error:
-            is_permanent = isinstance(error, Refused) and error.status < 500
-            if is_permanent or time.monotonic() > give_up_at:
-                raise
 
 
 def describe(job: Json) -> str:

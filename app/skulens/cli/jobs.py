@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skulens.cli.client import Client, Json, segment
+from skulens.cli.client import Client, Json, as_utf8, segment
 from skulens.cli.commands import listing_group
 from skulens.cli.job_progress import describe, finish, job_route
 from skulens.cli.options import AsJson, Id, Target
@@ -49,9 +49,7 @@ def follow(client: Client, job_id: Id, as_json: AsJson = False) -> None:
 @jobs.api_command()
 def log(client: Client, job_id: Id) -> None:
     """Print a job's log."""
-    with client.streaming(f"{job_route(job_id)}/log") as response:
-        for line in response.iter_lines():
-            say(line)
+    say(*client.api.jobs.log(as_utf8(job_id)).splitlines())
 
 
 @jobs.api_command()

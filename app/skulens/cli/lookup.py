@@ -11,13 +11,14 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli.client import Client, Failure, Json, Refused, as_utf8
+from skulens.cli.client import Client, Failure, Json, as_utf8
 from skulens.cli.options import AsJson, Details, Form, Format, Key, Out, Url
 from skulens.cli.output import counted, detail_cells, print_json, print_table, progress_bar, warn
 from skulens.core import limits
 from skulens.core.archives import visible_files
 from skulens.core.spreadsheets import ENCODING, csv_writer
 from skulens.imports.contents import may_be_picture, named_as_picture
+from skulens_client import ApiError
 
 _BATCH_FILES = 16
 _BATCH_BYTES = 64 * 2**20
@@ -123,12 +124,12 @@ def _look_up_batch(client: Client, batch: list[Path], fields: Mapping[str, str |
     """Return the results of one batch. A file that cannot be read or sent gets an error, and spoils no other result."""
     try:
         return list(client.upload_images("/v1/lookup", batch, **fields)["results"])
-    except Refused as refusal:
+    except ApiError as refusal:
         if found := refusal.problem.get("results"):  # a refusal has these when no crop of the batch is usable
             return list(found)
         if refusal.status != 413 or fields.get("boxes"):
             raise
-        error = {"code": "image_too_large", "detail": str(refusal)}
+        error = {"code": "image_too_large", "detail": refusal.detail}
     except OSError as cause:
         error = {"code": "unreadable_file", "detail": f"{cause.strerror}."}
     if len(batch) > 1:

@@ -1,13 +1,16 @@
 """The `skulens` command, and the list of its subcommands."""
 
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from skulens.cli import calibration, catalogue, demo, experiments, imports, lookup, maintenance, review, scan, service
-from skulens.cli.client import Failure
+from skulens.cli.client import Failure, explain
 from skulens.cli.commands import Commands
 from skulens.cli.datasets import datasets
 from skulens.cli.detector import train_detector
@@ -21,6 +24,7 @@ from skulens.cli.scans import scans
 from skulens.core.problems import SetupError
 from skulens.core.processes import exit_quickly
 from skulens.recipes.errors import TrainingError
+from skulens_client import IgnoredParameterWarning, SkulensError
 
 app = Commands(
     help="Retail product recognition: send a photo of a shelf, get its products counted.",
@@ -78,11 +82,31 @@ app.add_typer(keys, name="keys")
 app.add_typer(jobs, name="jobs")
 
 
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each warning of an ignored parameter once, as a line without Python's file and line number."""
+    show_others = warnings.showwarning
+
+    def show(message: Warning | str, *details: Any, **named: Any) -> None:
+        if isinstance(message, IgnoredParameterWarning):
+            warn(f"Warning: {message} The service may be older than this command.")
+        else:
+            show_others(message, *details, **named)
+
+    with warnings.catch_warnings(action="default", category=IgnoredParameterWarning):
+        warnings.showwarning = show
+        yield
+
+
 def main() -> None:
     """Run the command line. An expected error is printed as one line, and the exit status is then 1."""
     exit_quickly()
     try:
-        app(prog_name="skulens")
+        with _plain_warnings():
+            app(prog_name="skulens")
+    except SkulensError as error:
+        warn(explain(error))
+        sys.exit(1)
     except (Failure, SetupError, TrainingError, OSError) as error:
         warn(str(error))
         sys.exit(1)

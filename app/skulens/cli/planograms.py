@@ -39,9 +39,7 @@ def import_planogram(
 ) -> None:
     """Import a table, or the JSON of Azure's shelf analysis. A planogram of that name gets a new version."""
     fields = {"name": name or file.stem, "from_bottom": str(from_bottom)}
-    _print(
-        client.submit("/v1/planograms", data=fields, files={"file": (as_utf8(file.name), file.read_bytes())}), as_json
-    )
+    _print(client.submit("/v1/planograms", data=fields, files={"file": file}), as_json)
 
 
 @planograms.api_command("from-scan")

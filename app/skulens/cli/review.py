@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli.client import Client, Json, as_utf8, segment, without_none
+from skulens.cli.client import Client, Json, segment, without_none
 from skulens.cli.commands import listing_group
 from skulens.cli.options import AsJson, Id, Sku, Target
 from skulens.cli.output import counted, print_list, say
@@ -24,8 +24,7 @@ review = listing_group("Work through the crops that lookups were unsure of.")
 def feedback(client: Client, sku: Sku, image: Image, box: Box = None, name: NewName = None) -> None:
     """Confirm or correct a lookup: its crop becomes a reference of the SKU."""
     fields = {field: value for field, value in {"sku": sku, "box": box, "name": name}.items() if value}
-    files = {"image": (as_utf8(image.name), image.read_bytes())}
-    _print_added(client.call("POST", "/v1/feedback", data=fields, files=files))
+    _print_added(client.call("POST", "/v1/feedback", data=fields, files={"image": image}))
 
 
 @review.api_command("list")

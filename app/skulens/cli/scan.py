@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from skulens.cli.client import Client, Json, Refused, as_utf8, segment, without_none
-from skulens.cli.job_progress import poll
+from skulens.cli.client import Client, Json, as_utf8, segment, without_none
 from skulens.cli.lookup import choose_format, find_pictures
 from skulens.cli.options import AsJson, Details, Form, Key, Out, Url
 from skulens.cli.output import print_json, progress_reporter, warn
@@ -16,6 +15,7 @@ from skulens.cli.scan_report import write_scans
 from skulens.core import limits
 from skulens.core.text import printable
 from skulens.vision.decoder import MAX_BYTES
+from skulens_client import InvalidRequest, Scan, ScanFailed
 
 Items = Annotated[bool, typer.Option("--items", help="List each item, in place of the counts.")]
 Draw = Annotated[
@@ -116,14 +116,19 @@ def with_details(client: Client, scan: Json) -> Json:
 
 def wait_for_scan(client: Client, scan: Json, report: Callable[[str, float], None]) -> Json:
     """Report a scan's progress until it ends, and return it as it then is. Ctrl-C leaves the scan running."""
+    if scan["state"] not in ("queued", "running"):
+        return scan
+
+    def show(running: Scan) -> None:
+        report(printable(running.progress.message), running.progress.fraction)
+
     try:
-        while scan["state"] in ("queued", "running"):
-            report(printable(scan["progress"]["message"]), scan["progress"]["fraction"])
-            scan = poll(client, scan_route(scan["id"]))
+        return client.api.scans.wait(scan["id"], timeout=None, progress=show).to_json()
+    except ScanFailed as failure:
+        return failure.scan.to_json()
     except KeyboardInterrupt:
         warn(f"{scan['id']} goes on. Run `skulens scans show {scan['id']}` for its result.")
         raise typer.Exit(130) from None
-    return scan
 
 
 def _submit(client: Client, photos: Sequence[Path], fields: Json) -> Json:
@@ -131,13 +136,11 @@ def _submit(client: Client, photos: Sequence[Path], fields: Json) -> Json:
     try:
         if any(photo.stat().st_size > MAX_BYTES for photo in photos):
             return _failure("image_too_large", f"The limit for a photo is {MAX_BYTES // 2**20} MiB. Save it as a JPEG.")
-        images = [("images", (as_utf8(photo.name), photo.read_bytes())) for photo in photos]
-        return client.submit("/v1/scans", data=fields, files=images)
-    except Refused as refusal:
-        code = refusal.problem.get("code", "")
-        if refusal.status not in (413, 422) or code in _FAULTS_OF_THE_COMMAND:
+        return client.submit("/v1/scans", data=fields, files={"images": photos})
+    except InvalidRequest as refusal:
+        if refusal.code in _FAULTS_OF_THE_COMMAND:
             raise
-        return _failure(code, str(refusal).removeprefix(f"{as_utf8(photos[0].name)}: "))
+        return _failure(refusal.code, refusal.detail.removeprefix(f"{as_utf8(photos[0].name)}: "))
     except OSError as error:
         return _failure("unreadable_file", f"{error.strerror}.")
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from skulens.cli.client import Client, Json, Refused, segment
+from skulens.cli.client import Client, Json, explain, segment
 from skulens.cli.output import warn
 from skulens.core.text import printable
+from skulens_client import ApiError
 
 _SIDE = 3_000  # pixels at most
 _COLOURS = {"match": "#00a650", "ambiguous": "#f5a300", "unknown": "#e5322d"}
@@ -41,12 +42,12 @@ def save_drawing(client: Client, scan: Json, target: Path) -> bool:
         target /= f"{stem}{segment(scan['id'])}.jpg"
     picture = f"panorama?size={2 * _SIDE}" if scan["panorama"] else f"photos/0?size={_SIDE}"
     try:
-        with client.streaming(f"/v1/scans/{segment(scan['id'])}/{picture}") as response:
-            photo = Image.open(io.BytesIO(response.read()), formats=["JPEG"]).convert("RGB")
+        content = client.api.read(f"/v1/scans/{segment(scan['id'])}/{picture}")
+        photo = Image.open(io.BytesIO(content), formats=["JPEG"]).convert("RGB")
         target.parent.mkdir(parents=True, exist_ok=True)
         draw_scan(photo, scan).save(target, quality=90)
-    except (Refused, OSError) as error:
-        warn(f"{target} was not saved. {error}")
+    except (ApiError, OSError) as error:
+        warn(f"{target} was not saved. {explain(error) if isinstance(error, ApiError) else error}")
         return False
     warn(f"Saved {target}.")
     return True

@@ -7,20 +7,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
-from skulens.cli.client import Client, Failure, Json, Refused, as_utf8, without_none
+from skulens.cli.client import Client, Failure, Json, as_utf8, without_none
 from skulens.cli.output import progress_bar, say, warn
 from skulens.core.archives import visible_files
 from skulens.core.text import printable
+from skulens_client import ApiError
 
 
 def check_key(client: Client, route: str) -> None:
-    """Raise `Failure` if the key may not use an upload route, before any gigabytes are sent.
+    """Raise `ApiError` if the key may not use an upload route, before any gigabytes are sent.
 
     The route checks the key before the form, so an empty request that gets a 422 has a good key.
     """
     try:
         client.call("POST", route)
-    except Refused as refusal:
+    except ApiError as refusal:
         if refusal.status != 422:
             raise
 
@@ -33,20 +34,14 @@ def upload_file(client: Client, route: str, path: Path, **fields: str | None) ->
         progress_bar(count=False) as bar,
         bar.open(file, "rb", description=printable(f"Uploading {path.name}")) as content,
     ):
-        return client.submit(route, data=without_none(**fields), files={"file": (as_utf8(file.name), content)})
+        return client.submit(route, data=without_none(**fields), files={"file": (file.name, content)})
 
 
 def download_file(client: Client, route: str, target: Path) -> None:
     """Save an answer's body. An existing file is replaced only once the new one is whole."""
-    partial = target.with_name(f"{target.name}.partial")
-    try:
-        with client.streaming(route) as response, partial.open("wb") as file, progress_bar(count=False) as bar:
-            task = bar.add_task("Downloading", total=int(response.headers.get("content-length", 0)) or None)
-            for chunk in response.iter_bytes():
-                bar.advance(task, file.write(chunk))
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with progress_bar(count=False) as bar:
+        task = bar.add_task("Downloading", total=None)
+        client.api.download(route, target, progress=lambda done, total: bar.update(task, completed=done, total=total))
     say(f"Saved {target}.")
 
 

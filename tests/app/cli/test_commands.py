@@ -18,6 +18,7 @@ from skulens.cli.client import Client
 from skulens.cli.picture_urls import over_http
 from skulens.vision import packages
 from tests.support.api import ok
+from tests.support.gateway import DROP, Reply, gateway, problem
 from tests.support.imports import send
 from tests.support.pictures import crop, encoded, packshot, with_orientation
 from tests.support.service import free_port
@@ -157,6 +158,30 @@ def test_a_url_given_before_the_subcommand_is_not_passed_over(skulens, command):
     assert "unexpected extra argument" in skulens(command, "--url", url, "list", status=2).stderr
 
 
+def test_a_parameter_that_the_service_ignores_is_named_once_on_standard_error(skulens):
+    ignored = {"Skulens-Ignored-Parameters": "q"}
+    pages = [Reply({"items": [], "next": cursor}, headers=ignored) for cursor in ("2", None)]
+    with gateway(*pages) as older:
+        ran = skulens("skus", "-q", "tea", "--json", "--url", older.url)
+    assert json.loads(ran.stdout) == []
+    assert re.fullmatch(r"Warning: GET /v1/skus ignored what it does not know: 'q'\..*\n", ran.stderr)
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (DROP, "skulens at URL stopped answering (RemoteProtocolError)."),
+        (Reply(b"<html>"), "URL answered 200, and not as skulens does. Check --url."),
+        (problem(401, "missing_key"), "skulens at URL needs an API key. Set SKULENS_KEY, or give --key."),
+        (problem(503, "disk_full"), "Because of disk_full."),
+    ],
+)
+def test_a_write_that_fails_is_sent_once_and_explained_in_one_line(skulens, answer, message):
+    with gateway(answer) as faulty:
+        ran = skulens("keys", "create", "till", "--url", faulty.url, status=1)
+    assert (ran.stderr, len(faulty.requests)) == (message.replace("URL", faulty.url) + "\n", 1)
+
+
 def test_an_argument_that_is_not_utf8_is_sent_with_replacement_characters(skulens):
     name = os.fsdecode(b"till \xff")
     assert json.loads(skulens("keys", "create", name, "--json").stdout)["name"] == "till \ufffd"
@@ -165,7 +190,9 @@ def test_an_argument_that_is_not_utf8_is_sent_with_replacement_characters(skulen
 
 def test_the_saved_key_is_not_offered_to_another_machine(service, monkeypatch):
     monkeypatch.setenv("SKULENS_DATA_DIR", service.environment["SKULENS_DATA_DIR"])
-    offered = ["Authorization" in Client(url)._http.headers for url in (None, "https://skulens.example")]
+    offered = [
+        "Authorization" in Client(url).api._connection._http.headers for url in (None, "https://skulens.example")
+    ]
     assert offered == [True, False]
 
 
