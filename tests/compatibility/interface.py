@@ -28,8 +28,8 @@ from tests.support.service import serving
 ROOT = Path(__file__).parents[2]
 STEP = " > "
 
-# docs/python.md lists the names in these modules' `__all__`, and these members of them.
-PUBLIC_MODULES = ["skulens.vision", "skulens_training"]
+# docs/python.md and docs/client.md list the names in these modules' `__all__`, and these members of them.
+PUBLIC_MODULES = ["skulens.vision", "skulens_training", "skulens_client"]
 PUBLIC_METHODS = ["skulens.vision:Bundle.open", "skulens.vision:Encoder.embed"]
 
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "le", "maxLength", "maxItems", "maxProperties")
