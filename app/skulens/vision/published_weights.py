@@ -4,7 +4,7 @@ Stored embeddings name their model, so a name here means the same weights and pr
 moves the vectors needs a new name.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 WEIGHTS = "model.safetensors"
 
@@ -45,3 +45,4 @@ PUBLISHED = {
         sha256="80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     ),
 }
+PUBLISHED["resnet18-mid"] = replace(PUBLISHED["resnet18"], input_size=96)

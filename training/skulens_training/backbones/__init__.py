@@ -6,14 +6,16 @@ from skulens.recipes.encoders import IN_TIMM
 from skulens.vision.bundle import MANIFEST
 from skulens.vision.published_weights import PUBLISHED, WEIGHTS
 from skulens_training.backbones.backbone import Backbone
+from skulens_training.backbones.mid_level import MidLevelArchitecture
 from skulens_training.backbones.timm_models import TimmArchitecture
 from skulens_training.backbones.transformers_models import TransformersArchitecture
 from skulens_training.backbones.weights import published_weights, read_weights
 
 __all__ = ["ARCHITECTURES", "Backbone", "build_backbone", "is_bundle"]
 
-ARCHITECTURES: dict[str, TimmArchitecture | TransformersArchitecture] = {
+ARCHITECTURES: dict[str, TimmArchitecture | MidLevelArchitecture | TransformersArchitecture] = {
     **{name: TimmArchitecture(in_timm) for name, in_timm in IN_TIMM.items()},
+    "resnet18-mid": MidLevelArchitecture(IN_TIMM["resnet18"], PUBLISHED["resnet18-mid"]),
     "dinov2-small": TransformersArchitecture(
         "Dinov2Model",
         PUBLISHED["dinov2-small"],

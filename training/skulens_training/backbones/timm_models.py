@@ -15,7 +15,9 @@ from skulens_training.backbones.backbone import Backbone
 from skulens_training.backbones.weights import Weights, downloading
 
 
-class _TimmBackbone(Backbone):
+class TimmBackbone(Backbone):
+    """A network from timm, whose tensors keep timm's names."""
+
     def stages(self) -> list[list[str]]:
         import timm
 
@@ -25,6 +27,20 @@ class _TimmBackbone(Backbone):
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         save_file({name: value.contiguous() for name, value in self.network.state_dict().items()}, folder / WEIGHTS)
+
+    def load(self, weights: Weights) -> Self:
+        """Take `weights`, or raise `TrainingError` if they do not fit."""
+        own = self.network.state_dict()
+        given = weights.of_network(own)
+        # A classifier or a head may be left over. Spare blocks mean a deeper network that begins like this one.
+        stacks = {name.partition(".")[0] for name in own if name.split(".")[1:2] == ["0"]}
+        weights.check(
+            missing=[name for name in own if name not in given and not name.endswith("num_batches_tracked")],
+            misshapen=[name for name in own if name in given and given[name].shape != own[name].shape],
+            spare=[name for name in given if name not in own and name.partition(".")[0] in stacks],
+        )
+        self.network.load_state_dict({name: given[name] for name in own if name in given}, strict=False)
+        return self
 
 
 @dataclass(frozen=True)
@@ -42,7 +58,7 @@ class TimmArchitecture:
         require_one_of("encoder", name, [*others, *timm.list_models(), *timm.list_pretrained()])
         return cls(name)
 
-    def build(self, image_size: int | None, *, pretrained: bool) -> Backbone:
+    def build(self, image_size: int | None, *, pretrained: bool) -> TimmBackbone:
         """Return the backbone with its published weights, or with random ones."""
         import timm
 
@@ -60,19 +76,8 @@ class TimmArchitecture:
         if pretrained:
             with downloading(self.name):
                 network = timm.create_model(self.name, pretrained=True, num_classes=0, **options)
-        return _TimmBackbone(network, image_size=image_size, mean=published.mean, std=published.std)
+        return TimmBackbone(network, image_size=image_size, mean=published.mean, std=published.std)
 
     def load(self, image_size: int | None, weights: Weights) -> Backbone:
         """Return the backbone with `weights`, or raise `TrainingError` if they do not fit."""
-        backbone = self.build(image_size, pretrained=False)
-        own = backbone.network.state_dict()
-        given = weights.of_network(own)
-        # A classifier or a head may be left over. Spare blocks mean a deeper network that begins like this one.
-        stacks = {name.partition(".")[0] for name in own if name.split(".")[1:2] == ["0"]}
-        weights.check(
-            missing=[name for name in own if name not in given and not name.endswith("num_batches_tracked")],
-            misshapen=[name for name in own if name in given and given[name].shape != own[name].shape],
-            spare=[name for name in given if name not in own and name.partition(".")[0] in stacks],
-        )
-        backbone.network.load_state_dict({name: given[name] for name in own if name in given}, strict=False)
-        return backbone
+        return self.build(image_size, pretrained=False).load(weights)
