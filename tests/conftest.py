@@ -91,6 +91,7 @@ def cache_dir(tmp_path_factory):
         patch.setenv("SKULENS_CACHE_DIR", str(cache := tmp_path_factory.mktemp("cache")))
         patch.setenv("SKULENS_MODEL", "resnet18")
         patch.setenv("SKULENS_ARITHMETIC", "float32")  # so that figures are the same on every machine
+        patch.setenv("SKULENS_WEBHOOK_NETWORKS", "none")  # so that no generated URL is ever resolved or requested
         yield cache
 
 

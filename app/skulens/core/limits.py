@@ -48,6 +48,18 @@ PLANOGRAM_BYTES = 8 * 2**20
 PLANOGRAM_XML_BYTES = 64 * 2**20  # that its workbook may unpack to
 SHELVES = 1_000_000  # that are set up
 
+WEBHOOKS = 20
+WEBHOOK_URL_LENGTH = 2_000
+WEBHOOK_SECONDS = 20.0  # for a whole attempt, from looking up the name to reading the answer
+WEBHOOK_CONCURRENT = 4  # attempts for one webhook, in each `serve`
+WEBHOOK_RESPONSE_BYTES = 500  # that are kept of a refusal's body
+SECRET_OVERLAP_HOURS = 7 * 24
+EVENT_DETAIL_LENGTH = 1_000  # of an error
+LOGGED_ATTEMPTS = 20  # of a delivery
+DELIVERED_DAYS = 30
+DELIVERED_EVENTS = 100_000  # in the log of one webhook
+UNDELIVERED_EVENTS = 1_000_000  # of one webhook, which is then disabled
+
 REPORT_DAYS = 400
 REPORT_POINTS = 100  # in a series
 REPORT_COUNTS = 5_000_000  # of one SKU in one scan, that a report reads

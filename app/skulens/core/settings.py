@@ -10,6 +10,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from skulens.core.networks import Networks
 from skulens.core.origins import parse_origins
 from skulens.core.problems import SetupError
 
@@ -34,6 +35,11 @@ def _is_redis(url: str | None) -> str | None:
     return url
 
 
+def _lists_networks(text: str) -> str:
+    Networks.parse(text)
+    return text
+
+
 class Settings(BaseSettings):
     """The service's settings, and the paths that follow from them."""
 
@@ -48,6 +54,7 @@ class Settings(BaseSettings):
     storage_url: Annotated[str | None, AfterValidator(_is_a_folder_or_a_bucket)] = None
     broker_url: Annotated[str | None, AfterValidator(_is_redis)] = None
     cors_origins: Annotated[tuple[str, ...], NoDecode, BeforeValidator(parse_origins)] = ()
+    webhook_networks: Annotated[str, AfterValidator(_lists_networks)] = "public"
     threads: PositiveInt | None = None
     arithmetic: Literal["auto", "float32", "bfloat16", "int8-weights"] = "auto"
     queue_seconds: float = Field(60, gt=0, le=3_600)
