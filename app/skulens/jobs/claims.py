@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from skulens.core import limits
 from skulens.core.database import Database, now
 from skulens.core.text import printable
+from skulens.jobs.events import announce_end
 from skulens.jobs.schemas import UNFINISHED, Queue, State
 from skulens.jobs.tables import JobRow, Leased, LogRow
 
@@ -131,7 +132,7 @@ class Claim:
                 record(session)
             row.result, row.outputs, row.fraction = result, list(outputs), 1.0
             row.upload, row.saved = None, {}
-            _end(session, row, State.SUCCEEDED, "Done")
+            end_job(session, row, State.SUCCEEDED, "Done")
             return True
 
     def fail(self, code: str, detail: str) -> None:
@@ -169,10 +170,18 @@ def claimable(table: type[Leased]) -> ColumnElement[bool]:
     return table.state.in_(UNFINISHED) & (table.lease_ends_at.is_(None) | (table.lease_ends_at < now()))
 
 
+def end_job(session: Session, row: JobRow, state: State, message: str) -> None:
+    """End a job whose row is locked, and queue its event for the webhooks. Every job ends here."""
+    row.state, row.message, row.finished_at = state, message, now()
+    row.claim = row.lease_ends_at = row.seconds_left = None
+    _log(session, row, f"{message}.")
+    announce_end(session, row)
+
+
 def _requeue_or_end(session: Session, row: JobRow, cause: str) -> None:
     """Queue a running job again, unless it is to be cancelled or has no attempts left."""
     if row.cancel_requested:
-        _end(session, row, State.CANCELLED, "Cancelled")
+        end_job(session, row, State.CANCELLED, "Cancelled")
     elif row.attempts >= MAX_ATTEMPTS:
         _fail(session, row, "job_died", f"The job died {row.attempts} times, last because {cause}.")
     else:
@@ -184,13 +193,7 @@ def _requeue_or_end(session: Session, row: JobRow, cause: str) -> None:
 def _fail(session: Session, row: JobRow, code: str, detail: str) -> None:
     row.error = {"code": code, "detail": printable(detail)}
     _log(session, row, detail)
-    _end(session, row, State.FAILED, "Failed")
-
-
-def _end(session: Session, row: JobRow, state: State, message: str) -> None:
-    row.state, row.message, row.finished_at = state, message, now()
-    row.claim = row.lease_ends_at = row.seconds_left = None
-    _log(session, row, f"{message}.")
+    end_job(session, row, State.FAILED, "Failed")
 
 
 def _log(session: Session, row: JobRow, text: str) -> None:

@@ -3,17 +3,15 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.core.database import Database, now
-from skulens.core.ids import Ids
+from skulens.core.database import Database
 from skulens.core.paging import Page, paginate
 from skulens.core.problems import Conflict, NotFound
+from skulens.jobs.claims import end_job
 from skulens.jobs.files import job_folder, model_folder, model_ids_of
 from skulens.jobs.schemas import UNFINISHED, Job, JobQuery, JobSummary, Output, Progress, State
-from skulens.jobs.tables import JobRow, LogRow
+from skulens.jobs.tables import JOB_IDS, JobRow, LogRow
 from skulens.storage import FileStore
 from skulens.web.callers import Caller, Role
-
-JOB_IDS = Ids("job", "job")
 
 # A job that fails with one of these codes would fail again, so its upload is not kept.
 _BAD_ZIP = ("broken_zip", "unsafe_zip", "zip_too_large")
@@ -74,7 +72,7 @@ def cancel_job(db: Database, *, job_id: str) -> Job:
     with db.write() as session:
         row = _find(session, job_id, lock=True)
         if row.state == State.QUEUED:
-            row.state, row.finished_at, row.message = State.CANCELLED, now(), "Cancelled"
+            end_job(session, row, State.CANCELLED, "Cancelled")
         elif row.state == State.RUNNING:
             row.cancel_requested = True
         return show_job(row)

@@ -11,8 +11,8 @@ from skulens.core.database import Database, count_rows
 from skulens.core.problems import Conflict, Invalid, Problem
 from skulens.jobs.kinds import JobKind, JobRequest
 from skulens.jobs.schemas import UNFINISHED, Job, State
-from skulens.jobs.service import JOB_IDS, latest_row, show_job
-from skulens.jobs.tables import JobRow
+from skulens.jobs.service import latest_row, show_job
+from skulens.jobs.tables import JOB_IDS, JobRow
 from skulens.storage import FileStore
 from skulens.web.callers import Caller, Role
 

@@ -7,6 +7,10 @@ from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.ids import Ids
+
+JOB_IDS = Ids("job", "job")
+AUTOMATIC = "the catalogue, by itself"  # what automatic refits are exclusive to, so that several `serve`s queue one
 
 
 class Leased:

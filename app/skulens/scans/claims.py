@@ -13,6 +13,7 @@ from skulens.core.database import Database, now
 from skulens.core.text import printable
 from skulens.jobs.claims import MAX_ATTEMPTS, ClaimLost, claimable
 from skulens.jobs.schemas import UNFINISHED, State
+from skulens.scans.events import announce_end
 from skulens.scans.tables import ScanRow
 
 QUEUE = "scan"
@@ -64,7 +65,7 @@ def claim_scan(db: Database, scan: int, *, by_worker: bool = False) -> "ScanClai
             return None
         if row.attempts >= MAX_ATTEMPTS:
             detail = f"The process died {row.attempts} times during this scan, perhaps for lack of memory."
-            _fail(row, "scan_died", f"{detail} Retry it, or send a smaller photo.")
+            _fail(session, row, "scan_died", f"{detail} Retry it, or send a smaller photo.")
             return None
         claim = ScanClaim(db, scan, uuid.uuid4().hex, by_worker)
         row.state, row.claim, row.attempts = State.RUNNING, claim.token, row.attempts + 1
@@ -98,12 +99,12 @@ class ScanClaim:
         with self._locked_row() as (session, row):
             yield session, row
             row.fraction = 1.0
-            _end(row, State.SUCCEEDED, "Done")
+            _end(session, row, State.SUCCEEDED, "Done")
 
     def fail(self, code: str, detail: str) -> None:
         """Mark the scan as failed."""
-        with self._locked_row() as (_, row):
-            _fail(row, code, detail)
+        with self._locked_row() as (session, row):
+            _fail(session, row, code, detail)
 
     def release(self, message: str, *, pause: timedelta = timedelta()) -> None:
         """Put the scan back for a reason that is not its own fault, so at the cost of no attempt."""
@@ -120,12 +121,13 @@ class ScanClaim:
             yield session, row
 
 
-def _fail(row: ScanRow, code: str, detail: str) -> None:
+def _fail(session: Session, row: ScanRow, code: str, detail: str) -> None:
     row.error = {"code": code, "detail": printable(detail)}
-    _end(row, State.FAILED, "Failed")
+    _end(session, row, State.FAILED, "Failed")
 
 
-def _end(row: ScanRow, state: State, message: str) -> None:
+def _end(session: Session, row: ScanRow, state: State, message: str) -> None:
     row.state, row.message = state, message
     row.finished_at = row.kept_since = now()
     row.claim = row.lease_ends_at = None
+    announce_end(session, row)

@@ -63,6 +63,8 @@ from skulens.web.cors import AllowOrigins
 from skulens.web.errors import add_exception_handlers
 from skulens.web.ignored import NameIgnoredParameters
 from skulens.web.rates import RateLimiter
+from skulens.webhooks import routes as webhooks
+from skulens.webhooks.openapi import outgoing
 
 # Every router in these modules is served, in this order.
 _ROUTES = [
@@ -75,6 +77,7 @@ _ROUTES = [
     review,
     calibration,
     keys,
+    webhooks,
     datasets,
     experiments,
     jobs,
@@ -122,6 +125,7 @@ def create_app(settings: Settings) -> FastAPI:
     routers = [each for module in _ROUTES for each in vars(module).values() if isinstance(each, APIRouter)]
     for router in [*routers, jobs.submission_router(JOB_KINDS)]:
         app.include_router(router)
+    app.webhooks.include_router(outgoing)
     app.mount("/console/static", console.Assets())
     add_exception_handlers(app)
     serve_document(app)

@@ -16,6 +16,7 @@ from skulens.registry import jobs as model_jobs
 from skulens.registry import tables as registry
 from skulens.review import tables as review
 from skulens.scans import tables as scans
+from skulens.webhooks import tables as webhooks
 
 JOB_KINDS = [
     experiment_jobs.TRAIN,
@@ -44,5 +45,6 @@ SUBJECTS = [
     scans.SUBJECT,
     outcomes.SUBJECT,
     keys.SUBJECT,
+    webhooks.SUBJECT,
     subject_for(JOB_KINDS),
 ]

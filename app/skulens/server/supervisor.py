@@ -17,6 +17,7 @@ import uvicorn
 
 from skulens.core.database import Database, now
 from skulens.core.metrics import SHARED_FOLDER_VARIABLE
+from skulens.core.networks import Networks
 from skulens.core.problems import SetupError
 from skulens.core.processes import log_to_stderr, start_child
 from skulens.core.settings import Settings, read_settings
@@ -25,12 +26,14 @@ from skulens.scans.retention import clear_expired
 from skulens.server.bootstrap import prepare
 from skulens.server.upkeep import Upkeep
 from skulens.storage import open_store
+from skulens.webhooks.sender import Sender
 
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 300  # at a shutdown, for the requests in flight and those that wait
 _UPKEEP_SECONDS = 5
 _DISPATCH_SECONDS = 0.5
+_WEBHOOK_SECONDS = 0.25
 
 
 def serve(*, host: str, port: int, workers: int) -> None:
@@ -50,6 +53,7 @@ def serve(*, host: str, port: int, workers: int) -> None:
         stack.enter_context(_in_a_thread(_dispatch_jobs if settings.broker_url else _supervise_worker, settings))
         stack.enter_context(_in_a_thread(_run_upkeep, settings))
         stack.enter_context(_in_a_thread(_clear_photos, settings))
+        stack.enter_context(_in_a_thread(_send_webhooks, settings))
         if workers > 1:
             os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory(prefix="skulens-"))
         uvicorn.run(
@@ -120,6 +124,12 @@ def _run_upkeep(settings: Settings, stopping: threading.Event) -> None:
 def _clear_photos(settings: Settings, stopping: threading.Event) -> None:
     clear = partial(clear_expired, Database(settings.database), open_store(settings), days=settings.scan_photo_days)
     _repeat(lambda: clear(time=now()), _UPKEEP_SECONDS, stopping, "The photos of old scans cannot be cleared")
+
+
+def _send_webhooks(settings: Settings, stopping: threading.Event) -> None:
+    sender = Sender(Database(settings.database), Networks.parse(settings.webhook_networks), stopping)
+    _repeat(sender.tick, _WEBHOOK_SECONDS, stopping, "Webhooks are held up")
+    sender.join()
 
 
 def _repeat(step: Callable[[], None], seconds: float, stopping: threading.Event, failure: str) -> None:

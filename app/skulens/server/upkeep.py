@@ -12,7 +12,7 @@ from skulens.core.database import Database
 from skulens.jobs.schemas import UNFINISHED, State
 from skulens.jobs.service import latest_row
 from skulens.jobs.submission import Order, submit
-from skulens.jobs.tables import JobRow
+from skulens.jobs.tables import AUTOMATIC, JobRow
 from skulens.matching.matcher import Level
 from skulens.matching.metric import MIN_STORE_PHOTOS
 from skulens.outcomes.service import delete_old_outcomes
@@ -21,24 +21,25 @@ from skulens.review.retention import count_crops, delete_expired
 from skulens.review.tables import CropRow
 from skulens.scans.summaries import summarise_older_scans
 from skulens.scans.traffic import RECENT_ITEMS, last_item
+from skulens.webhooks.retention import prune_deliveries
 
-_AUTOMATIC = "the catalogue, by itself"  # what these jobs are exclusive to, so that several `serve`s queue only one
 _DEBOUNCE = timedelta(seconds=60)  # after the first change, to wait for those that come with it
 _COOLDOWN_FACTOR = 20  # refits are at least this many fit-durations apart, to bound their cost
 _MAX_COOLDOWN = timedelta(hours=1)  # also the wait after a refit that failed or was cancelled
 _AMPLE_SAMPLE = 200  # store photos; a fit with this many is not repeated just because there are more
 _MIN_NEW_ITEMS = 500  # of scans
+_PRUNING_INTERVAL = timedelta(minutes=10)  # of the webhooks' logs, which it reads in full
 
 
 class _AutomaticRefit(Calibrate):
     """A calibration that the service asks for by itself."""
 
     def exclusive_to(self) -> str:
-        return _AUTOMATIC
+        return AUTOMATIC
 
     def admit(self, session: Session) -> None:
         """Delete the earlier ones, which would crowd people's own jobs out of the list. They leave no files."""
-        earlier = (JobRow.kind == CALIBRATE.name) & (JobRow.subject == _AUTOMATIC) & JobRow.state.not_in(UNFINISHED)
+        earlier = (JobRow.kind == CALIBRATE.name) & (JobRow.subject == AUTOMATIC) & JobRow.state.not_in(UNFINISHED)
         session.execute(delete(JobRow).where(earlier))
 
 
@@ -49,17 +50,21 @@ class Upkeep:
         self._db = db
         self._due_since: datetime | None = None
         self._has_summarised = False
+        self._pruned_at: datetime | None = None
 
     def tick(self, time: datetime) -> None:
-        """Delete expired crops and outcomes, and queue a refit if one has been due for long enough at `time`."""
+        """Delete what has expired, and queue a refit if one has been due for long enough at `time`."""
         if not self._has_summarised:
             summarise_older_scans(self._db)
             self._has_summarised = True
         delete_expired(self._db)
         delete_old_outcomes(self._db)
+        if self._pruned_at is None or time >= self._pruned_at + _PRUNING_INTERVAL:
+            prune_deliveries(self._db, time)
+            self._pruned_at = time
         with self._db.read() as session:
             self._due_since = (self._due_since or time) if _is_due(session) else None
-            last = latest_row(session, CALIBRATE.name, _AUTOMATIC)
+            last = latest_row(session, CALIBRATE.name, AUTOMATIC)
         if self._due_since and time >= self._due_since + _DEBOUNCE and (last is None or _has_cooled_down(last, time)):
             submit(self._db, Order(CALIBRATE, _AutomaticRefit()))
             self._due_since = None

@@ -16,7 +16,8 @@ from skulens.core.settings import Settings, read_settings
 from skulens.jobs.claims import Claim, ClaimLost
 from skulens.jobs.context import CatchUpNeeded, Context, JobFailed, Outcome
 from skulens.jobs.files import job_folder
-from skulens.jobs.service import BAD_UPLOAD, JOB_IDS
+from skulens.jobs.service import BAD_UPLOAD
+from skulens.jobs.tables import JOB_IDS
 from skulens.recipes.errors import TrainingError
 from skulens.server.subjects import JOB_KINDS
 from skulens.storage import StorageError, open_store

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skulens.jobs.context import Context, JobFailed, Report
 from skulens.jobs.files import job_folder
-from skulens.jobs.service import JOB_IDS
+from skulens.jobs.tables import JOB_IDS
 from skulens_training import TrainingError
 from skulens_training.engine.progress import Progress
 

@@ -9,7 +9,7 @@ from skulens.core import limits
 from skulens.core.text import printable
 from skulens.jobs.context import Context
 from skulens.jobs.files import model_folder, model_ids_of
-from skulens.jobs.service import JOB_IDS
+from skulens.jobs.tables import JOB_IDS
 from skulens.registry.archive import pack
 from skulens.registry.schemas import Score, Source
 from skulens.registry.tables import ModelRow

@@ -1,0 +1,1 @@
+"""Webhooks: signed messages to other services about the scans and jobs that have ended."""
