@@ -21,6 +21,7 @@ from skulens.cli.output import say, warn
 from skulens.cli.planograms import planograms, shelves
 from skulens.cli.reports import report
 from skulens.cli.scans import scans
+from skulens.cli.webhooks import webhooks
 from skulens.core.problems import SetupError
 from skulens.core.processes import exit_quickly
 from skulens.recipes.errors import TrainingError
@@ -80,6 +81,7 @@ app.add_typer(datasets, name="datasets")
 app.add_typer(models, name="models")
 app.add_typer(keys, name="keys")
 app.add_typer(jobs, name="jobs")
+app.add_typer(webhooks, name="webhooks")
 
 
 @contextmanager

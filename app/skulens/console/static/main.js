@@ -21,6 +21,7 @@ import { shelvesPage } from "./pages/shelves.js";
 import { skuPage, skusPage } from "./pages/skus.js";
 import { trainingPage } from "./pages/training.js";
 import { tryPage } from "./pages/try.js";
+import { webhookPage, webhooksPage } from "./pages/webhooks.js";
 import { sendEdits, unsavedEdits } from "./parts/scan/outbox.js";
 
 // `page` is at #/PATH, and `one` at #/PATH/NAME. Roles only hide what the API would refuse anyway.
@@ -56,6 +57,7 @@ const SECTIONS = {
     { path: "jobs", title: "Jobs", role: "admin", page: jobsPage, one: jobPage, roleOfOne: "operator" },
   ],
   Keys: [{ path: "keys", title: "Keys", role: "admin", page: keysPage }],
+  Webhooks: [{ path: "webhooks", title: "Webhooks", role: "admin", page: webhooksPage, one: webhookPage }],
 };
 
 const app = document.getElementById("app");
