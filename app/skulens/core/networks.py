@@ -9,7 +9,7 @@ Address = IPv4Address | IPv6Address
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")  # its last 32 bits are the IPv4 address that a gateway connects to
 # `is_global` is true for these, in some versions of Python or in all.
-_SPECIAL = [
+_SPECIAL: list[IPv4Network | IPv6Network] = [
     IPv4Network("168.63.129.16/32"),  # the host of a virtual machine in Azure
     IPv4Network("192.0.0.0/24"),  # protocol assignments
     IPv4Network("192.88.99.0/24"),  # 6to4 relays

@@ -5,6 +5,7 @@ address in between gains nothing. The request goes straight to httpx's transport
 cookie and uses no proxy.
 """
 
+import os
 import socket
 import ssl
 import time
@@ -119,5 +120,11 @@ async def _read(response: httpx.Response, outcome: Outcome) -> None:
             break
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: BaseException) -> str:
+    """Return the system's words for the fault behind an error, such as "Connection refused", or else its own."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, OSError) and cause.errno and not isinstance(cause, ssl.SSLError):
+            return os.strerror(cause.errno)
+        cause = cause.__cause__ or cause.__context__
     return str(error).rstrip(".") or type(error).__name__

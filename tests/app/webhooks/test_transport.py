@@ -43,7 +43,8 @@ def test_the_next_address_is_tried_when_one_refuses(receiver, names):
     with socket.socket() as closed:
         closed.bind(("127.0.0.2", receiver.server_port))  # ours, and not listening
         assert post(f"http://erp.test:{receiver.server_port}", "127.0.0.0/30").status == 204
-        assert post(f"http://127.0.0.2:{receiver.server_port}", "127.0.0.0/30").error.code == "connection_failed"
+        error = post(f"http://127.0.0.2:{receiver.server_port}", "127.0.0.0/30").error
+    assert (error.code, error.detail) == ("connection_failed", "No connection could be made (Connection refused).")
 
 
 def test_no_redirect_is_followed_and_no_proxy_is_used(receiver, monkeypatch):

@@ -56,8 +56,10 @@ const SECTIONS = {
     { path: "models", title: "Models", role: "admin", page: modelsPage },
     { path: "jobs", title: "Jobs", role: "admin", page: jobsPage, one: jobPage, roleOfOne: "operator" },
   ],
-  Keys: [{ path: "keys", title: "Keys", role: "admin", page: keysPage }],
-  Webhooks: [{ path: "webhooks", title: "Webhooks", role: "admin", page: webhooksPage, one: webhookPage }],
+  Admin: [
+    { path: "keys", title: "Keys", role: "admin", page: keysPage },
+    { path: "webhooks", title: "Webhooks", role: "admin", page: webhooksPage, one: webhookPage },
+  ],
 };
 
 const app = document.getElementById("app");

@@ -287,7 +287,7 @@ def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, ap
     api.lookup(crop(5))
     job = ok(upload(api, "/v1/datasets", photos(), name="aisle"), 202)["id"]
     wait_for(lambda: ok(api.get(f"/v1/jobs/{job}"))["finished_at"])
-    visit(page, "Keys")
+    visit(page, "Admin", "Keys")
     page.get_by_label("Who or what").fill("till")
     press(page, "Create the key")
     keys = {

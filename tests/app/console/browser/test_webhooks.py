@@ -18,7 +18,7 @@ def test_an_admin_sets_up_a_webhook_and_reads_why_it_was_refused(phone, api):
     with receiving() as receiver:
         path = "/" + "long" * 30
         receiver.answers[path] = reply(500, HTML.encode(), Retry_After="600")
-        visit(phone, "Webhooks")
+        visit(phone, "Admin", "Webhooks")
         press(phone, "New webhook")
         phone.get_by_label("The receiver's URL").fill(receiver.url + path)
         phone.get_by_label("A job is cancelled").uncheck()

@@ -23,6 +23,8 @@ const OVERLAPS = [
   ["0", "No longer: it has leaked"],
 ];
 
+const typesOf = ({ events }) => (events.length === Object.keys(EVENTS).length ? "All events" : events.join(", "));
+
 function stateOf(webhook) {
   if (!webhook.enabled) return badge("Disabled", webhook.disabled_reason === "admin" ? "" : "bad");
   return webhook.throttled_until ? badge("Throttled", "warn") : badge("Enabled", "good");
@@ -52,7 +54,7 @@ export async function webhooksPage() {
     if (made && (await showSecret(made))) go(route`#/webhooks/${made.id}`);
     else if (made) reload();
   };
-  const row = (each) => [link(each.url, route`#/webhooks/${each.id}`, ".anywhere"), each.events.join(", "), stateOf(each), number(each.pending), number(each.failed)];
+  const row = (each) => [link(each.url, route`#/webhooks/${each.id}`, ".anywhere"), typesOf(each), stateOf(each), number(each.pending), number(each.failed)];
   const all = await api.all("webhooks");
   const none = empty("There are no webhooks", "A webhook tells another service, such as an ERP, when a scan or a job ends, so that it need not keep asking.");
   return [heading("Webhooks", button("New webhook", create, ".primary")), all.length ? card(null, table(["Receiver", "Events", "State", "Pending", "Failed"], all.map(row))) : none];
@@ -66,7 +68,7 @@ export async function webhookPage({ name: id, signal }) {
     fill(
       summary,
       h(".row", h("strong.anywhere", now.url), stateOf(now)),
-      h("p.quiet", now.events.join(", ")),
+      h("p.quiet", typesOf(now)),
       !now.enabled && h("p.notice.warn", `${DISABLED[now.disabled_reason]} It gets no new events, and its pending ones wait.`),
       now.enabled && now.throttled_until && h("p.notice.warn", `The receiver is overloaded, so nothing is sent until ${when(now.throttled_until)}.`),
       now.old_secret_ends_at && h("p.notice", `The old secret signs too until ${when(now.old_secret_ends_at)}.`),

@@ -69,5 +69,5 @@ export async function deliveryLog(path, signal, onRefresh) {
   const refresh = () => load({ unlessSame: false });
   state.onchange = () => refresh().catch(complain);
   await refresh();
-  return { element: card("Deliveries", h(".fields", field("Show", state)), list), refresh };
+  return { element: card("Deliveries", h(".row", field("Show", state)), list), refresh };
 }
