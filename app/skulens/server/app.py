@@ -29,8 +29,7 @@ from skulens.datasets import routes as datasets
 from skulens.experiments import routes as experiments
 from skulens.imports import routes as imports
 from skulens.jobs import routes as jobs
-from skulens.jobs.service import JOB_IDS
-from skulens.jobs.tables import JobRow
+from skulens.jobs.tables import JOB_IDS, JobRow
 from skulens.jobs.waiting import Waiters
 from skulens.keys import routes as keys
 from skulens.keys.service import caller_by_key

@@ -112,6 +112,36 @@ Key: &key
    created_at: "2026-01-30T08:00:00Z", revoked_at: null}
 NewKey: {<<: *key, key: THE-SECRET}
 
+# Webhooks
+WebhookCreate: {url: &receiver "https://erp.example.com/hooks/skulens", events: [scan.succeeded, scan.failed]}
+WebhookUpdate: {enabled: false}
+Rotation: {overlap_hours: 24}
+Webhook: &webhook
+  {id: webhook_1, url: *receiver, events: [scan.succeeded, scan.failed], enabled: true, disabled_reason: null,
+   throttled_until: null, old_secret_ends_at: null, pending: 0, failed: 0, created_at: "2026-01-30T09:00:00Z"}
+WebhookWithSecret: {<<: *webhook, secret: whsec_THE-SECRET}
+ScanEvent: &event
+  type: scan.succeeded
+  timestamp: "2026-01-31T13:30:07Z"
+  data:
+    {id: scan_7, state: succeeded, store: Oslo East, shelf: Crispbread, planogram: crispbread,
+     taken_at: "2026-01-31T13:30:00Z", totals: {items: 1, unknown: 0, skus: 1}, error: null}
+JobEvent:
+  type: job.succeeded
+  timestamp: "2026-01-31T13:30:04Z"
+  data: {id: job_2, kind: export-catalogue, state: succeeded, error: null}
+PingEvent: {type: webhook.test, timestamp: "2026-01-30T09:01:00Z", data: {id: webhook_1}}
+Delivery:
+  id: delivery_31
+  message_id: msg_5f0c6d2e8a714b39a1c47e90d3b2f618
+  event: *event
+  state: delivered
+  attempts: [{at: "2026-01-31T13:30:07Z", seconds: 0.08, status: 204, error: null, response: null}]
+  next_attempt_at: null
+  created_at: "2026-01-31T13:30:07Z"
+  delivered_at: "2026-01-31T13:30:08Z"
+Retried: {deliveries: 12}
+
 # Jobs
 Train: {kind: train, dataset: catalogue, method: supcon, encoder: resnet18, epochs: 10}
 Sweep: {kind: sweep, dataset: catalogue, method: supcon, encoder: resnet18, vary: {temperature: [0.05, 0.1]}}
