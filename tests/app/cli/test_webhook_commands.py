@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from skulens_client import verify_webhook
 from tests.support.api import ok
 from tests.support.receiver import LOOPBACK, receiving, reply
 from tests.support.service import serving
@@ -37,7 +38,8 @@ def test_a_webhook_is_set_up_tested_mended_and_deleted(skulens, service):
         assert "The receiver answered 204" in webhooks("test", "webhook_1")
 
         job = ok(service.post("/v1/exports"), 202)["id"]  # it ends in a process of the embedded worker
-        assert next(each for each in iter(receiver.next, None) if job in each.body.decode()).is_signed_with(secret)
+        request = next(each for each in iter(receiver.next, None) if each.event["data"]["id"] == job)
+        assert verify_webhook(secret, request.headers, request.body)["type"] == "job.succeeded"
     (listed,) = json.loads(webhooks("deliveries", "webhook_1", "--about", job, "--json"))
     webhooks("discard", "webhook_1", listed["id"])
     assert "There are older ones" in webhooks("deliveries", "webhook_1", "--limit", 1)
