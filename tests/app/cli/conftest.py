@@ -6,6 +6,7 @@ import pytest
 
 from skulens.cli.main import main
 from tests.support.api import bearer, ok, sku_url
+from tests.support.receiver import LOOPBACK
 from tests.support.service import serving
 
 
@@ -13,7 +14,7 @@ from tests.support.service import serving
 def service(tmp_path_factory, bundle):
     """Started with no key, as a new user would."""
     folder = tmp_path_factory.mktemp("cli")
-    with serving(folder, SKULENS_ADMIN_KEY="") as api:
+    with serving(folder, SKULENS_ADMIN_KEY="", SKULENS_WEBHOOK_NETWORKS=LOOPBACK) as api:
         api.headers.update(bearer((folder / "data/admin.key").read_text().strip()))
         yield api
 

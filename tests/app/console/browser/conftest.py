@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support.api import ADMIN_KEY, ok, sku_url
 from tests.support.browser import chromium
 from tests.support.console import sign_in
+from tests.support.receiver import LOOPBACK
 from tests.support.service import serving
 
 expect.set_options(timeout=30_000)
@@ -16,7 +17,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory, bundle):
-    with serving(tmp_path_factory.mktemp("console")) as api:
+    with serving(tmp_path_factory.mktemp("console"), SKULENS_WEBHOOK_NETWORKS=LOOPBACK) as api:
         yield api
 
 

@@ -12,6 +12,7 @@ from tests.support.api import ADMIN_KEY, ok
 from tests.support.console import HTML, Photo, choose, failing, name_sku, press, shows, sign_in, visit
 from tests.support.jobs import photos, png, upload
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
+from tests.support.receiver import receiving, reply
 from tests.support.scans import shelf, stock
 from tests.support.service import wait_for
 
@@ -342,3 +343,40 @@ def test_health_says_how_the_weeks_went_and_a_dataset_scores_the_catalogue(phone
     press(phone, "Score the catalogue on it")
     shows(phone, "first answers right, of 4")
     expect(phone.locator("h1")).to_have_text("Score the catalogue on visit")
+
+
+def test_an_admin_sets_up_a_webhook_and_reads_why_it_was_refused(phone, api):
+    dialog = phone.get_by_role("dialog")
+    with receiving() as receiver:
+        path = "/" + "long" * 30
+        receiver.answers[path] = reply(500, HTML.encode(), Retry_After="600")
+        visit(phone, "Admin", "Webhooks")
+        press(phone, "New webhook")
+        phone.get_by_label("The receiver's URL").fill(receiver.url + path)
+        phone.get_by_label("A job is cancelled").uncheck()
+        press(phone, "Create")
+        secret = phone.get_by_label("The new secret").input_value()
+        press(phone, "Done")
+        press(phone, "Send a test event")
+        assert receiver.next().is_signed_with(secret)
+        shows(phone, "The receiver answered 500.")
+        assert phone.evaluate("document.documentElement.scrollWidth") <= 390
+        press(phone, "Details")
+        expect(dialog).to_contain_text(HTML)
+
+        del receiver.answers[path]
+        press(dialog, "Send again")
+        expect(phone.locator("tr", has_text="webhook.test")).to_contain_text("Delivered")
+
+    press(phone, "New secret")
+    press(dialog, "Replace the secret")
+    assert phone.get_by_label("The new secret").input_value() != secret
+    press(phone, "Done")
+    shows(phone, "The old secret signs too until")
+    press(phone, "Disable")
+    press(dialog, "Disable")
+    shows(phone, "An admin has disabled this webhook.")
+    assert "job.cancelled" not in ok(api.get("/v1/webhooks/webhook_1"))["events"]
+    press(phone, "Delete")
+    press(dialog, "Delete")
+    shows(phone, "There are no webhooks")
