@@ -76,7 +76,7 @@ def fit_heuristic(trials: list[Trial]) -> Heuristic:
     grid = (
         Heuristic(inverse_temperature=sharpness, unknown_cosine=floor / 100)
         for sharpness in range(2, 31)
-        for floor in range(10, 96, 2)
+        for floor in [*range(10, 90, 2), *range(90, 100)]
     )
     return min(grid, key=lambda rule: sum(brier_score(rule, each) for each in trials))
 

@@ -33,7 +33,9 @@ def views(seeds: range) -> list[bytes]:
 
 
 @contextmanager
-def service(model: str, data: Path | None = None) -> Iterator[tuple[httpx.Client, int]]:
+def service(
+    model: str, data: Path | None = None, *, workers: int = 1, threads: int | None = None
+) -> Iterator[tuple[httpx.Client, int]]:
     """A client of a new installation, or of the one in `data`, and the id of its API process."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -43,10 +45,11 @@ def service(model: str, data: Path | None = None) -> Iterator[tuple[httpx.Client
     )
     with tempfile.TemporaryDirectory() as new:
         own = {"DATA_DIR": str(data or new), "ADMIN_KEY": key, "MODEL": model, "DATABASE_URL": "", "STORAGE_URL": ""}
+        own |= {"THREADS": str(threads)} if threads else {}
         environment = (
             os.environ | {f"SKULENS_{name}": value for name, value in own.items()} | {"SKULENS_BROKER_URL": ""}
         )
-        command = [sys.executable, "-m", "skulens", "serve", "--port", str(port)]
+        command = [sys.executable, "-m", "skulens", "serve", "--port", str(port), "--workers", str(workers)]
         with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
             try:
                 while process.poll() is None:

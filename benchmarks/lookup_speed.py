@@ -21,17 +21,15 @@ from pathlib import Path
 import httpx
 import scale
 import torch
+from eager import eager_encoder
 from installation import Targets, in_turns, jpeg, peak_memory, post, result, service, views
 from PIL import Image
-from torchvision.transforms import v2
 
 from skulens.core.settings import read_settings
 from skulens.registry.archive import pack
 from skulens.registry.builtin_models import BUILT_IN, DEFAULT, BuiltIn
 from skulens.vision import Bundle, packages, read_crop
-from skulens_training.backbones import build_backbone
 from skulens_training.export.quantisation import quantise
-from skulens_worker.steps.weights import fetch_weights
 
 REFERENCES = 120
 CLIENTS = 8
@@ -42,17 +40,10 @@ Lookup = Callable[[list[bytes]], object]
 
 def eager(encoder: BuiltIn, references: list[bytes]) -> Lookup:
     """The script that one would write without a service."""
-    weights = fetch_weights(encoder, read_settings().weights_dir, lambda *_: None)
-    network = build_backbone(encoder.name, weights=weights)
-    resize = v2.Resize((encoder.input_size,) * 2, v2.InterpolationMode.BICUBIC)
-    prepare = v2.Compose(
-        [resize, v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(encoder.mean, encoder.std)]
-    )
+    network = eager_encoder(encoder)
 
-    @torch.inference_mode()
     def embed(images: list[bytes]) -> torch.Tensor:
-        pixels = torch.stack([prepare(Image.open(io.BytesIO(image)).convert("RGB")) for image in images])
-        return torch.nn.functional.normalize(network(pixels))
+        return network([Image.open(io.BytesIO(image)).convert("RGB") for image in images])
 
     known = torch.cat([embed(references[i : i + 8]) for i in range(0, len(references), 8)])
     return lambda images: (embed(images) @ known.T).topk(5)

@@ -78,13 +78,15 @@ class Wait(Generic[Work]):
         self._progress: Callable[[Work], object] | None = progress
         self._pacer = _Pacer(timeout)
 
-    def start(self, path: str, *, wait: bool, params: Fields | None = None, **options: Any) -> Work:
+    def start(
+        self, path: str, *, wait: bool, query: Fields | None = None, params: Fields | None = None, **options: Any
+    ) -> Work:
         """POST a request that starts the work, and return the work: as it ended if `wait` is set, or else at once.
 
-        `params` are for the requests that follow it.
+        `query` is for this request, and `params` are for those that follow it.
         """
         hold = self._hold(is_first=True) if wait else 0
-        work = self._kind.model_validate(self._connection.request("POST", path, hold=hold, **options))
+        work = self._kind.model_validate(self._connection.request("POST", path, hold=hold, params=query, **options))
         self._pacer.note_answer()  # an upload may take longer than an outage is allowed to
         return self.finish(work.id, params=params, started=work) if wait else work
 

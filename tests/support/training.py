@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -12,6 +13,8 @@ from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.plan import starting_backbone
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.seeds import seeded
+from tests.support.embeddings import plain
+from tests.support.jobs import bundle_in, linear_bundle
 from tests.support.squares import picture
 
 # timm's smallest ResNet, which has batch norm.
@@ -46,7 +49,18 @@ def method(name, skus=3, **given):
     settings = resolve(TINY | {"method": name} | given, CPU)
     with seeded(0):
         backbone = starting_backbone(settings)
-        return METHODS[name](backbone, for_backbone(settings, backbone), skus).train()
+        made = METHODS[name](backbone, for_backbone(settings, backbone), skus).train()
+        if name == "distillation":
+            made.learn_from(plain(np.random.default_rng(0).normal(size=(8, 16)), np.arange(8) % skus))
+        return made
+
+
+def teacher_for(name, folder):
+    """Return the setting that gives distillation a quick teacher, and nothing for any other method."""
+    if name != "distillation":
+        return {}
+    (folder / "teacher").mkdir()
+    return {"teacher": bundle_in(folder / "teacher", linear_bundle()).folder}
 
 
 def weights_of(run):

@@ -21,6 +21,7 @@ class CalibrationUpdate(Body):
     stranger_share: Annotated[StrictFloat, Field(ge=MIN_SHARE, le=MAX_SHARE)] | None = omittable(
         "The share of crops that show no registered product, from the next fit on. Null has it estimated."
     )
+    cascade: StrictBool = omittable("Whether scans may ask the draft encoder first, which makes them quicker.")
 
 
 class Coverage(BaseModel):
@@ -30,6 +31,17 @@ class Coverage(BaseModel):
     threshold: float = Field(description="The least confidence of a match.")
     known_matched: float = Field(description="The share of registered products' crops that are rightly matched.")
     strangers_matched: float = Field(description="The share of other products' crops that are matched all the same.")
+
+
+class CascadeStatus(BaseModel):
+    """Whether scans ask a draft encoder first. The three shares are of held-out references, and null if they do not."""
+
+    draft_model: str | None
+    in_use: bool
+    note: str = Field(description="What scans do, and if they use no cascade, why.")
+    escalated: float | None = Field(None, description="The share that the active encoder was asked about too.")
+    top1: float | None = Field(None, description="How often the cascade's first SKU was right.")
+    top1_without: float | None = Field(None, description="The same for the active encoder alone.")
 
 
 class _FitStatus(RowSchema):
@@ -54,6 +66,8 @@ class Calibration(_FitStatus):
     fitted_stranger_share: float | None = Field(description="The share that the fit's precision holds for.")
     label_noise: float | None = Field(description="The share of references that the fit took to be mislabelled.")
     second_look: bool = Field(description="Whether the best SKUs are also compared by their pixels.")
+    cascade: bool = Field(description="As it was set.")
+    cascade_status: CascadeStatus
     coverage: list[Coverage] = Field(description="For `precision` and some others. Empty unless the level is `fitted`.")
 
 

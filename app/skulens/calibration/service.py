@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
+from skulens.calibration.cascades import cascade_status, lacks_its_draft
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, Coverage
 from skulens.calibration.tables import CalibrationRow, CalibrationSettingsRow
 from skulens.catalogue.state import last_matching_change, lock_catalogue
@@ -65,6 +66,7 @@ def get_calibration(db: Database) -> Calibration:
             **status,
             threshold=threshold,
             coverage=coverage,
+            cascade_status=cascade_status(session, model),
             second_look=matcher.reranker is not None,
             fitted_stranger_share=fitted and fitted.stranger_share,
             label_noise=fitted and round(fitted.label_noise, 4),
@@ -82,6 +84,9 @@ def update_calibration(db: Database, *, body: CalibrationUpdate) -> Calibration:
             if dataset.boxes or dataset.created_at is None:
                 detail = f"store_photos: {dataset.name} has photos of whole shelves. Name a dataset of crops."
                 raise Invalid("invalid_request", detail)
+        if body.cascade not in (None, choices.cascade):
+            lock_catalogue(session)
+            choices.fits = CalibrationSettingsRow.fits + 1  # so that every process reads the fit again
         for name, value in body.model_dump(exclude_unset=True).items():
             setattr(choices, name, value)
     return get_calibration(db)
@@ -124,7 +129,8 @@ def is_up_to_date(session: Session, model: str) -> bool:
     if row is None:
         return not last_matching_change(session)
     has_share = row.stranger_share == read_choices(session).stranger_share
-    return row.version == last_matching_change(session) and has_share and sample_holds(session, row)
+    has_choices = has_share and sample_holds(session, row) and not lacks_its_draft(session, row)
+    return row.version == last_matching_change(session) and has_choices
 
 
 def sample_holds(session: Session, row: CalibrationRow) -> bool:

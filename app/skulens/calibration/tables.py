@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, true
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skulens.core.database import Table, now
@@ -21,6 +21,7 @@ class CalibrationSettingsRow(Table):
     automatic: Mapped[bool]
     store_photos: Mapped[str | None]  # a dataset's name
     stranger_share: Mapped[float | None]  # None leaves it to be estimated
+    cascade: Mapped[bool] = mapped_column(server_default=true())  # whether scans may use a draft encoder
     fits: Mapped[int]  # how often the active encoder got a new fit, by which API processes learn of one
 
 
@@ -39,6 +40,9 @@ class CalibrationRow(Table):
     sample_of: Mapped[str | None]  # the dataset's file; or none, for the review queue
     stranger_share: Mapped[float | None]  # the operator's choice at the time
     last_item: Mapped[int | None]  # the newest item of a scan at the time. None for a fit of format 1
+    draft_model: Mapped[str | None]  # the draft encoder that the fit tried
+    draft_matcher: Mapped[bytes | None] = mapped_column(deferred=True)  # None if that gave no cascade
+    cascade: Mapped[dict[str, Any] | None]  # a `CascadeRecord`
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

@@ -33,10 +33,11 @@ def calibration(
             min=0, max=90, metavar="PERCENT", help="How many crops show no registered product; 0 estimates it."
         ),
     ] = None,
+    cascade: Annotated[bool | None, typer.Option(help="Let scans ask a small draft encoder first.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what each precision costs in coverage, and choose one."""
-    body = without_none(precision=precision and round(precision / 100, 5), automatic=automatic)
+    body = without_none(precision=precision and round(precision / 100, 5), automatic=automatic, cascade=cascade)
     if store_photos is not None:
         body["store_photos"] = store_photos or None
     if strangers is not None:
@@ -52,6 +53,10 @@ def calibration(
         columns = ("precision", "threshold", "known_matched", "strangers_matched")
         rows = ([f"{row[name]:.1%}" for name in columns] for row in found["coverage"])
         print_table(("Precision", "Least confidence", "Your products matched", "Others matched"), rows)
+    say((status := found["cascade_status"])["note"])
+    if status["in_use"]:
+        shares = f"{status['top1']:.1%} of held-out photos, against {status['top1_without']:.1%} without the draft"
+        say(f"The first SKU is then right for {shares}. {status['escalated']:.0%} needed {found['model']}.")
 
 
 def calibrate(client: Client) -> Json:

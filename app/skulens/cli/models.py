@@ -17,6 +17,7 @@ from skulens.vision.bundle import Task
 
 Name = Annotated[str | None, typer.Option(help="What to call it in lists.")]
 OfTask = Annotated[Task | None, typer.Option(help="List only these. JSON has the encoders unless this is given.")]
+Draft = Annotated[bool, typer.Option("--draft", help="Make it the draft encoder, which scans ask first.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead even if it scored worse.")]
 
 models = listing_group("Compare, activate, move and delete models.")
@@ -60,8 +61,10 @@ def show(client: Client, model_id: Id, as_json: AsJson = False) -> None:
 
 
 @models.job_command()
-def activate(client: Client, model_id: Id, yes: Yes = False) -> Json:
+def activate(client: Client, model_id: Id, yes: Yes = False, draft: Draft = False) -> Json:
     """Switch to an encoder or a detector, while lookups go on. An encoder first embeds the catalogue."""
+    if draft:  # its calibration checks it against the active encoder
+        return client.submit(f"{_route(model_id)}/activate", params={"draft": True})
     model = client.call("GET", _route(model_id))
     is_detector = model["task"] == Task.DETECTION
     comparison = model["detector_comparison" if is_detector else "comparison"]
@@ -110,7 +113,8 @@ def _row(model: Json) -> list[str]:
     score = model["comparison"] or next((s for s in model["scores"] if s["protocol"] in ("lookup", "retrieval")), None)
     figures = [f"{score['top1']:.1%}", score["dataset"]] if score else ["", ""]
     baseline = f"{model['comparison']['active_top1']:.1%}" if model["comparison"] else ""
-    return [model["id"], "yes" if model["active"] else "", model["name"], model["source"], *figures, baseline]
+    role = "yes" if model["active"] else "draft" if model["draft"] else ""
+    return [model["id"], role, model["name"], model["source"], *figures, baseline]
 
 
 def _detector_row(model: Json) -> list[str]:

@@ -17,6 +17,10 @@ def show_result(job: Json) -> None:
         _show_import(job)
     elif kind == "add-dataset":
         _show_audit(result)
+    elif kind == "activate" and result.get("draft"):
+        say(f"{result['model']} is now the draft encoder. {result['note']}")
+        if result["previous"] not in (None, result["model"]):
+            say(f"To go back, run `skulens models activate {result['previous']} --draft`.")
     elif kind == "activate":
         if "embedded" in result:
             say(f"{result['model']} is active. It embedded {counted(result['embedded'], 'reference')} for that.")
@@ -168,3 +172,5 @@ def _show_recommendations(result: Json) -> None:
     for aim, model in (("accuracy", result["model"]), ("speed", result["fastest"])):
         advice = "keep what you have" if model == result["active"] else f"run `skulens models activate {model}`"
         say(f"For {aim}, {advice}.")
+    if result.get("draft") != result.get("active_draft"):  # a job of an earlier release has neither
+        say(f"For quicker scans with the active encoder, run `skulens models activate {result['draft']} --draft`.")

@@ -83,8 +83,11 @@ class _Experiment(_OnDatasets):
         return {self.dataset, *(run.evaluate_on for run in self.runs if run.evaluate_on)}
 
     def models(self) -> list[str]:
-        starts = {run.weights for run in self.runs} - {"pretrained", "random"}
-        return sorted(start for start in starts if not is_weights_id(start))
+        return sorted({*self._starts(), *(run.teacher for run in self.runs if run.teacher)})
+
+    def _starts(self) -> set[str]:
+        """Return the ids of the models whose weights the runs start from."""
+        return {run.weights for run in self.runs if not is_weights_id(run.weights)} - {"pretrained", "random"}
 
     def check(self, files: FileStore) -> None:
         for weights_id in {run.weights for run in self.runs if is_weights_id(run.weights)}:
@@ -93,7 +96,7 @@ class _Experiment(_OnDatasets):
     def require_models(self, session: Session, *, trainable: bool) -> None:
         """Raise a `Problem` unless the job's models are encoders that exist and, if asked, can be trained."""
         for model in [require_model(session, model_id, task=Task.EMBEDDING) for model_id in self.models()]:
-            if trainable and not model.trainable:
+            if trainable and model.id in self._starts() and not model.trainable:
                 detail = f"{model.id} came as a bundle alone, which cannot be trained. Upload its run's whole folder."
                 raise Invalid("model_not_trainable", detail)
 

@@ -20,7 +20,7 @@ def job_folder(number: int) -> str:
 
 def model_ids_of(number: int) -> tuple[str, ...]:
     """Return the ids of the models that a job may make. A job's number is never used again, so neither are they."""
-    return f"model_{number}", f"model_{number}b", f"model_{number}c"
+    return tuple(f"model_{number}{suffix}" for suffix in ("", "b", "c", "d"))
 
 
 def model_folder(model_id: str) -> str:

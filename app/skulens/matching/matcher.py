@@ -2,7 +2,7 @@
 
 import enum
 import io
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +93,13 @@ class Matcher:
     def usual_confidence(self) -> Confidence:
         """The confidence that a lookup's crops get."""
         return self.reranked_confidence or self.confidence
+
+    def with_curve(self, curve: Floats) -> "Matcher":
+        """Return a fitted matcher whose usual confidence has another precision-coverage curve."""
+        if self.reranked_confidence:
+            return replace(self, reranked_confidence=replace(self.reranked_confidence, curve=curve))
+        assert isinstance(self.confidence, Calibrated)
+        return replace(self, confidence=replace(self.confidence, curve=curve))
 
     def confidence_for(self, evidence: Evidence) -> Confidence:
         """Return the confidence that was fitted to such evidence: with a second look, or with none."""

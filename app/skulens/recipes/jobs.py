@@ -16,6 +16,7 @@ EVALUATING = [
 _HELP = {
     "encoder": f"{', '.join(ENCODERS)}, or {TIMM_PREFIX}NAME for any of timm's.",
     "weights": "pretrained, random, or the id of a model or of uploaded weights.",
+    "teacher": "The id of the encoder that distillation imitates.",
     "evaluate_on": "The name of another dataset to run the protocols on (transfer).",
     "method": f"{', '.join(METHOD_SPECS)}.",
     "preset": f"Start from a study's settings: {', '.join(PRESETS)}.",

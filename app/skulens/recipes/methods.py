@@ -27,4 +27,7 @@ METHOD_SPECS: Mapping[str, MethodSpec] = {
     "supcon": MethodSpec("supcon:SupCon", _SUPCON, needs_labels=True),
     "cs-scl": MethodSpec("cs_scl:CsScl", _CS_SCL, needs_labels=True),
     "cs-scl-overlap": MethodSpec("cs_scl:CsScl", {**_CS_SCL, "overlap": 28}, needs_labels=True),
+    "distillation": MethodSpec(
+        "distillation:Distillation", {"teacher": "siglip2-base", "temperature": 0.07, "views": 1}
+    ),
 }

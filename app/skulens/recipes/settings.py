@@ -75,6 +75,7 @@ class Settings:
     overlap: int = _setting(METHOD, int, None, "The entries that its two fields share.", within=(1, 16_384))
     alpha: float = _setting(METHOD, float, None, "The weight of its contrastive style term.", within=(0, 10))
     beta: float = _setting(METHOD, float, None, "The weight of its style distance term.", within=(0, 10))
+    teacher: str = _setting(METHOD, str, None, "Whom distillation imitates: a built-in encoder, a run or a bundle.")
 
     protocols: tuple[str, ...] = _setting(EVALUATION, tuple, PROTOCOLS[:3], "Joined by commas.", choices=PROTOCOLS)
     evaluate_on: str | None = _setting(EVALUATION, str, None, "Run the protocols on this other dataset (transfer).")

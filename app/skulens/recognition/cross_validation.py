@@ -11,10 +11,11 @@ import numpy as np
 from skulens.matching.calibration.bias_fit import cut_down
 from skulens.matching.calibration.folds import FOLDS, Folds
 from skulens.matching.calibration.held_out_index import HeldOutIndex
+from skulens.matching.cascade import is_near_packshots
 from skulens.matching.confidence import Evidence, concatenate
 from skulens.matching.matcher import Matcher
 from skulens.matching.references import Flags, Ids, group_rows
-from skulens.matching.second_look.gallery import Gallery, Probe
+from skulens.matching.second_look.gallery import Gallery
 from skulens.matching.shortlist import RIVALS
 from skulens.recognition.colours import Colours
 from skulens.recognition.pipeline import recognise
@@ -48,11 +49,14 @@ class HeldOutResults(NamedTuple):
     roles: Ids
     ranked: Ids  # the `RIVALS` best SKUs, padded with -1
     evidence: Evidence
+    near_packshots: Flags
 
     def select(self, chosen: Flags) -> "HeldOutResults":
         """Return the results of some of the trials."""
         evidence = Evidence(*(each[chosen] for each in self.evidence))
-        return HeldOutResults(self.rows[chosen], self.roles[chosen], self.ranked[chosen], evidence)
+        return HeldOutResults(
+            self.rows[chosen], self.roles[chosen], self.ranked[chosen], evidence, self.near_packshots[chosen]
+        )
 
 
 class CrossValidator:
@@ -63,7 +67,6 @@ class CrossValidator:
 
     def __init__(self, folds: Folds, matcher: Matcher, colours: Colours | None) -> None:
         self._folds, self._matcher, self._colours = folds, matcher, colours
-        self._probes: dict[int, Probe] = {}
         self.own_cosines: list[float] = []  # of each known photo, to its own SKU's centroid
 
     def known(self, splits: Iterable[tuple[Ids, Ids]], progress: Callable[[float], None]) -> list[Trial]:
@@ -103,13 +106,12 @@ class CrossValidator:
 
         The pipeline stops before the first stage that needs something which is still to be fitted.
         """
-        ranker, gallery = self._folds.refit(self._matcher.ranker, train), None
+        ranker, gallery, probes = self._folds.refit(self._matcher.ranker, train), None, {}
         if self._colours:
             gallery = Gallery(self._colours.read, self._colours.fit_metric(train))
-            unseen = [row for row in rows.tolist() if row not in self._probes]
-            self._probes |= {row: Probe(appearance) for row, appearance in self._colours.read(unseen).items()}
+            probes = self._colours.probes(rows.tolist())
         index, vectors = HeldOutIndex(self._folds, ranker, catalogue), self._folds.references.vectors
-        trials = [Trial(row, role, Query(embedding=vectors[row], probe=self._probes.get(row))) for row in rows.tolist()]
+        trials = [Trial(row, role, Query(embedding=vectors[row], probe=probes.get(row))) for row in rows.tolist()]
         search = partial(index.search, rows=rows, as_strangers=role == Role.STRANGER)
         context = Context(search=search, matcher=replace(self._matcher, ranker=ranker), gallery=gallery)
         recognise([each.query for each in trials], context, stop_before=rerank)
@@ -122,4 +124,7 @@ def finish(trials: Sequence[Trial], matcher: Matcher) -> HeldOutResults:
     recognise(queries, Context(search=lambda *_: (), matcher=matcher), start_at=rerank, stop_before=estimate)
     ranked = np.array([([rival.sku for rival in each.shortlist.rivals] + [-1] * RIVALS)[:RIVALS] for each in queries])
     rows, roles = np.array([(each.row, each.role) for each in trials]).T
-    return HeldOutResults(rows, roles, ranked, concatenate(*(query.evidence for query in queries)))
+    evidence = concatenate(*(query.evidence for query in queries))
+    return HeldOutResults(
+        rows, roles, ranked, evidence, np.array([is_near_packshots(each.shortlist) for each in queries])
+    )

@@ -14,7 +14,8 @@ from skulens.matching.calibration.reranker_fit import fit_reranker_weights
 from skulens.matching.calibration.stranger_share import estimate_stranger_share
 from skulens.matching.confidence import STRANGER_SHARE, Calibrated, Heuristic, MarginRule, concatenate
 from skulens.matching.matcher import Level, Matcher
-from skulens.matching.references import Floats, Ids, References
+from skulens.matching.ranker import Ranker
+from skulens.matching.references import Flags, Floats, Ids, References
 from skulens.matching.second_look.gallery import ReadAppearances
 from skulens.matching.second_look.reranker import CONTENDERS, TERMS, Reranker, terms
 from skulens.recognition.colours import Colours
@@ -34,7 +35,12 @@ class Fit(NamedTuple):
     matcher: Matcher
     folds: Folds
     colours: Colours | None = None
-    held_out: HeldOutResults | None = None  # of the known photos, and only at the level `FITTED`
+    results: HeldOutResults | None = None  # of every trial, and only at the level `FITTED`
+
+    @property
+    def held_out(self) -> HeldOutResults | None:
+        """The results of the photos that were looked up in the catalogue as it is."""
+        return self.results and self.results.select(self.results.roles == Role.KNOWN)
 
 
 def fit_matcher(
@@ -57,14 +63,31 @@ def fit_matcher(
     level, ranker, folds = fit_ranker(references, unlabelled=unlabelled, progress=lambda done: progress(0.2 * done))
     if level == Level.DEFAULTS:
         return Fit(level, Matcher.unfitted(heuristic), folds)
-    matcher = replace(CENTRED_MATCHER, ranker=ranker)
     colours = Colours(folds.references, *appearances) if appearances else None
     if level == Level.CENTRED:
         reranker = Reranker.with_fixed_weights(colours.centring(), _CENTRED_WEIGHTS) if colours else None
-        return Fit(level, replace(matcher, reranker=reranker), folds)
+        return Fit(level, replace(CENTRED_MATCHER, ranker=ranker, reranker=reranker), folds)
+    return cross_validate(folds, ranker, colours, stranger_share, traffic, lambda done: progress(0.2 + 0.8 * done))
+
+
+def cross_validate(
+    folds: Folds,
+    ranker: Ranker,
+    colours: Colours | None,
+    stranger_share: float | None,
+    traffic: Floats | None,
+    progress: Progress,
+    usable: Flags | None = None,
+) -> Fit:
+    """Return the fit of the level `FITTED`, given its ranker. Only the trials of `usable` references count.
+
+    `fit_matcher` describes the other arguments.
+    """
+    matcher = replace(CENTRED_MATCHER, ranker=ranker)
     validator = CrossValidator(folds, matcher, colours)
-    trials = validator.known(folds.splits(MAX_HELD_OUT), lambda done: progress(0.2 + 0.35 * done))
-    trials += validator.simulated(lambda done: progress(0.55 + 0.4 * done))
+    trials = validator.known(folds.splits(MAX_HELD_OUT), lambda done: progress(0.45 * done))
+    trials += validator.simulated(lambda done: progress(0.45 + 0.5 * done))
+    trials = [trial for trial in trials if usable is None or usable[trial.row]]
     # Two photos that each have this cosine to their SKU's centroid have about its square to each other.
     matcher = replace(matcher, cluster_cosine=float(np.median(validator.own_cosines)) ** 2)
 
@@ -75,11 +98,11 @@ def fit_matcher(
             stranger_share = _estimate_stranger_share(folds, matcher, results, traffic)
     matcher = replace(matcher, confidence=_fit_confidence(folds, results, stranger_share))
     if colours and any(trial.query.scores for trial in trials):
-        metric = colours.fit_metric(np.arange(len(references)))
+        metric = colours.fit_metric(np.arange(len(folds.references)))
         matcher = replace(matcher, reranker=Reranker(metric=metric, weights=_fit_reranker_weights(folds, trials)))
         results = finish(trials, matcher)
         matcher = replace(matcher, reranked_confidence=_fit_confidence(folds, results, stranger_share))
-    return Fit(level, matcher, folds, colours, results.select(results.roles == Role.KNOWN))
+    return Fit(Level.FITTED, matcher, folds, colours, results)
 
 
 def _weights(roles: Ids, shares: dict[Role, float]) -> Floats:
@@ -116,13 +139,18 @@ def _fit_reranker_weights(folds: Folds, trials: Sequence[Trial]) -> Floats:
 
 def _fit_confidence(folds: Folds, results: HeldOutResults, stranger_share: float) -> Calibrated:
     """Fit the confidence to all the trials, and its threshold to a mix of them that is like this catalogue's crops."""
+    return replace(fit_confidence(as_lookups(folds, results, stranger_share)), stranger_share=stranger_share)
+
+
+def as_lookups(folds: Folds, results: HeldOutResults, stranger_share: float) -> Lookups:
+    """Return the trials with their truth, and with how much each counts."""
 
     def with_strangers(known: dict[Role, float]) -> Floats:
         shares = {role: share * (1 - stranger_share) for role, share in known.items()}
         return _weights(results.roles, shares | {Role.STRANGER: stranger_share})
 
     untried = 1 - float(folds.has_queries.mean())  # SKUs with no photo to hold out, for which the newcomers stand
-    lookups = Lookups(
+    return Lookups(
         evidence=results.evidence,
         ranked=results.ranked,
         truth=folds.references.skus[results.rows],
@@ -130,7 +158,6 @@ def _fit_confidence(folds: Folds, results: HeldOutResults, stranger_share: float
         weights=with_strangers(_known_shares(folds)),
         frequencies=with_strangers({Role.KNOWN: 1 - untried, Role.NEWCOMER: untried}),
     )
-    return replace(fit_confidence(lookups), stranger_share=stranger_share)
 
 
 def _estimate_stranger_share(folds: Folds, matcher: Matcher, results: HeldOutResults, traffic: Floats) -> float:

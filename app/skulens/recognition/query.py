@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from skulens.matching.cascade import Cascade
 from skulens.matching.confidence import NO_EVIDENCE, Evidence
 from skulens.matching.matcher import Matcher, Status, Verdict
 from skulens.matching.references import Floats, Ids
@@ -28,6 +30,7 @@ class Query:
     barcode: str | None = None  # on its pack
     box: Box | None = None  # only in a scan, where the queries of one batch are the items of one photo
     embedding: Floats = field(default_factory=lambda: np.empty(0))
+    embeddings: dict[str, Floats] = field(default_factory=dict)  # only in a scan: all that it has, by the encoder's id
     probe: Probe | None = None
     shortlist: Shortlist = field(default_factory=lambda: Shortlist((), (), {}))
     scores: Mapping[int, Scores] = field(default_factory=dict)  # from the second look, by SKU
@@ -60,6 +63,20 @@ class Context:
     gallery: Gallery | None = None  # needed for a second look
     barcodes: Callable[[str, int], tuple[list[int], bool]] | None = None  # as `skus.find_by_barcode`
     encoder: Encoder | None = None  # needed only by queries that have no embedding
+    model: str = ""  # the encoder's id
+    draft: "Draft | None" = None  # only for a scan
     precision: float = 0.95
     k: int = RIVALS  # how many candidates are wanted
     assortment: Ids | None = None
+
+    @property
+    def first(self) -> "Context":
+        """The context of the encoder that looks at a scan's items first: the draft's, or else this one."""
+        return self.draft.context if self.draft else self
+
+
+class Draft(NamedTuple):
+    """The first tier of a cascade: the draft encoder's own context, and when its answer stands."""
+
+    context: Context
+    cascade: Cascade

@@ -1,7 +1,7 @@
 """This process's copy of the catalogue, which each search brings up to date."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import select, true
 from sqlalchemy.orm import Session
 
+from skulens.calibration.cascades import cascade_of
 from skulens.calibration.service import matcher_of
 from skulens.calibration.tables import CalibrationSettingsRow
 from skulens.catalogue.appearances import read_appearances
@@ -17,7 +18,8 @@ from skulens.catalogue.skus import find_by_barcode
 from skulens.catalogue.tables import CatalogueRow, ChangeRow, SkuRow
 from skulens.core.database import Database
 from skulens.matching.index.sku_index import Index, Prepared
-from skulens.matching.references import Floats, Ids
+from skulens.matching.matcher import Matcher
+from skulens.matching.references import Floats, Ids, References
 from skulens.matching.second_look.gallery import Gallery
 from skulens.matching.shortlist import Shortlist
 from skulens.recognition.query import Context
@@ -53,18 +55,29 @@ def read_versions(source: Database | Session) -> Versions:
     return Versions(*row)
 
 
+class DraftSource(NamedTuple):
+    """What a replica has in place of the active model's matcher and embeddings, if it is the draft encoder's."""
+
+    matcher: Matcher
+    read: Callable[[Session, Collection[int]], tuple[Ids, References]]  # for some SKUs
+
+
 class Replica:
     """An index of the active SKUs, with one model's embeddings and one fit of its matcher. Threads may share it.
 
     Once another model has been activated it raises `ModelSwitched`, as its own model's embeddings may then have gaps.
     """
 
-    def __init__(self, db: Database, *, model: str, dimension: int, switches: int = 0) -> None:
+    def __init__(
+        self, db: Database, *, model: str, dimension: int, switches: int = 0, draft: DraftSource | None = None
+    ) -> None:
         self.model = model
         self.switches = switches
         with db.read() as session:
             self.fits = read_versions(session).fits
-            self.matcher = matcher_of(session, model)
+            self.matcher = draft.matcher if draft else matcher_of(session, model)
+            self.cascade = None if draft else cascade_of(session, model)
+        self._read = draft.read if draft else lambda session, skus: read_embeddings(session, model, skus=skus)
         self._db = db
         reranker = self.matcher.reranker
         self._gallery = Gallery(partial(read_appearances, db), reranker.metric) if reranker else None
@@ -81,6 +94,7 @@ class Replica:
     def context(self, encoder: Encoder | None, precision: float) -> Context:
         """Return the context in which the pipeline runs against this copy."""
         return Context(
+            model=self.model,
             search=self.search,
             matcher=self.matcher,
             gallery=self._gallery,
@@ -109,9 +123,7 @@ class Replica:
     def _search(self, vectors: Floats, k: int, among: Ids | None) -> list[Shortlist]:
         with self._db.read() as session:
             self._catch_up(session)
-            found = self._index.search(
-                vectors, k, among, lambda skus: read_embeddings(session, self.model, skus=skus)[1]
-            )
+            found = self._index.search(vectors, k, among, lambda skus: self._read(session, skus)[1])
         # The names are taken now, because the next turn may delete or rename a SKU.
         return [
             each._replace(names={sku: self._names[sku] for sku, *_ in (*each.candidates, *each.rivals)})
@@ -133,9 +145,7 @@ class Replica:
         with ThreadPoolExecutor(_PREPARERS, thread_name_prefix="preparing") as preparers:
             for start in range(0, len(changed), _SKUS_AT_A_TIME):
                 skus = changed[start : start + _SKUS_AT_A_TIME]
-                pending.append(
-                    (skus, preparers.submit(self._index.prepare, *read_embeddings(session, self.model, skus=skus)))
-                )
+                pending.append((skus, preparers.submit(self._index.prepare, *self._read(session, skus))))
                 while len(pending) > (_PREPARERS if start + _SKUS_AT_A_TIME < len(changed) else 0):
                     self._update(session, *pending.popleft())
 

@@ -18,11 +18,12 @@ _RIVAL_SHARE = 0.3  # of the doubt in the first SKU. If the second holds this mu
 
 
 def embed(queries: Sequence[Query], context: Context) -> None:
-    """Embed the crop of each query that has not brought its embedding."""
+    """Embed the crop of each query that has not brought its embedding. A scan's items let lookups go first."""
     crops = {query: query.crop for query in queries if query.crop is not None and not query.embedding.size}
     if crops:
         assert context.encoder
-        for query, embedding in zip(crops, context.encoder.embed(crops.values()), strict=True):
+        embeddings = context.encoder.embed(crops.values(), background=all(query.box for query in crops))
+        for query, embedding in zip(crops, embeddings, strict=True):
             query.embedding = embedding
 
 

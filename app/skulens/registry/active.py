@@ -1,11 +1,16 @@
-"""The active model of each task."""
+"""The active model of each task, and the draft encoder."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skulens.core.database import Database
-from skulens.registry.tables import ActiveModelRow
+from skulens.registry.builtin_models import DEFAULT_DRAFT
+from skulens.registry.tables import ActiveModelRow, ModelRow
 from skulens.vision.bundle import Task
+
+DRAFT = "draft"  # in place of a task: the small encoder that looks at a scan's items before the active one does
+
+_SMALL_INPUT = 128  # pixels a side, which is the built-in draft encoder's
 
 
 class ModelSwitched(Exception):
@@ -21,6 +26,19 @@ def active_model(db: Database, task: str = Task.EMBEDDING) -> str:
     """Return `active_id`, for a caller that has no transaction."""
     with db.read() as session:
         return active_id(session, task)
+
+
+def draft_for(session: Session, encoder: str, chosen: str | None = None) -> str | None:
+    """Return the id of the draft encoder that goes with `encoder`, or None if it has none.
+
+    That is `chosen` or the one that was activated. Otherwise it is the built-in one, unless `encoder` is as small.
+    """
+    draft = chosen or active_id(session, DRAFT)
+    if not draft:
+        origin = session.scalar(select(ModelRow.origin).where(ModelRow.id == encoder)) or {}
+        is_small = str(origin.get("encoder")).startswith("resnet18") or origin.get("image_size", 224) <= _SMALL_INPUT
+        draft = encoder if is_small else DEFAULT_DRAFT
+    return None if draft == encoder else draft
 
 
 def switch_model(session: Session, task: str, model_id: str) -> str | None:

@@ -1,9 +1,12 @@
 """The job kinds that add, prepare and activate models."""
 
+from pydantic import Field
 from sqlalchemy.orm import Session
 
+from skulens.core.problems import Conflict
 from skulens.jobs.kinds import JobFiles, JobKind, JobRequest
 from skulens.jobs.schemas import Output
+from skulens.registry.active import active_id
 from skulens.registry.service import check_room, require_model
 from skulens.vision.bundle import Task
 
@@ -30,13 +33,17 @@ class _UsesModel(JobRequest):
 
 
 class Activate(_UsesModel):
-    """A request to make a model the active one of its task."""
+    """A request to make a model the active one of its task, or the draft encoder."""
+
+    draft: bool = Field(False, exclude_if=lambda draft: not draft)
 
     def exclusive_to(self) -> str:
         return ALL_ACTIVATIONS
 
     def admit(self, session: Session) -> None:
-        require_model(session, self.model)
+        require_model(session, self.model, task=Task.EMBEDDING if self.draft else None)
+        if self.draft and self.model == active_id(session):
+            raise Conflict("model_active", f"{self.model} is the active encoder, so it cannot be its own draft.")
 
 
 class ExportIndex(_UsesModel):

@@ -16,6 +16,7 @@ from skulens.jobs.schemas import UNFINISHED, JobSummary, State
 from skulens.jobs.submission import Order, submit
 from skulens.registry.archive import REINSTALL, fetch_bundle, locate
 from skulens.registry.arithmetic import load_encoder
+from skulens.registry.builtin_models import DEFAULT_DRAFT
 from skulens.registry.jobs import ACTIVATE, ALL_ACTIVATIONS, EXPORT_BUILT_IN, ExportBuiltIn
 from skulens.registry.service import require_model, stream_packed
 from skulens.registry.tables import ActiveModelRow, ModelRow
@@ -73,7 +74,7 @@ class ModelLoader:
         job = jobs.latest_job(self._db, kind=ACTIVATE.name, exclusive_to=ALL_ACTIVATIONS)
         activating = [job.parameters["model"]] if job and job.state in (State.RUNNING, State.SUCCEEDED) else []
         with self._db.read() as session:
-            needed = {*session.scalars(select(ActiveModelRow.model)), *activating}
+            needed = {*session.scalars(select(ActiveModelRow.model)), DEFAULT_DRAFT, *activating}
         for model_id in set(self._loaded) - needed:
             del self._loaded[model_id]
         for model_id in activating:

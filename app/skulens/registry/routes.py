@@ -14,7 +14,7 @@ from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.registry import service
 from skulens.registry.jobs import ACTIVATE, ADD_MODEL, EXPORT_INDEX, Activate, AddModel, ExportIndex
 from skulens.registry.loader import ModelLoader
-from skulens.registry.schemas import Model, ModelForm, ModelId, ModelQuery
+from skulens.registry.schemas import ActivationQuery, Model, ModelForm, ModelId, ModelQuery
 from skulens.storage import content_hash
 from skulens.web.callers import Role
 from skulens.web.declarations import MODEL_NOT_READY, raises
@@ -62,11 +62,13 @@ def get_model_bundle(id: ModelId, models: Annotated[ModelLoader, app_state("mode
 
 
 @activators.post("/models/{id}/activate", status_code=202)
-@raises("404 model_not_found", "409 job_under_way", "409 too_many_jobs")
+@raises("404 model_not_found", "409 job_under_way", "409 model_active", "409 too_many_jobs", "422 wrong_task")
 @awaits_job
-def activate_model(id: ModelId, db: Db, caller: CurrentCaller, key: IdempotencyKey = None) -> Job:
+def activate_model(
+    id: ModelId, query: Annotated[ActivationQuery, Query()], db: Db, caller: CurrentCaller, key: IdempotencyKey = None
+) -> Job:
     """Make this model the active one of its task. An encoder first embeds the catalogue, while lookups go on."""
-    return submit(db, Order(ACTIVATE, Activate(model=id), caller, key))
+    return submit(db, Order(ACTIVATE, Activate(model=id, draft=query.draft), caller, key))
 
 
 @exporters.post("/models/{id}/index", status_code=202)

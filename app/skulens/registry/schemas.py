@@ -80,6 +80,7 @@ class Model(RowSchema):
     name: str
     task: Task
     active: bool = Field(description="Whether it is the one that serves its task.")
+    draft: bool = Field(description="Whether it is the draft encoder, which scans ask first once it is calibrated.")
     source: Source
     origin: dict[str, Any] = Field(description="The weights, dataset, job and settings that it came from.")
     trainable: bool = Field(description="Whether a job can start from its weights.")
@@ -94,6 +95,12 @@ class ModelQuery(Paging):
     """The query parameters that choose which models to list."""
 
     task: Task = Task.EMBEDDING
+
+
+class ActivationQuery(BaseModel):
+    """The query parameter that chooses what a model is activated as."""
+
+    draft: bool = Field(False, description="Make an encoder the draft, and leave the active encoder as it is.")
 
 
 class ModelForm(Body):

@@ -16,7 +16,7 @@ from skulens.core.problems import Conflict, Invalid, NotFound
 from skulens.core.settings import Settings
 from skulens.jobs.files import model_folder
 from skulens.jobs.submission import refuse_if_used
-from skulens.registry.active import active_id
+from skulens.registry.active import DRAFT, active_id, draft_for
 from skulens.registry.archive import locate, pack
 from skulens.registry.builtin_models import BUILT_IN
 from skulens.registry.detector_scores import HELD_OUT, compare_detectors, score_of
@@ -71,6 +71,8 @@ def delete_model(db: Database, files: FileStore, settings: Settings, *, model_id
         if active_id(session, row.task) == model_id:  # no activation can be under way, as its job would use the model
             work = "answers the lookups" if row.task == Task.EMBEDDING else "finds the products in scans"
             raise Conflict("model_active", f"{model_id} {work}. Activate another model first.")
+        if active_id(session, DRAFT) == model_id:
+            raise Conflict("model_active", f"{model_id} is the draft encoder. Activate another as the draft first.")
         session.delete(row)
     files.delete_folder(model_folder(model_id))
     rmtree(locate(row, settings).folder, ignore_errors=True)
@@ -152,6 +154,7 @@ def _show(session: Session, row: ModelRow) -> Model:
     return Model.from_row(
         row,
         active=row.id == active,
+        draft=row.task == Task.EMBEDDING and row.id == draft_for(session, active),
         origin={name: value for name, value in row.origin.items() if name != HELD_OUT},
         scores=scores,
         comparison=comparison,

@@ -1,15 +1,17 @@
 """The pipeline's answers for a scan's items, and how they are stored."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert
+import numpy as np
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from skulens.matching.confidence import Calibrated
 from skulens.matching.matcher import Reason, Status
 from skulens.matching.ranker import as_score
-from skulens.matching.references import Floats
+from skulens.matching.references import Floats, l2_normalise
 from skulens.recognition.query import Context, Query
 from skulens.scans.snapshots import Names, remember_names
 from skulens.scans.tables import VECTOR_TYPE, ItemEmbeddingRow, ItemRow, ScanRow
@@ -33,7 +35,7 @@ class Answer(NamedTuple):
     reason: Reason | None
     matches: list[StoredMatch]
     names: Names  # of the matches' SKUs
-    embedding: Floats
+    embeddings: Mapping[str, Floats]  # by the encoder's id
     stranger_share: float | None  # that the confidences assume, if they are fitted
 
 
@@ -53,7 +55,7 @@ def answer(queries: Sequence[Query], context: Context) -> list[Answer]:
         # One that is not shown is kept only if it could stop its SKU from being called missing.
         matches = [match for rank, match in enumerate(matches) if rank < MATCHES or match.confidence]
         names = {match.sku_id: query.shortlist.names[match.sku_id] for match in matches}
-        answers.append(Answer(query.verdict.status, query.verdict.reason, matches, names, query.embedding, share))
+        answers.append(Answer(query.verdict.status, query.verdict.reason, matches, names, query.embeddings, share))
     return answers
 
 
@@ -65,21 +67,39 @@ def give_answer(item: ItemRow, given: Answer) -> ItemRow:
     return item
 
 
-def store_answers(session: Session, scan: ScanRow, model: str, answers: dict[ItemRow, Answer]) -> None:
-    """Store the answers by `model` of some items, new or not."""
+def store_answers(session: Session, scan: ScanRow, answers: dict[ItemRow, Answer]) -> None:
+    """Store the answers of some items, new or not."""
     for item, each in answers.items():
         give_answer(item, each)
         scan.stranger_share = each.stranger_share
     session.add_all(answers)
     session.flush()
-    store_embeddings(session, model, {item.id: each.embedding for item, each in answers.items()})
+    store_embeddings(session, {item.id: each.embeddings for item, each in answers.items()})
     remember_names(session, scan, {sku: name for each in answers.values() for sku, name in each.names.items()})
 
 
-def store_embeddings(session: Session, model: str, embeddings: dict[int, Floats]) -> None:
-    """Replace the embeddings of the items with these ids."""
-    if embeddings:
-        vectors = {item: vector.astype(VECTOR_TYPE).tobytes() for item, vector in embeddings.items()}
-        session.execute(delete(ItemEmbeddingRow).where(ItemEmbeddingRow.item_id.in_(vectors)))
-        rows = [{"item_id": item, "model": model, "vector": vector} for item, vector in vectors.items()]
+def store_embeddings(session: Session, embeddings: Mapping[int, Mapping[str, Floats]]) -> None:
+    """Replace all the embeddings of the items with these ids. Each item's are given by the encoder's id."""
+    rows = [
+        {"item_id": item, "model": model, "vector": vector.astype(VECTOR_TYPE).tobytes()}
+        for item, own in embeddings.items()
+        for model, vector in own.items()
+    ]
+    session.execute(delete(ItemEmbeddingRow).where(ItemEmbeddingRow.item_id.in_(embeddings)))
+    if rows:
         session.execute(insert(ItemEmbeddingRow), rows)
+
+
+def read_item_embeddings(session: Session, scan: ScanRow, context: Context) -> defaultdict[int, dict[str, Floats]]:
+    """Return, by each item's id, the embeddings that it has by the context's encoders."""
+    models = [context.model, context.first.model]
+    query = select(ItemEmbeddingRow).join(ItemRow).where(ItemRow.scan_id == scan.id, ItemEmbeddingRow.model.in_(models))
+    embeddings = defaultdict[int, dict[str, Floats]](dict)
+    for row in session.scalars(query):
+        embeddings[row.item_id][row.model] = l2_normalise(np.frombuffer(row.vector, VECTOR_TYPE).astype(np.float32))
+    return embeddings
+
+
+def note_models(scan: ScanRow, context: Context) -> None:
+    """Record the encoders that have recognised a scan's items."""
+    scan.model, scan.draft_model = context.model, context.draft.context.model if context.draft else None

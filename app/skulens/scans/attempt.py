@@ -3,25 +3,24 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import undefer
 
 from skulens.jobs.claims import ClaimLost
 from skulens.outcomes.service import count_answers
 from skulens.recognition.live import Live
-from skulens.recognition.query import Context
+from skulens.recognition.query import Context, Query
 from skulens.recognition.shelves import recognise_shelf
 from skulens.registry.loader import ModelLoader
-from skulens.scans.answers import Answer, answer, give_answer, store_answers
+from skulens.scans.answers import Answer, answer, give_answer, note_models, store_answers
 from skulens.scans.claims import ScanClaim
 from skulens.scans.detection import active_detector
 from skulens.scans.finding import Pictures, find_items, mark_occupied
 from skulens.scans.photos import load_picture, open_photo
+from skulens.scans.reporter import Reporter
 from skulens.scans.schemas import Seconds
 from skulens.scans.shelves import Shelf
 from skulens.scans.snapshots import plan_of, read_catalogue_state, store_catalogue_state
@@ -31,14 +30,7 @@ from skulens.storage import FileStore
 
 log = logging.getLogger(__name__)
 
-_RENEW_SECONDS = 0.5
 _DETECTED = 0.1  # the share of the work that is taken to be done once the boxes are found
-
-Report = Callable[[float, str], None]
-
-
-class Stopped(Exception):
-    """The sign that the process is shutting down, so that the scan is left to another."""
 
 
 def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader, stopping: threading.Event) -> Seconds:
@@ -46,7 +38,7 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
 
     Raises `Unavailable` while a model cannot be loaded, `Stopped` once `stopping` is set, and `ClaimLost`.
     """
-    with _keeping_alive(claim, stopping) as report:
+    with Reporter(claim, stopping) as reporter:
         with claim.db.read() as session:
             query = select(PhotoRow).where(PhotoRow.scan_id == claim.scan).options(undefer(PhotoRow.boxes))
             photos = session.scalars(query.order_by(PhotoRow.number)).all()
@@ -58,11 +50,14 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
         picture_of = lru_cache(1)(lambda photo: load_picture(open_photo(files, photo)))  # one in memory at a time
 
         started = time.perf_counter()
-        boxes, flaws = find_items(photos, picture_of, detector, lambda done, step: report(_DETECTED * done, step))
+        boxes, flaws = find_items(
+            photos, picture_of, detector, lambda done, step: reporter.report(_DETECTED * done, step)
+        )
+        reporter.show_boxes(boxes)
         detected = time.perf_counter()
         with claim.db.read() as session:
             catalogue = read_catalogue_state(session, claim.scan)
-        model, answers = live.run(partial(_recognise, photos, picture_of, boxes, report))
+        context, answers = live.run_on_shelves(partial(_recognise, photos, picture_of, boxes, reporter))
         recognised = time.perf_counter()
         shelf, plan = Shelf(photos, list(answers)), plan_of(snapshot)
         mark_occupied(shelf, shelf.check(plan, catalogue.unrecognisable) if plan else None, picture_of)
@@ -74,12 +69,13 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
         seconds = Seconds(**{step: round(taken, 3) for step, taken in times.items()})
 
     with claim.succeeding() as (session, scan):
-        store_answers(session, scan, model, answers)
+        store_answers(session, scan, answers)
         count_answers(session, [each.status for each in answers.values()])
         store_catalogue_state(session, scan, catalogue)
         for photo in photos:
             session.merge(photo)
-        scan.model, scan.detector, scan.flaws, scan.seconds = model, detector_id, flaws, seconds.model_dump()
+        note_models(scan, context)
+        scan.detector, scan.flaws, scan.seconds = detector_id, flaws, seconds.model_dump()
         summarise(session, scan)
     name = SCAN_IDS.show(claim.scan)
     log.info("%s has %d items. It took %.2f s, %.2f s to detect.", name, len(answers), seconds.total, seconds.detect)
@@ -87,55 +83,20 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
 
 
 def _recognise(
-    photos: Sequence[PhotoRow],
-    picture_of: Pictures,
-    boxes: list[list[Box]],
-    report: Report,
-    model: str,
-    context: Context,
-) -> tuple[str, dict[ItemRow, Answer]]:
-    """Return the model's id, and a new item for each box with its answer. Lookups get their turns meanwhile."""
+    photos: Sequence[PhotoRow], picture_of: Pictures, boxes: list[list[Box]], reporter: Reporter, context: Context
+) -> tuple[Context, dict[ItemRow, Answer]]:
+    """Return the context, and a new item for each box with its answer. Lookups get their turns meanwhile."""
     answers, count = dict[ItemRow, Answer](), sum(map(len, boxes))
 
-    def progress(done: int) -> None:
-        done += len(answers)
-        report(_DETECTED + (1 - _DETECTED) * done / count, f"Recognising product {done + 1} of {count}")
+    def progress(photo: int, done: float, queries: Sequence[Query]) -> None:
+        reporter.show_names(photo, queries)
+        share = (len(answers) + done * len(queries)) / count
+        reporter.report(_DETECTED + (1 - _DETECTED) * share, f"Recognising {count:,} product{'s' * (count != 1)}")
 
     for photo, own in zip(photos, boxes, strict=True):
-        queries = recognise_shelf(picture_of(photo), own, context, progress=progress) if own else []
+        shown = partial(progress, photo.number)
+        queries = recognise_shelf(picture_of(photo), own, context, progress=shown) if own else []
+        reporter.show_names(photo.number, queries)
         for box, each in zip(own, answer(queries, context), strict=True):
             answers[give_answer(ItemRow(scan_id=photo.scan_id, photo=photo.number, box=box), each)] = each
-    return model, answers
-
-
-@contextmanager
-def _keeping_alive(claim: ScanClaim, stopping: threading.Event) -> Iterator[Report]:
-    """Renew a claim in a thread during the block, and yield the function that reports progress.
-
-    That function raises `ClaimLost` or `Stopped` when the attempt should end.
-    """
-    progress, done, lost = (0.0, "Starting"), threading.Event(), threading.Event()
-
-    def renew() -> None:
-        try:
-            while not done.wait(_RENEW_SECONDS):
-                with suppress(SQLAlchemyError):  # the database may be back before the lease ends
-                    claim.renew(*progress)
-        except ClaimLost:
-            lost.set()
-
-    def report(fraction: float, message: str) -> None:
-        nonlocal progress
-        if lost.is_set():
-            raise ClaimLost
-        if stopping.is_set():
-            raise Stopped
-        progress = fraction, message
-
-    thread = threading.Thread(target=renew, name="lease")
-    thread.start()
-    try:
-        yield report
-    finally:
-        done.set()
-        thread.join()
+    return context, answers

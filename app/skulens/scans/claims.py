@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -69,6 +70,7 @@ def claim_scan(db: Database, scan: int, *, by_worker: bool = False) -> "ScanClai
             return None
         claim = ScanClaim(db, scan, uuid.uuid4().hex, by_worker)
         row.state, row.claim, row.attempts = State.RUNNING, claim.token, row.attempts + 1
+        row.preview = None
         claim.extend(row, 0.0, "Starting")
         return claim
 
@@ -82,10 +84,12 @@ class ScanClaim:
     token: str
     by_worker: bool
 
-    def renew(self, fraction: float, message: str) -> None:
-        """Extend the lease, and store the progress."""
+    def renew(self, fraction: float, message: str, preview: list[Any] | None = None) -> None:
+        """Extend the lease, and store the progress. `preview` replaces the boxes that are shown so far."""
         with self._locked_row() as (_, row):
             self.extend(row, fraction, message)
+            if preview is not None:
+                row.preview = preview
 
     def extend(self, row: ScanRow, fraction: float, message: str) -> None:
         """Do as `renew` does, to a row that the caller has locked."""
@@ -111,6 +115,7 @@ class ScanClaim:
         with self._locked_row() as (_, row):
             row.state, row.claim, row.lease_ends_at = State.QUEUED, None, now() + pause
             row.attempts, row.fraction, row.message = row.attempts - 1, 0.0, printable(message)
+            row.preview = None
 
     @contextmanager
     def _locked_row(self) -> Iterator[tuple[Session, ScanRow]]:
@@ -129,5 +134,5 @@ def _fail(session: Session, row: ScanRow, code: str, detail: str) -> None:
 def _end(session: Session, row: ScanRow, state: State, message: str) -> None:
     row.state, row.message = state, message
     row.finished_at = row.kept_since = now()
-    row.claim = row.lease_ends_at = None
+    row.claim = row.lease_ends_at = row.preview = None
     announce_end(session, row)

@@ -27,12 +27,11 @@ from skulens.web.callers import Caller
 
 
 class _Placement(NamedTuple):
-    """A box for an item, and its answer by `model` at a version of the catalogue. A cleared photo gives no answer."""
+    """A box for an item, and its answer at a version of the catalogue. A cleared photo gives no answer."""
 
     photo: int
     box: Box
     version: int
-    model: str = ""
     answer: Answer | None = None
 
 
@@ -104,7 +103,7 @@ class Corrections:
             version = read_version(session)
         if photo.file is None:
             return _Placement(photo.number, box, version)
-        return _Placement(photo.number, box, version, *self._recogniser.recognise_box(photo, box))
+        return _Placement(photo.number, box, version, self._recogniser.recognise_box(photo, box))
 
     def _show(self, caller: Caller, scan_id: str, item: ItemRow) -> Item:
         """Return an item with its row and position, which depend on all the others."""
@@ -140,7 +139,7 @@ def _apply(
         session.add(item)
         withdraw_confirmation(scan)
         if placement.answer and has_photos(session, scan):
-            store_answers(session, scan, placement.model, {item: placement.answer})
+            store_answers(session, scan, {item: placement.answer})
             # If another item has changed the catalogue since this answer, the scan now counts as stale.
             scan.recognised_version = min(scan.recognised_version, placement.version)
     if "sku" in body.model_fields_set:

@@ -57,6 +57,11 @@ def open_photo(files: FileStore, photo: PhotoRow) -> IO[bytes]:
     return io.BytesIO(files.read(photo.file))
 
 
+def group_of(photo: PhotoRow) -> str:
+    """Return the `group` of the pictures that are cut from a photo."""
+    return f"scan {photo.sha256[:16]}"
+
+
 def load_picture(file: IO[bytes]) -> Image.Image:
     """Decode a photo for a caller that keeps it a long time, and that limits how many it holds.
 

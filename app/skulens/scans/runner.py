@@ -15,8 +15,9 @@ from skulens.jobs.claims import ClaimLost
 from skulens.jobs.schemas import State
 from skulens.recognition.live import Live
 from skulens.registry.loader import ModelLoader
-from skulens.scans.attempt import Stopped, attempt
+from skulens.scans.attempt import attempt
 from skulens.scans.claims import QUEUE, ScanClaim, claim_scan, unattended_scans, waiting_scans
+from skulens.scans.reporter import Stopped
 from skulens.scans.tables import SCAN_IDS
 from skulens.storage import FileStore, StorageError
 

@@ -206,6 +206,15 @@ class Count(Detailed):
     share: float = Field(description="Its part of all items' area, unknown ones included.")
 
 
+class FoundBox(BaseModel):
+    """A product that a running scan has found."""
+
+    photo: int
+    box: Box = Field(description=_BOX)
+    sku: str | None = Field(description="The best guess so far, which may change. Null while there is none.")
+    name: str | None
+
+
 class ScanSummary(RowSchema):
     """A scan as it is listed."""
 
@@ -222,6 +231,7 @@ class ScanSummary(RowSchema):
     finished_at: datetime | None
     confirmed_at: datetime | None
     model: str | None = Field(description="The encoder that recognised its items.")
+    draft_model: str | None = Field(description="The small encoder that looked at them first, if one did.")
     detector: str | None = Field(description="Null if boxes were given.")
     seconds: Seconds | None
     photos: list[Photo]
@@ -231,9 +241,10 @@ class ScanSummary(RowSchema):
 
 
 class Scan(ScanSummary):
-    """A scan in full. Its lists are empty until it has succeeded."""
+    """A scan in full. Its lists are empty until it has succeeded, except for `boxes`."""
 
     panorama: Panorama | None = Field(None, description="Null for a scan of one photo.")
+    boxes: list[FoundBox] = Field([], description="What has been found so far. Empty unless it is `running`.")
     items: list[Item] = Field(description="In reading order.")
     gaps: list[Gap]
     counts: list[Count] = Field(description="Most facings first.")

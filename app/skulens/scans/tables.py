@@ -53,9 +53,11 @@ class ScanRow(Leased, Table):
     fraction: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str]
     error: Mapped[dict[str, str] | None]
+    preview: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)  # only while it runs
     worker_seen_at: Mapped[datetime | None] = mapped_column(index=True)  # when a Celery worker last held it
 
     model: Mapped[str | None]
+    draft_model: Mapped[str | None]
     detector: Mapped[str | None]
     stranger_share: Mapped[float | None]  # that its confidences assume. None if they are not fitted
     seconds: Mapped[dict[str, Any] | None]
@@ -122,12 +124,12 @@ class ItemRow(Table):
 
 
 class ItemEmbeddingRow(Table):
-    """An item's embedding, which is kept as long as its photo. With it the item is recognised again in an instant."""
+    """An item's embedding by one encoder. It is kept as long as its photo, to recognise the item again quickly."""
 
     __tablename__ = "scan_embeddings"
 
     item_id: Mapped[int] = mapped_column(ForeignKey(ItemRow.id, ondelete="CASCADE"), primary_key=True)
-    model: Mapped[str]
+    model: Mapped[str] = mapped_column(primary_key=True)
     vector: Mapped[bytes]  # as VECTOR_TYPE
 
 

@@ -16,7 +16,7 @@ from skulens.core.problems import Conflict
 from skulens.review.feedback import Feedback, FeedbackCrop
 from skulens.review.retention import key_of
 from skulens.scans.edits import drop_reference, record_item_check, set_sku
-from skulens.scans.photos import open_photo
+from skulens.scans.photos import group_of, open_photo
 from skulens.scans.recognition import Recogniser
 from skulens.scans.schemas import Registration, Scan
 from skulens.scans.service import find_item, find_result, get_scan, has_photos, items_of, photos_of
@@ -82,7 +82,7 @@ class Teaching:
                 pictures = save_boxes(file, boxes, max_side=REFERENCE_SIDE, lossless=True)
                 for item, picture in zip(own, pictures, strict=True):
                     image = Upload(f"{scan_id}-{ITEM_IDS.show(item.id)}.png", io.BytesIO(picture))
-                    crops[item] = FeedbackCrop(image, f"scan {photo.sha256[:16]}", key_of(photo.sha256, item.box))
+                    crops[item] = FeedbackCrop(image, group_of(photo), key_of(photo.sha256, item.box))
         return crops
 
     def _add(

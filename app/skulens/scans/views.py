@@ -13,7 +13,7 @@ from skulens.lookup.schemas import Match
 from skulens.matching.matcher import Status
 from skulens.scans.answers import MATCHES, StoredMatch
 from skulens.scans.counts import Tally, count_facings, find_missing, find_warnings
-from skulens.scans.schemas import Gap, Item, Panorama, Photo, Scan, ScanProgress, ScanSummary
+from skulens.scans.schemas import FoundBox, Gap, Item, Panorama, Photo, Scan, ScanProgress, ScanSummary
 from skulens.scans.shelves import Shelf, Spot
 from skulens.scans.snapshots import Names, current_names
 from skulens.scans.tables import ITEM_IDS, SCAN_IDS, ItemRow, PhotoRow, ScanRow, SnapshotRow
@@ -35,7 +35,8 @@ def show_scan(session: Session, scan: ScanRow) -> Scan:
     """Return a scan in full."""
     (summary,) = show_summaries(session, [scan])
     if scan.state != State.SUCCEEDED:
-        return Scan(**dict(summary), items=[], gaps=[], counts=[], missing=[], unsure=[], names={})
+        boxes = [FoundBox(**each) for each in scan.preview or []]
+        return Scan(**dict(summary), boxes=boxes, items=[], gaps=[], counts=[], missing=[], unsure=[], names={})
     snapshot = session.get_one(SnapshotRow, scan.id)
     names = current_names(session, snapshot)
     expected = dict(names[sku] for sku in snapshot.expected)

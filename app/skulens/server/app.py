@@ -107,7 +107,7 @@ def create_app(settings: Settings) -> FastAPI:
     state.metrics = Metrics()
     state.models = ModelLoader(db, state.files, settings, state.metrics.record_batch)
     state.encoder_of = state.models.encoder
-    state.live = Live(db, state.models)
+    state.live = Live(db, state.files, state.models)
     state.lookup_counter = LookupCounter(db)
     state.lookups = Lookups(db, state.live, partial(keep_unsure, db), state.lookup_counter)
     state.feedback = Feedback(db, state.files, state.encoder_of, state.live)
@@ -172,8 +172,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     """Keep models loaded, run scans and store counts, in threads, while the application runs. Then release all."""
     _before_shutdown(app.state.job_waiters.close)  # a job may take hours, so a wait for one would delay the exit
     stopping = threading.Event()
-    watch = threading.Thread(target=stay_ready, args=(app.state.live, app.state.models, stopping), name="watch")
-    poll = partial(app.state.scan_runner.poll, has_broker=bool(app.state.settings.broker_url))
+    has_broker = bool(app.state.settings.broker_url)
+    watching = app.state.live, app.state.models, stopping, not has_broker
+    watch = threading.Thread(target=stay_ready, args=watching, name="watch")
+    poll = partial(app.state.scan_runner.poll, has_broker=has_broker)
     scanning = threading.Thread(target=poll, name="scans")
     counting = threading.Thread(target=app.state.lookup_counter.keep_flushing, args=(stopping,), name="counts")
     for thread in (watch, scanning, counting):

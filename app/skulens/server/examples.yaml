@@ -29,6 +29,7 @@ ScanSummary: &scan
   finished_at: "2026-01-31T13:30:07Z"
   confirmed_at: null
   model: siglip2-base
+  draft_model: resnet18-mid
   detector: shelf-detector-1
   seconds: {detect: 0.4, recognise: 1.2, total: 1.7}
   photos: [{width: 2000, height: 1500, cleared: false}]

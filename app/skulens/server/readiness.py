@@ -10,13 +10,15 @@ from skulens.registry.loader import ModelLoader
 log = logging.getLogger(__name__)
 
 
-def stay_ready(live: Live, models: ModelLoader, stopping: threading.Event) -> None:
-    """Load each model as soon as it can be had, so that a request does not have to."""
+def stay_ready(live: Live, models: ModelLoader, stopping: threading.Event, runs_scans: bool) -> None:
+    """Load each model as soon as it can be had, so that a request or a scan does not have to."""
     last_message = None
     while not stopping.is_set():
         try:
             active = live.get_ready()
             models.preload()
+            if runs_scans:
+                live.run_on_shelves(lambda _: None)  # which loads the draft encoder and its index
             level, message = logging.INFO, f"Ready for lookups, with {active}."
         except Unavailable:  # /readyz has the reason
             level, message = logging.DEBUG, "Waiting for the model."

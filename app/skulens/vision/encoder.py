@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,15 @@ from numpy.typing import NDArray
 from skulens.vision.bundle import GRAPH, Bundle, BundleError, Task, graph_input
 from skulens.vision.crops import Crop
 from skulens.vision.runtime import Arithmetic, Tensor, load_graph
+
+_MAX_PASSED_OVER = 4  # so that a steady stream of lookups slows a scan, and does not stop it
+
+
+class _Call(NamedTuple):
+    """Some crops that a caller is waiting for."""
+
+    pixels: Tensor
+    background: bool
 
 
 class Encoder:
@@ -29,7 +39,8 @@ class Encoder:
         self.on_batch: Callable[[int, float], None] = lambda crops, seconds: None
         self._graph = load_graph(bundle.folder / GRAPH, threads=threads or 0, arithmetic=Arithmetic(arithmetic))
         self._executor = ThreadPoolExecutor(1, thread_name_prefix="encoder")
-        self._waiting = dict[Future[Tensor], Tensor]()  # each caller's future and pixels, oldest first
+        self._waiting = dict[Future[Tensor], _Call]()  # oldest first
+        self._passed_over = 0  # batches in a row that went before a waiting call in the background
         self._lock = threading.Lock()
 
     @property
@@ -37,10 +48,11 @@ class Encoder:
         """The arithmetic that the CPU computes in, or None on a GPU."""
         return self._graph.arithmetic
 
-    def embed(self, crops: Iterable[Crop]) -> NDArray[np.float32]:
+    def embed(self, crops: Iterable[Crop], *, background: bool = False) -> NDArray[np.float32]:
         """Embed crops from `read_crop` as unit vectors, of shape (crops, dimension).
 
-        `crops` is consumed one batch at a time, so it may be a long generator.
+        `crops` is consumed one batch at a time, so it may be a long generator. A call in the `background`, such as a
+        scan's, lets the others go first.
         """
         embeddings = [np.empty((0, self.bundle.dimension), np.float32)]
         remaining = iter(crops)
@@ -48,7 +60,7 @@ class Encoder:
             pixels = graph_input(self.bundle, batch)
             future = Future[Tensor]()
             with self._lock:
-                self._waiting[future] = pixels
+                self._waiting[future] = _Call(pixels, background)
             self._executor.submit(self._run_batch)
             embeddings.append(future.result())
         vectors = np.concatenate(embeddings)
@@ -56,17 +68,20 @@ class Encoder:
         return vectors
 
     def _run_batch(self) -> None:
-        """Embed the crops of the caller that has waited longest, and of any others that fit in the same batch.
+        """Embed the crops of the caller whose turn it is, and of any others that fit in the same batch.
 
         An earlier batch may have taken them all, and then nothing is done.
         """
         batch = dict[Future[Tensor], Tensor]()
         room = self._graph.batch_size
         with self._lock:
-            for future, pixels in list(self._waiting.items()):
-                if len(pixels) <= room:
-                    batch[future] = self._waiting.pop(future)
-                    room -= len(pixels)
+            calls = list(self._waiting.items())
+            urgent = [(future, call) for future, call in calls if not call.background]
+            self._passed_over = self._passed_over + 1 if 0 < len(urgent) < len(calls) else 0
+            for future, call in urgent if urgent and self._passed_over <= _MAX_PASSED_OVER else calls:
+                if len(call.pixels) <= room:
+                    batch[future] = self._waiting.pop(future).pixels
+                    room -= len(call.pixels)
         if not batch:
             return
         start = time.perf_counter()

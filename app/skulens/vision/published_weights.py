@@ -45,4 +45,4 @@ PUBLISHED = {
         sha256="80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     ),
 }
-PUBLISHED["resnet18-mid"] = replace(PUBLISHED["resnet18"], input_size=96)
+PUBLISHED["resnet18-mid"] = replace(PUBLISHED["resnet18"], input_size=128)

@@ -27,12 +27,14 @@ class Models(Resource):
         self,
         model_id: str,
         *,
+        draft: bool = False,
         wait: bool = True,
         timeout: float | None = JOB_SECONDS,
         progress: Callable[[Job], object] | None = None,
     ) -> Job:
-        """Switch to a model, and wait for the job. An encoder first embeds the catalogue."""
-        return Wait(self._connection, Job, timeout, progress).start(self._path(model_id, "activate"), wait=wait)
+        """Switch to a model, or make an encoder the `draft` that scans ask first, and wait for the job."""
+        waiting, query = Wait(self._connection, Job, timeout, progress), {"draft": True} if draft else None
+        return waiting.start(self._path(model_id, "activate"), wait=wait, query=query)
 
     def upload(
         self,

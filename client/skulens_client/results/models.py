@@ -60,6 +60,7 @@ class Model(Record):
     name: str
     task: str
     active: bool
+    draft: bool = False
     source: str
     origin: Json
     trainable: bool

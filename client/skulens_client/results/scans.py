@@ -89,6 +89,7 @@ class ScanSummary(Record):
     finished_at: datetime | None
     confirmed_at: datetime | None
     model: str | None
+    draft_model: str | None = None
     detector: str | None
     seconds: Seconds | None
     photos: list[Photo]

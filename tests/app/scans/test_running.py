@@ -106,11 +106,37 @@ def test_a_running_scan_shows_progress_holds_up_no_lookup_and_can_be_deleted(api
         run = thread.submit(runner.run, 1)
         assert reached.wait(120)
         assert api.best(encoded(PACKS["A"])) == "A"
-        wait_for(lambda: ok(api.get(url(found)))["progress"]["message"] == "Recognising product 1 of 1")
+        wait_for(lambda: ok(api.get(url(found)))["progress"]["message"] == "Recognising 1 product")
         ok(api.delete(url(found)), 204)
         resume.set()
         assert run.result()
     assert (ok(api.get("/v1/scans"))["items"], len(stored(settings))) == ([], 1)
+
+
+def test_a_running_scan_shows_its_boxes_and_then_their_names(api, runner, monkeypatch):
+    stock(api, "A")
+    found, resume = queue(api), threading.Semaphore(0)
+
+    def pause_before(name):
+        step = getattr(attempt, name)
+        monkeypatch.setattr(
+            attempt, name, lambda *given, **named: resume.acquire(timeout=120) and step(*given, **named)
+        )
+
+    def shown():
+        return ok(api.get(url(found)))["boxes"]
+
+    pause_before("recognise_shelf")
+    pause_before("mark_occupied")
+    box = {"photo": 0, "box": [30, 30, 150, 220]}
+    with ThreadPoolExecutor(1) as thread:
+        run = thread.submit(runner.run, 1)
+        wait_for(lambda: shown() == [box | {"sku": None, "name": None}])
+        resume.release()
+        wait_for(lambda: shown()[0]["sku"] == "A")
+        resume.release()
+        assert run.result()
+    assert (shown(), ok(api.get(url(found)))["facings"]) == ([], 1)
 
 
 @on_sqlite

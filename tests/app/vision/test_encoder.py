@@ -48,6 +48,27 @@ def test_waiting_calls_share_bounded_batches_and_a_long_one_takes_turns(bundle):
     np.testing.assert_allclose([each.result()[0] for each in short], long.result()[:3], atol=1e-6)
 
 
+def test_a_scan_waits_for_lookups_that_came_after_it_but_not_for_ever(bundle):
+    encoder, sizes, busy, go_on = Encoder(bundle), [], threading.Event(), threading.Event()
+
+    def hold_the_first(crops, seconds):
+        sizes.append(crops)
+        busy.set()
+        assert go_on.wait(60)
+
+    encoder.on_batch = hold_the_first
+    with ThreadPoolExecutor(8) as threads:
+        threads.submit(encoder.embed, CROPS[:1])
+        assert busy.wait(60)
+        threads.submit(encoder.embed, CROPS[:2], background=True)
+        wait_for(lambda: len(encoder._waiting) == 1)
+        for _ in range(6):
+            threads.submit(encoder.embed, CROPS[:3])
+        wait_for(lambda: len(encoder._waiting) == 7)
+        go_on.set()
+    assert sizes == [1, 3, 3, 3, 3, 2, 3, 3]
+
+
 def test_a_batch_that_fails_fails_its_callers_and_no_others(encoder):
     with pytest.raises(RuntimeError):
         encoder.embed([CROPS[0][:9, :9]])

@@ -8,6 +8,7 @@ from tests.support.training import refused
 
 WIDTH_AND_LAST_BLOCK = {
     "resnet18": (512, "layer4.1."),
+    "resnet18-mid": (768, "layer3.1."),
     "resnet50": (2048, "layer4.2."),
     "resnet152": (2048, "layer4.2."),
     "convnext-tiny": (768, "stages.3.blocks.2."),

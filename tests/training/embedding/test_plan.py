@@ -9,7 +9,7 @@ from skulens_training.embedding.defaults import resolve
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.plan import Planner
 from skulens_training.engine.progress import silent
-from tests.support.training import CPU, QUICK, TINY, refused, write
+from tests.support.training import CPU, QUICK, TINY, refused, teacher_for, write
 
 
 @pytest.mark.parametrize(
@@ -84,10 +84,14 @@ def test_study_as_presets(preset, published):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_study_bs_preset_suits_every_method_and_gives_way_to_what_is_given(data, method):
-    plan = Planner(data, CPU, silent).plan(TINY | {"preset": "study-b", "method": method})
+def test_study_bs_preset_suits_every_method_and_gives_way_to_what_is_given(data, method, tmp_path):
+    plan = Planner(data, CPU, silent).plan(
+        TINY | {"preset": "study-b", "method": method} | teacher_for(method, tmp_path)
+    )
     assert (plan.settings.image_size, plan.settings.learning_rate, plan.settings.head_rate) == (32, 0.01, 0.01)
-    assert plan.method.head.state_dict().popitem()[1].shape == ((4,) if method == "cross-entropy" else (256,))
+    assert plan.method.head.state_dict().popitem()[1].shape == (
+        {"cross-entropy": 4, "distillation": 24}.get(method, 256),
+    )
 
 
 def test_our_defaults_give_way_to_a_small_set_or_batch_and_a_presets_do_not(data):

@@ -6,14 +6,14 @@ from skulens_training import train
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.methods.byol import byol_loss
 from skulens_training.embedding.methods.simclr import SimClr
-from tests.support.training import QUICK, method, refused, write
+from tests.support.training import QUICK, method, refused, teacher_for, write
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_each_method_lowers_its_loss(tmp_path, name):
     data = write(tmp_path / "data", "abcdef", range(2))
     still = {"ema_momentum": 1} if "ema_momentum" in METHOD_SPECS[name].defaults else {}  # or the target moves
-    settings = QUICK | still | {"method": name, "epochs": 40, "batch_size": 12}
+    settings = QUICK | still | teacher_for(name, tmp_path) | {"method": name, "epochs": 40, "batch_size": 12}
 
     def last_losses(folder, **rates):
         return sum(epoch["loss"] for epoch in train(data, tmp_path / folder, **settings | rates)["history"][-10:])

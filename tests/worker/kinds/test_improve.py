@@ -7,6 +7,7 @@ from skulens_training.embedding.selection import candidates, model_selection, re
 from tests.support.api import ok, problem
 from tests.support.databases import on_sqlite
 from tests.support.jobs import linear_bundle, png
+from tests.support.scans import scan
 
 TINY = {"encoder": "test_resnet", "weights": "random", "image_size": 32, "batch_size": 16}
 
@@ -38,12 +39,14 @@ def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worke
         return train(self, recipe, pictures, folder, **options)
 
     monkeypatch.setattr(candidates.RecipeTrainer, "train", noting)
+    scanned = scan(api, "ABCDE")["facings"]
     result = worker.result(improve(api, teacher=teacher))
     assert [each["name"] for each in result["candidates"]] == [teacher, "quantised", "distilled", "contrastive"]
     assert [result["queries"][count] for count in ("used", "of_unseen_skus")] == [20, 4]
-    (finalist,) = [each for each in result["candidates"][2:] if each["model"]]
-    assert trained_on == {"distilled": (64, 8), "contrastive": (64, 8), f"{finalist['name']}-final": (100, 10)}
-    assert finalist["top1"] == max(each["top1"] for each in result["candidates"][2:])
+    distilled, finalist = result["candidates"][2:]
+    assert trained_on == {"distilled": (64 + scanned, 8 + 1), "contrastive": (64, 8), "contrastive-final": (100, 10)}
+    origin = ok(api.get(f"/v1/models/{distilled['model']}"))["origin"]
+    assert (origin["teacher"], distilled["last_epochs"], result["scan_crops"]) == (teacher, 0, scanned)
     assert (result["active"], finalist["epochs"], finalist["last_epochs"]) == (teacher, 15, 15)
 
     quantised = ok(api.get(f"/v1/models/{result['candidates'][1]['model']}"))

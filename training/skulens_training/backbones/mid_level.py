@@ -24,8 +24,8 @@ _EPSILON = 1e-6  # the square root has no gradient at zero
 
 class _MidLevelBackbone(TimmBackbone):
     def forward(self, pixels: Tensor) -> Tensor:
-        """Return each stage's pooled features as a unit vector, side by side. The root damps repeated patterns."""
-        pooled = (_pool_bands(features) for features in self.network(pixels))
+        """Return each stage's pooled features as a unit vector, side by side. The pooling is a root mean square."""
+        pooled = (_pool_bands(features.square()) for features in self.network(pixels))
         return torch.cat([F.normalize((each + _EPSILON).sqrt(), dim=1) for each in pooled], dim=1)
 
     def stages(self) -> list[list[str]]:

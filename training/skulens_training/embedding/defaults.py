@@ -62,7 +62,7 @@ def for_pictures(settings: Settings, given: Mapping[str, Any], pictures: Sequenc
         adjusted["pictures_per_sku"] = min(settings.pictures_per_sku, settings.batch_size // 2)
     singletons = [*Counter(picture.sku for picture in pictures).values()].count(1)
     few_pairs = singletons > len(pictures) / 10 or adjusted.get("pictures_per_sku", settings.pictures_per_sku) == 1
-    if settings.views and "views" not in chosen and few_pairs:
+    if settings.pictures_per_sku and "views" not in chosen and few_pairs:
         adjusted["views"] = 2  # a picture with no other of its SKU in the batch needs a second view of itself
     return replace(settings, **adjusted)
 

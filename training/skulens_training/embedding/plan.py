@@ -21,8 +21,9 @@ from skulens_training.embedding.data.folders import Picture
 from skulens_training.embedding.evaluation.evaluation_split import EvaluationSplit, make_evaluation_split
 from skulens_training.embedding.methods import METHODS
 from skulens_training.embedding.methods.base import Method
-from skulens_training.embedding.methods.distillation import Student
+from skulens_training.embedding.methods.distillation import Distillation
 from skulens_training.embedding.run_folder import RunFolder
+from skulens_training.embedding.teachers import embed_by_teacher
 from skulens_training.engine.cluster import Cluster
 from skulens_training.engine.progress import Progress
 from skulens_training.engine.seeds import seeded
@@ -65,6 +66,7 @@ class Planner:
     cluster: Cluster
     progress: Progress
     _opened: dict[tuple[object, ...], Dataset] = field(default_factory=dict)
+    _taught: dict[tuple[object, ...], References] = field(default_factory=dict)
 
     def plan(self, given: Mapping[str, Any]) -> Plan:
         """Return the plan for the validated settings `given`, or raise `TrainingError`. Nothing is written."""
@@ -98,8 +100,15 @@ class Planner:
                 raise
             warnings.append(f"Nothing is evaluated. {error}")
 
-        method = build_method(settings, pictures)
+        method = build_method(settings, pictures, self._embed_by_teacher(settings, pictures))
         return Plan(method=method, datasets=datasets, pictures=pictures, seen=seen, split=split, warnings=warnings)
+
+    def _embed_by_teacher(self, settings: Settings, pictures: list[Picture]) -> References | None:
+        """Return the teacher's embeddings of the pictures, if the run has one. They are made once for all runs."""
+        key = (settings.teacher, *pictures)
+        if settings.teacher and pictures and key not in self._taught:
+            self._taught[key] = embed_by_teacher(settings.teacher, pictures, self.cluster, self.progress)
+        return self._taught.get(key)
 
     def _open(self, folder: Path, settings: Settings) -> Dataset:
         """Return the dataset in `folder`. The first time, audit it and log the findings."""
@@ -113,13 +122,14 @@ class Planner:
 
 
 def build_method(settings: Settings, pictures: Sequence[Picture], teacher: References | None = None) -> Method:
-    """Return the untrained method for `pictures`, or a `Student` if a teacher's embeddings of them are given."""
+    """Return the untrained method for `pictures`. Distillation also needs a `teacher`'s embeddings of them."""
     with seeded(settings.seed):
         backbone = starting_backbone(settings)
         settings = defaults.for_backbone(settings, backbone)
-        if teacher is not None:
-            return Student(backbone, settings, teacher)
-        return METHODS[settings.method](backbone, settings, len({picture.sku for picture in pictures}) or 1)
+        method = METHODS[settings.method](backbone, settings, len({picture.sku for picture in pictures}) or 1)
+        if teacher is not None and isinstance(method, Distillation):
+            method.learn_from(teacher)
+        return method
 
 
 def starting_backbone(settings: Settings) -> Backbone:
@@ -138,6 +148,6 @@ def starting_backbone(settings: Settings) -> Backbone:
 def _check_enough(pictures: list[Picture], settings: Settings, processes: int) -> None:
     name, skus = settings.method, {picture.sku for picture in pictures}
     check_enough(name, pictures=len(pictures), skus=len(skus - {None}), processes=processes)
-    if settings.temperature and settings.views == 1 and len(skus) == len(pictures):
+    if METHOD_SPECS[name].needs_labels and settings.temperature and settings.views == 1 and len(skus) == len(pictures):
         detail = f"With one picture a SKU and one view, {name} has no pair. Set views to 2."
         raise TrainingError("too_few_images", detail)

@@ -1,7 +1,8 @@
 """The runner that looks for a better encoder, with no settings given."""
 
 import time
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow
 from skulens.jobs.context import Context, JobFailed, Outcome, Report, subrange
 from skulens.matching.references import Flags
-from skulens.registry.active import active_model
+from skulens.registry.active import active_id, draft_for
 from skulens.registry.arithmetic import load_encoder
 from skulens.registry.schemas import Score, Source
 from skulens.registry.service import add_scores
@@ -20,23 +21,28 @@ from skulens.registry.tables import ModelRow
 from skulens.vision import Bundle
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.selection.model_selection import QUANTISED, Candidate, ExistingModel, ModelSelection
-from skulens_training.embedding.selection.recommendation import recommend
+from skulens_training.embedding.selection.recommendation import is_better_draft, recommend
 from skulens_training.engine.cluster import join_cluster
 from skulens_worker.steps.checkpoints import RunMirror
 from skulens_worker.steps.inputs import bundle_folder, dataset_folder
 from skulens_worker.steps.models import is_whole_run, store_model
+from skulens_worker.steps.scan_crops import read_scan_crops
 
 
 def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outcome:
     """Train and compare candidates for about `minutes`, register the finalists, and recommend one."""
     preparing, mirror = subrange(context.report, 0, 0.03), RunMirror(context)
-    active = active_model(context.db)
-    existing = {model: _load_existing(context, model, preparing) for model in dict.fromkeys([active, teacher])}
+    with context.db.read() as session:
+        draft = draft_for(session, active := active_id(session))
+    compared = dict.fromkeys(filter(None, [active, teacher, draft]))
+    existing = {model: _load_existing(context, model, preparing) for model in compared}
     deadline = time.monotonic() + 60 * minutes  # after any download
     data = dataset_folder(context, dataset, subrange(preparing, 1, 1))
+    crops, taught = read_scan_crops(context, teacher, subrange(preparing, 1, 1))
+    existing[teacher] = replace(existing[teacher], known={**existing[teacher].known, **taught})
     with join_cluster("auto") as cluster, mirror.syncing(subrange(context.report, 0.03, 0.99)) as progress:
         load = partial(load_encoder, settings=context.settings)
-        selection = ModelSelection(data, mirror.folder, cluster, deadline, load)
+        selection = ModelSelection(data, mirror.folder, cluster, deadline, load, unlabelled=crops)
         selection.run(existing, teacher=teacher, progress=progress)
     if not selection.candidates:
         raise JobFailed("all_runs_failed", " ".join(["Nothing could be scored.", *selection.warnings]))
@@ -67,11 +73,28 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
         "model": best,
         "fastest": fastest,
         "active": active,
+        "draft": _recommend_draft(selection, ids, draft),
+        "active_draft": draft,
+        "scan_crops": selection.distilled_on,
         "candidates": [_describe(name, ids.get(name), each, unseen) for name, each in selection.candidates.items()],
         "queries": {**queries, "of_unseen_skus": int(unseen.sum())},
         "warnings": selection.warnings,
     }
     return Outcome(result, record)
+
+
+def _recommend_draft(selection: ModelSelection, ids: Mapping[str, str], draft: str | None) -> str | None:
+    """Return the id of the distilled model if it would be a better draft encoder than `draft`, and otherwise that."""
+    current = selection.candidates.get(draft or "")
+    for name, each in selection.candidates.items():
+        if (
+            current
+            and each.recipe
+            and each.recipe.distils
+            and is_better_draft(each.scores, current.scores, selection.unseen)
+        ):
+            return ids[name]
+    return draft
 
 
 def _load_existing(context: Context, model: str, report: Report) -> ExistingModel:
@@ -94,6 +117,7 @@ def _store_candidate(context: Context, candidate: Candidate, nth: int) -> ModelR
     origin = {"dataset": parameters["dataset"], "epochs": epochs, "settings": asdict(settings)}
     if candidate.recipe.distils:
         origin |= {"method": "distilled", "teacher": parameters["teacher"]}
+        origin["settings"]["teacher"] = parameters["teacher"]
     name = f"{settings.encoder}, {candidate.recipe.name} on {parameters['dataset']}"
     bundle = Bundle.open(candidate.run.bundle)
     return store_model(context, bundle, candidate.run.path, name=name, source=Source.TRAINED, origin=origin, nth=nth)

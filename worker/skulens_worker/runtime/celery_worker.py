@@ -51,13 +51,13 @@ def _run_scans(settings: Settings, slots: int) -> None:
     threadpool_limits(1, "blas")  # idle threads would spin on the encoder's cores
     db, files, metrics, stopping = Database(settings.database), open_store(settings), Metrics(), threading.Event()
     models = ModelLoader(db, files, settings, metrics.record_batch)
-    live = Live(db, models)
+    live = Live(db, files, models)
     runner = Runner(db, files, live, models, metrics)
 
     def run(scan: int) -> None:
         runner.run(scan, by_worker=True)
 
-    threading.Thread(target=stay_ready, args=(live, models, stopping), name="watch").start()
+    threading.Thread(target=stay_ready, args=(live, models, stopping, True), name="watch").start()
     try:
         _consume(settings, scans.QUEUE, scans.TASK, run, stop=runner.stop, slots=slots)
     finally:

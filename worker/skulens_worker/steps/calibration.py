@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from skulens.calibration.cascades import wanted_draft
 from skulens.calibration.service import read_choices, sample_holds, store_photos_file
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.appearances import read_appearances
@@ -27,15 +28,18 @@ from skulens.registry.service import require_model
 from skulens.scans import traffic
 from skulens.vision import Encoder
 from skulens_worker.steps.appearances import describe_references
+from skulens_worker.steps.cascade import FittedDraft, fit_draft
 from skulens_worker.steps.store_photos import from_dataset, from_review
 
 log = logging.getLogger(__name__)
 
 
-def fit_calibration(context: Context, model: str, encoder: Callable[[], Encoder], report: Report) -> CalibrationRow:
-    """Fit a model's matcher, and return the row for the job's `record` to store.
+def fit_calibration(
+    context: Context, model: str, encoder: Callable[[], Encoder], report: Report, *, draft: str | None = None
+) -> CalibrationRow:
+    """Fit a model's matcher and its cascade, and return the row for the job's `record` to store.
 
-    `encoder` is called only if there is something to embed.
+    `encoder` is called only if there is something to embed. `draft` takes the place of the present draft encoder.
     """
     describe_references(context, subrange(report, 0, 0.1))
     report(0.1, "Reading the catalogue")
@@ -48,6 +52,7 @@ def fit_calibration(context: Context, model: str, encoder: Callable[[], Encoder]
         if old and old.sample_size and sample_holds(session, old):
             sample, sample_of = [*np.frombuffer(old.sample, VECTOR_TYPE).reshape(old.sample_size, -1)], old.sample_of
         active, choices = session.get(CalibrationRow, active_id(session)), read_choices(session)
+        draft = wanted_draft(session, model, draft)
         newest_item, facings = traffic.last_item(session), traffic.recent_facings(session)
         stranger_share = choices.stranger_share or traffic.stranger_share_of_scans(session)
     if dataset and dataset != sample_of:
@@ -58,7 +63,8 @@ def fit_calibration(context: Context, model: str, encoder: Callable[[], Encoder]
         if len(kept) >= max(len(sample), 1):
             sample, sample_of = kept, None
 
-    fitting, unlabelled = subrange(report, 0.3, 0.9), np.array(sample if len(references) else [], VECTOR_TYPE)
+    fitted_at = 0.6 if draft else 0.9
+    fitting, unlabelled = subrange(report, 0.3, fitted_at), np.array(sample if len(references) else [], VECTOR_TYPE)
     fitted = fit_matcher(
         references,
         unlabelled=unlabelled,
@@ -68,6 +74,9 @@ def fit_calibration(context: Context, model: str, encoder: Callable[[], Encoder]
         traffic=unlabelled if sample_of else None,  # the review queue keeps only unsure crops, so it is no fair sample
         progress=lambda done: fitting(done, "Calibrating"),
     )
+    cascade = FittedDraft()
+    if draft and fitted.level == Level.FITTED:
+        cascade = fit_draft(context, draft, fitted, ids, subrange(report, fitted_at, 0.9))
     report(0.9, "Examining the catalogue")
     findings = diagnose(fitted, skus=references.skus, ids=ids, precision=choices.precision, facings=facings)
     log.info("The level is %s, from %s references and %s held-out photos.", fitted.level, len(ids), findings["trials"])
@@ -82,6 +91,9 @@ def fit_calibration(context: Context, model: str, encoder: Callable[[], Encoder]
         sample_of=sample_of,
         stranger_share=choices.stranger_share,
         last_item=newest_item,
+        draft_model=draft,
+        draft_matcher=cascade.matcher,
+        cascade=cascade.record,
         created_at=now(),
     )
 

@@ -7,20 +7,18 @@ in another directory.
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
 from skulens.core import limits
 from skulens.core.archives import unpack
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import find_dataset
 from skulens.experiments.weights import is_weights_id, require_weights, weights_file
-from skulens.jobs.context import Context, JobFailed, Report
-from skulens.registry.archive import RUN
+from skulens.jobs.context import Context, Report
 from skulens.registry.builtin_models import BUILT_IN
-from skulens.registry.service import require_model
 from skulens.vision.detector import BUILT_IN_ID
 from skulens_training.embedding.data.folders import NO_BOXES
 from skulens_worker.steps.bundles import ensure_bundle
+from skulens_worker.steps.runs import run_folder
 from skulens_worker.steps.snapshots import lay_out_catalogue, lay_out_scans
 
 
@@ -49,26 +47,6 @@ def dataset_folder(context: Context, name: str, report: Report) -> Path:
     return folder
 
 
-def run_folder(context: Context, model: str) -> Path:
-    """Return a stored model as a run's folder. One that came as a bundle alone has only `bundle` in it."""
-    folder, packed, unpacked = (Path("models", model + suffix) for suffix in ("", ".zip", ".unpacked"))
-    if not folder.exists():
-        with context.db.read() as session:
-            file = str(require_model(session, model).file)
-        try:
-            context.files.lend(file, packed)
-            with ZipFile(packed) as archive:
-                archive.extractall(unpacked)
-        except (FileNotFoundError, BadZipFile) as error:
-            detail = f"The archive of {model} is lost or damaged. Restore {file}, or upload or train the model again."
-            raise JobFailed("model_damaged", detail) from error
-        (unpacked / RUN).mkdir(exist_ok=True)
-        (unpacked / RUN).rename(folder)
-        unpacked.rename(folder / "bundle")
-        packed.unlink()
-    return folder
-
-
 def bundle_folder(context: Context, model: str, report: Report) -> Path:
     """Return the folder of a model's bundle.
 
@@ -87,6 +65,8 @@ def resolve_setting(context: Context, setting: str, value: Any, report: Report) 
     """Return a setting's value, with a local path in place of the name of a dataset, a model or a weights file."""
     if setting == "evaluate_on":
         return str(dataset_folder(context, value, report))
+    if setting == "teacher":
+        return value if value in BUILT_IN else str(bundle_folder(context, value, report))
     if setting != "weights" or value in ("pretrained", "random"):
         return value
     if not is_weights_id(value):

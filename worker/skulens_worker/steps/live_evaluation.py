@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ from skulens.jobs.context import Context, JobFailed, Report, subrange
 from skulens.matching.matcher import Status
 from skulens.matching.ranker import as_score
 from skulens.recognition import query as pipeline
+from skulens.recognition.drafts import DraftReplica, DraftUnusable
 from skulens.recognition.pipeline import recognise
 from skulens.recognition.replica import Replica, read_versions
 from skulens.recognition.shelves import recognise_shelf
@@ -52,6 +54,13 @@ def evaluate_live(context: Context, folder: Path, report: Report) -> dict[str, A
     encoder = load_encoder(ensure_bundle(context, state.model, subrange(report, 0, 0.05)), context.settings)
     replica = Replica(context.db, model=state.model, dimension=encoder.bundle.dimension, switches=state.switches)
     found, left_out = find_boxes(folder), Counter[str]()
+    served = replica.context(encoder, state.precision)
+    if found and replica.cascade:
+        draft = load_encoder(
+            ensure_bundle(context, replica.cascade.model, subrange(report, 0.05, 0.05)), context.settings
+        )
+        with suppress(DraftUnusable, ModelSwitched):  # scans go without it too; the first search reports a switch
+            served = DraftReplica(context.db, context.files, replica, draft).added_to(served)
     sources: Sequence[Picture | AnnotatedPhoto] = (
         _choose([photo for photo in found.photos if any(photo.labels)])
         if found
@@ -61,7 +70,7 @@ def evaluate_live(context: Context, folder: Path, report: Report) -> dict[str, A
     for done, source in enumerate(sources):
         report(0.05 + 0.95 * done / len(sources), f"Looking up, {done:,} of {len(sources):,} pictures")
         try:
-            for truth, query in _recognise(source, replica.context(encoder, state.precision)):
+            for truth, query in _recognise(source, served):
                 listed = query.shortlist.candidates[:TOP_K]
                 if listed and as_score(listed[0].logit - replica.matcher.ranker.centroid_weight) >= _COPY_SCORE:
                     left_out["duplicate"] += 1
@@ -70,6 +79,8 @@ def evaluate_live(context: Context, folder: Path, report: Report) -> dict[str, A
                     answers.append(_Answer(truth, ranked, query.verdict.status))
         except ImageError:
             left_out["unreadable"] += 1
+        except DraftUnusable as error:
+            raise JobFailed("model_switched", f"{error} Calibrate, and retry the job.") from None
         except ModelSwitched:
             raise JobFailed("model_switched", "Another model was activated meanwhile. Retry the job.") from None
     return {"model": state.model, "precision": state.precision} | _summarise(answers, registered, left_out)

@@ -16,10 +16,11 @@ from skulens.registry.tables import ModelRow
 from skulens.vision import Bundle
 from skulens.vision.bundle import Task
 from skulens_training.detection.bundles import ARCHITECTURE
+from skulens_worker.steps.runs import SEEN
 
 RESULT = "result.json"
 # What further training needs of a run's folder, and its result.
-_RUN_FILES = ("settings.json", "seen.txt", "head.safetensors", "backbone/model.safetensors", RESULT)
+_RUN_FILES = ("settings.json", SEEN, "head.safetensors", "backbone/model.safetensors", RESULT)
 
 
 def store_model(

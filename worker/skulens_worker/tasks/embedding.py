@@ -1,14 +1,20 @@
 """Checking an uploaded encoder, and getting the catalogue ready for one."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 from sqlalchemy.orm import Session
 
+from skulens.calibration.cascades import cascade_status
 from skulens.calibration.service import is_up_to_date, store_calibration
 from skulens.catalogue.state import lock_catalogue
-from skulens.jobs.context import CatchUpNeeded, Context, Outcome, Report, subrange
+from skulens.jobs.context import CatchUpNeeded, Context, JobFailed, Outcome, Report, subrange
+from skulens.registry.active import DRAFT, active_model, draft_for, switch_model
 from skulens.registry.arithmetic import load_encoder
 from skulens.vision import Bundle, BundleError, Encoder
 from skulens.vision.bundle import GRAPH
+from skulens_worker.steps.bundles import ensure_bundle
 from skulens_worker.steps.calibration import fit_calibration
 from skulens_worker.steps.embeddings import Embedder
 
@@ -52,3 +58,22 @@ def prepare(context: Context, model: str, bundle: Bundle, report: Report) -> Out
             store_calibration(session, calibration)
 
     return Outcome(result, record, catch_up=lambda: embedder.fill(subrange(report, 1, 1)))
+
+
+def activate_draft(context: Context, draft: str, report: Report) -> Outcome:
+    """Calibrate the active encoder with `draft`, and return the outcome that makes that the draft encoder."""
+    model, exporting = active_model(context.db), subrange(report, 0, 0)
+    encoder = cache(lambda: load_encoder(ensure_bundle(context, model, exporting), context.settings))
+    calibration = fit_calibration(context, model, encoder, report, draft=draft)
+    if calibration.cascade and "failure" in calibration.cascade:
+        raise JobFailed("no_cascade", f"{draft} cannot be the draft encoder. {calibration.cascade['failure']}")
+    result: dict[str, Any] = {"model": draft, "draft": True}
+
+    def record(session: Session) -> None:
+        lock_catalogue(session)
+        result["previous"] = draft_for(session, model)
+        switch_model(session, DRAFT, draft)
+        store_calibration(session, calibration)
+        result["note"] = cascade_status(session, model).note
+
+    return Outcome(result, record)

@@ -64,7 +64,7 @@ def fit_confidence(lookups: Lookups) -> Calibrated:
     for _ in range(4):
         top1_weights = _logistic_regression(inputs, correct + excused, weights, _TOP1_PRIOR)
         first = sigmoid(inputs @ top1_weights)
-        excused = (~correct & ~lookups.is_stranger) * _excuse(first, noise, lookups, correct)
+        excused = _excuse(first, noise, lookups, correct)
     wrong = weights * (1 - correct - excused)
     unknown_weights = _logistic_regression(inputs, 1.0 * lookups.is_stranger, wrong, 0 * _TOP1_PRIOR)
     model = replace(model, top1_weights=top1_weights, unknown_weights=unknown_weights, label_noise=noise)
@@ -77,15 +77,21 @@ def fit_confidence(lookups: Lookups) -> Calibrated:
     return replace(model, curve=_curve(confidences, correct + excused, lookups))
 
 
+def fit_curve(confidences: Floats, correct: Flags, lookups: Lookups, label_noise: float) -> Floats:
+    """Return `Calibrated.curve` for other answers to the lookups than one model's own, such as a cascade's."""
+    return _curve(confidences, correct + _excuse(confidences, label_noise, lookups, correct), lookups)
+
+
 def _excuse(first: Floats, noise: float, lookups: Lookups, correct: Flags) -> Floats:
-    """Return the probability that a known photo's label is wrong, given that its first SKU contradicts it.
+    """Return the probability that a known photo's label is wrong if its first SKU contradicts it, and otherwise 0.
 
     Among lookups of about one confidence, wrong labels explain a fixed number of contradictions for each agreement.
     """
     weights = lookups.weights * ~lookups.is_stranger
     kernel = np.exp(-2 * np.square(_log_odds(first)[:, None] - _LOG_ODDS_GRID)) * weights[:, None]
     explained = noise / (1 - noise) * (correct @ kernel) / (~correct @ kernel).clip(min=1e-9)
-    return np.asarray(np.interp(_log_odds(first), _LOG_ODDS_GRID, explained.clip(max=1)))
+    chances = np.interp(_log_odds(first), _LOG_ODDS_GRID, explained.clip(max=1))
+    return np.asarray((~correct & ~lookups.is_stranger) * chances)
 
 
 def _estimate_label_noise(lookups: Lookups, correct: Flags) -> float:

@@ -1,7 +1,9 @@
 """Folds of the store photos, each of which can be looked up among the rest as a new day's crops would be."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -35,6 +37,12 @@ class Folds:
         for _, held_out in self.splits(len(references)):
             self.is_findable[held_out] = True
         self.has_queries = np.bincount(references.skus, self.is_findable) > 0  # by SKU
+
+    def with_vectors(self, vectors: Floats) -> Self:
+        """Return the same folds with another encoder's embeddings, so that the two meet the same trials."""
+        other = copy(self)
+        other.references, other._unlabelled = replace(self.references, vectors=vectors), vectors[:0]
+        return other
 
     def group_of(self, row: int) -> Ids:
         """Return the rows of a reference's group, its own too. The rest of its scene is of its own SKU."""

@@ -37,10 +37,15 @@ def fit_ranker(references: References, *, unlabelled: Floats, progress: Progress
     folds = Folds(references, unlabelled)
     queries = sum(len(held_out) for _, held_out in folds.splits(MIN_HELD_OUT))
     can_validate = bool(queries >= MIN_HELD_OUT and folds.has_queries.sum() >= MIN_SKUS)
-    metric = fit_metric(references, rows, unlabelled=unlabelled, whiten=can_validate)
     if can_validate:
-        ranker = fit_biases(folds, Ranker(metric=metric, centroid_weight=_CENTROID_WEIGHT), progress)
-        return RankerFit(Level.FITTED, ranker, folds)
+        return RankerFit(Level.FITTED, fit_to_folds(folds, progress), folds)
+    metric = fit_metric(references, rows, unlabelled=unlabelled, whiten=False)
     if metric.domain_gap.size and len(folds.mean_counts) >= MIN_SKUS:
         return RankerFit(Level.CENTRED, Ranker(metric=metric), folds)
     return RankerFit(Level.DEFAULTS, Ranker(), folds)
+
+
+def fit_to_folds(folds: Folds, progress: Progress) -> Ranker:
+    """Return the ranker of the level `FITTED`, for folds that have enough photos to hold out."""
+    ranker = folds.refit(Ranker(centroid_weight=_CENTROID_WEIGHT), np.arange(len(folds.references)))
+    return fit_biases(folds, ranker, progress)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skulens_training.embedding.selection.recommendation import reason_to_reject_quantised, recommend
+from skulens_training.embedding.selection.recommendation import is_better_draft, reason_to_reject_quantised, recommend
 from skulens_training.embedding.selection.scoring import Scores
 
 
@@ -43,3 +43,10 @@ def test_nothing_is_advised_over_a_model_that_could_not_be_scored():
 def test_a_quantised_model_that_is_ruined_slow_or_worse_is_not_offered(agreement, speed, correct, cause):
     assert cause in reason_to_reject_quantised(scores(170, 4), agreement, speed, scores(correct, speed))
     assert reason_to_reject_quantised(scores(170, 4), 0.99, 9, scores(168, 9)) is None
+
+
+def test_a_draft_is_offered_only_if_it_gains_and_not_at_the_cost_of_new_skus():
+    unseen, current = np.arange(200) < 30, scores(160, 100)
+    assert is_better_draft(scores(165, 100), current, unseen)
+    assert not is_better_draft(scores(160, 100), current, unseen)
+    assert not is_better_draft(scores(175, 100, start=10), current, unseen)

@@ -34,15 +34,22 @@ class Recipe:
 
     name: str
     settings: Mapping[str, Any]
-    distils: bool = False
     needs_gpu: bool = False
 
+    @property
+    def distils(self) -> bool:
+        """Whether it learns from a teacher. Such a model is meant as a cascade's draft encoder."""
+        return bool(self.settings["method"] == "distillation")
 
-_SMALL = {"encoder": "resnet18", "image_size": 128, "batch_size": 48, "learning_rate": 0.002}
+
+_SMALL = {"image_size": 128, "batch_size": 48}
 
 RECIPES = [
-    Recipe("distilled", _SMALL | {"method": "cross-entropy", "head_rate": 0.003}, distils=True),
-    Recipe("contrastive", _SMALL | {"method": "supcon"}),
+    Recipe(
+        "distilled",
+        _SMALL | {"encoder": "resnet18-mid", "method": "distillation", "learning_rate": 5e-4, "head_rate": 0.01},
+    ),
+    Recipe("contrastive", _SMALL | {"encoder": "resnet18", "method": "supcon", "learning_rate": 0.002}),
     Recipe("contrastive-large", {"encoder": "siglip2-base", "method": "supcon", "train_blocks": 4}, needs_gpu=True),
 ]
 

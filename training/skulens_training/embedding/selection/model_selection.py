@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -30,6 +30,7 @@ _UNSEEN_SKU_SHARE = 0.15  # of the SKUs, which no trial trains on
 _MIN_QUERIES = 50  # a trained model is scored only if it has not seen this many
 _EMBEDDING_SHARE = 0.4  # the largest share of the remaining time for each existing model
 _QUANTISING_SHARE = 0.5  # the largest share of the remaining time for quantising
+_UNLABELLED_SHARE = 0.3  # the largest share of the remaining time for the teacher to embed unlabelled pictures
 _CALIBRATION_PICTURES = 64  # on which a quantised model's ranges are measured
 _FINAL_RUN_WEIGHT = 2  # a final run gets this many times as long as a trial
 _RUN_OVERHEAD = 30  # seconds to time, export and load a run
@@ -51,7 +52,7 @@ class Candidate:
     scores: Scores
     recipe: Recipe | None = None
     epochs: int = 0  # in its trial
-    run: RunFolder | None = None  # once it is a finalist
+    run: RunFolder | None = None  # once it is to be registered
     last_epochs: int = 0  # after its trial, on all the pictures
 
 
@@ -64,6 +65,8 @@ class ModelSelection:
     cluster: Cluster
     deadline: float  # by `time.monotonic`
     load: Callable[[Bundle], Encoder] = Encoder  # loads a bundle as the service would
+    unlabelled: Sequence[Picture] = ()  # more pictures to distil on, the most useful first
+    distilled_on: int = 0  # how many of those the teacher has embedded
     quantised: Bundle | None = None  # set if it is a candidate
     candidates: dict[str, Candidate] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -73,19 +76,21 @@ class ModelSelection:
 
         The `existing` models are scored in their order, for as long as there is time. The first is the one to quantise.
         """
-        opening, scoring, quantising, trying, finishing = split_progress(progress, 0.1, 0.5, 0.4, 2, _FINAL_RUN_WEIGHT)
+        steps = split_progress(progress, 0.1, 0.5, 0.4, 1 if self.unlabelled else 0, 3, _FINAL_RUN_WEIGHT)
+        opening, scoring, quantising, teaching, trying, finishing = steps
         self._hold_out(existing, opening)
         embedded = {}
         for name, step in zip(existing, split_progress(scoring, *[1] * len(existing)), strict=True):
             embedded[name] = self._score_existing(name, existing[name], prefixed(step, name))
         first = next(iter(existing))
         self._quantise(first, existing[first].bundle, embedded[first], prefixed(quantising, f"Quantising {first}"))
+        taught = embedded[teacher] and self._embed_unlabelled(existing[teacher].bundle, embedded[teacher], teaching)
         self._trainer = RecipeTrainer(
             dataset=self._dataset,
             cluster=self.cluster,
-            teacher_references=lambda pictures: self.scorer.references(pictures, embedded[teacher]),
+            teacher_references=lambda pictures: self.scorer.teacher(pictures, taught),
         )
-        self._run_trials(trying, has_teacher=bool(embedded[teacher]))
+        self._run_trials(trying, taught=taught)
         self._train_finalists(finishing)
 
     @property
@@ -150,23 +155,42 @@ class ModelSelection:
         else:
             self.candidates[QUANTISED], self.quantised = Candidate(scores), quantised
 
-    def _run_trials(self, progress: Progress, *, has_teacher: bool) -> None:
-        """Train and score each recipe that can run here, without the held-out pictures and SKUs."""
+    def _embed_unlabelled(self, teacher: Bundle, known: Vectors, progress: Progress) -> Vectors:
+        """Return the teacher's `known` embeddings, and those of as many unlabelled pictures as there is time for."""
+        missing = [picture for picture in self.unlabelled if picture.sha256 not in known]
+        if not missing:
+            return known
+        encoder = self.load(teacher)
+        affordable = int(max(_UNLABELLED_SHARE * self._seconds_left(), 0) * measure_speed(encoder, missing[0]))
+        return embed(encoder, missing[:affordable], known, prefixed(progress, "The products of scans"))
+
+    def _run_trials(self, progress: Progress, *, taught: Vectors) -> None:
+        """Train and score each recipe that can run here, without the held-out pictures and SKUs.
+
+        `taught` are the teacher's embeddings. A distilled model has no final run, and gets that time for its trial.
+        """
         on_gpu = self.cluster.device.type == "cuda"
-        recipes = [each for each in RECIPES if (on_gpu or not each.needs_gpu) and (has_teacher or not each.distils)]
+        recipes = [each for each in RECIPES if (on_gpu or not each.needs_gpu) and (taught or not each.distils)]
         pictures = [picture for picture in self.scorer.split.references if picture.sku not in self._unseen_skus]
-        for i, (recipe, step) in enumerate(zip(recipes, split_progress(progress, *[1] * len(recipes)), strict=True)):
-            share = 1 / (len(recipes) - i + _FINAL_RUN_WEIGHT)
+        held_out = {query.group for query in self.scorer.split.queries}
+        unlabelled = [each for each in self.unlabelled if each.sha256 in taught and each.group not in held_out]
+        self.distilled_on = len(unlabelled)
+        weights = [1 + _FINAL_RUN_WEIGHT * recipe.distils for recipe in recipes]
+        for i, (recipe, step) in enumerate(zip(recipes, split_progress(progress, *weights), strict=True)):
+            share, own = weights[i] / (sum(weights[i:]) + _FINAL_RUN_WEIGHT), pictures + unlabelled * recipe.distils
             folder = RunFolder(self.out / recipe.name)
-            if trial := self._train_and_score(recipe, pictures, folder, share, prefixed(step, f"Trying {recipe.name}")):
+            if trial := self._train_and_score(recipe, own, folder, share, prefixed(step, f"Trying {recipe.name}")):
+                trial.run = folder if recipe.distils else None
                 self.candidates[recipe.name] = trial
 
     def _train_finalists(self, progress: Progress) -> None:
         """Train the best trial of each encoder further, with the pictures and SKUs that were held out.
 
         It keeps its trial's scores, as it has now seen the queries. If it does worse on them even so, the trial stands.
+        A distilled model is left as it is, because a cascade is calibrated on the pictures that it has not seen.
         """
-        ranked = sorted(self.candidates.values(), key=lambda candidate: candidate.scores.metrics["top1"])
+        unfinished = (candidate for candidate in self.candidates.values() if not candidate.run)
+        ranked = sorted(unfinished, key=lambda candidate: candidate.scores.metrics["top1"])
         finalists = {trial.recipe.settings["encoder"]: (trial.recipe, trial) for trial in ranked if trial.recipe}
         steps = split_progress(progress, *[1] * len(finalists))
         for i, ((recipe, trial), step) in enumerate(zip(finalists.values(), steps, strict=True)):

@@ -1,9 +1,11 @@
 """The rules that decide which of the scored models to recommend."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from skulens.matching.references import Flags
 from skulens_training.embedding.selection.scoring import Scores
 
 MAX_TOP1_GAP = 0.04  # a good model is at most this far behind the most accurate
@@ -31,6 +33,12 @@ def recommend(scores: Mapping[str, Scores], active: str) -> tuple[str, str]:
     quickest = max(scores[name].crops_per_second for name in good)
     as_fast = [name for name in good if scores[name].crops_per_second * _MIN_SPEEDUP >= quickest]
     return best, best if best in as_fast else max(as_fast, key=lambda name: scores[name].metrics["top1"])
+
+
+def is_better_draft(scores: Scores, current: Scores, unseen: Flags) -> bool:
+    """Return whether a model is right more often than the current draft encoder, and no worse on `unseen` SKUs."""
+    own, theirs = (replace(each, correct=each.correct[unseen]) for each in (scores, current))
+    return scores.metrics["top1"] > current.metrics["top1"] and not _clearly_better(theirs, own)
 
 
 def reason_to_reject_quantised(original: Scores, agreement: float, speed: float, scores: Scores | None) -> str | None:

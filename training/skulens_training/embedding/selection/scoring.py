@@ -14,6 +14,7 @@ from skulens_training.embedding.data.sampling import encode_labels
 from skulens_training.embedding.evaluation.evaluation_split import EvaluationSplit
 from skulens_training.embedding.evaluation.metrics import Metrics, compute_metrics
 from skulens_training.embedding.evaluation.retrieval import as_references, look_up
+from skulens_training.embedding.teachers import as_teacher
 from skulens_training.engine.progress import Progress
 
 Vectors = Mapping[str, Floats]  # by a picture's SHA-256
@@ -43,6 +44,11 @@ class Scorer:
         keys = [picture.sha256 for picture in pictures]
         packshot = np.array([self._packshot[key] for key in keys])
         return as_references(pictures, encode_labels(pictures), np.stack([vectors[key] for key in keys]), packshot)
+
+    def teacher(self, pictures: Sequence[Picture], vectors: Vectors) -> References:
+        """Return `pictures` with a teacher's `vectors`. Any that is not the dataset's is taken for a store photo."""
+        packshot = np.array([self._packshot.get(picture.sha256, False) for picture in pictures])
+        return as_teacher(pictures, np.stack([vectors[picture.sha256] for picture in pictures]), packshot)
 
     def score(self, vectors: Vectors, crops_per_second: float) -> Scores:
         """Return the scores of a model whose embeddings are `vectors`, by the lookup protocol."""

@@ -5,18 +5,20 @@ import { counted, h, percent, route } from "../lib/dom.js";
 import { badge, button, card, deleter, dialog, form, heading, link, reload, submit, table } from "../lib/ui.js";
 import { activate } from "../parts/activating.js";
 import { activateDetector, detectorScores } from "../parts/detectors.js";
+import { cascadeCard } from "../parts/cascade.js";
 import { startJob } from "../parts/jobs.js";
 import { datasetField } from "./training.js";
 
 export async function modelsPage() {
-  const [encoders, detectors, { items: switches }] = await Promise.all([
+  const [encoders, detectors, { items: switches }, calibration] = await Promise.all([
     api.all("models"),
     api.all("models", { task: "detection" }),
     api.get("jobs", { kind: "activate", state: "succeeded", limit: 20 }),
+    api.get("calibration"),
   ]);
   const back = (models, switchTo) => {
     const current = models.find(({ active }) => active)?.id;
-    const last = switches.find(({ result }) => result.model === current && result.previous !== current);
+    const last = switches.find(({ result }) => !result.draft && result.model === current && result.previous !== current);
     const previous = models.find(({ id }) => id === last?.result.previous);
     return previous && button(`Go back to ${previous.name}`, () => switchTo(previous.id));
   };
@@ -29,6 +31,7 @@ export async function modelsPage() {
       table(["Model", "First answer right", "Against the active model", ""], ordered(encoders).map(encoderRow)),
       h("small", "Two models can be compared only on the same pictures. Compare scores a model and the active one on a dataset."),
     ),
+    cascadeCard(calibration, encoders),
     card(
       null,
       h(".row.spread", h("h2", "Detectors, which find products on a shelf"), back(detectors, activateDetector)),
@@ -42,9 +45,9 @@ function nameCell({ id, name, source, origin }) {
   return [h("strong", name), h("div", h("small", name === id ? source : `${id}, ${source}`, origin.job && [" in ", link(origin.job, route`#/jobs/${origin.job}`)]))];
 }
 
-function actionsCell({ id, name, source, active }, ...buttons) {
+function actionsCell({ id, name, source, active, draft }, ...buttons) {
   const remove = deleter("Delete", `Delete ${name}?`, "It cannot be activated again.", () => api.delete(route`models/${id}`).then(reload));
-  return h(".row", active ? badge("Active", "good") : [source !== "built-in" && remove, buttons]);
+  return h(".row", active ? badge("Active", "good") : [draft ? badge("Draft") : source !== "built-in" && remove, buttons]);
 }
 
 function encoderRow(model) {

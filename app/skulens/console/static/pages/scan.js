@@ -2,15 +2,17 @@
 
 import { api, may } from "../lib/api.js";
 import { fill, h, route, when } from "../lib/dom.js";
-import { badge, button, card, confirm, dialog, empty, form, go, input, reload, submit, toast } from "../lib/ui.js";
+import { badge, button, confirm, dialog, empty, form, go, input, reload, submit, toast } from "../lib/ui.js";
 import { isUnderWay } from "../parts/jobs.js";
 import { faultsView } from "../parts/scan/faults.js";
 import { followScan, scanDeleter, titleOfScan } from "../parts/scan/record.js";
 import { unsavedEdits } from "../parts/scan/outbox.js";
-import { photoUrl } from "../parts/scan/photo.js";
+import { progressView } from "../parts/scan/progress.js";
 import { shelfView } from "../parts/scan/shelf.js";
 import { trainingOffer } from "../parts/scan/training.js";
 import { openPlanogram } from "./planograms.js";
+
+const POLL_SECONDS = 0.25;
 
 export async function scanPage({ name: id, query, signal }) {
   const path = route`scans/${id}`;
@@ -60,21 +62,10 @@ export async function scanPage({ name: id, query, signal }) {
   if (isUnderWay(first)) {
     const progress = progressView(first);
     fill(body, progress.element);
-    followScan(first, signal, progress.show).then(showEnd).catch((error) => fill(body, empty("This scan cannot be shown", error.message)));
+    followScan(first, signal, progress.show, POLL_SECONDS).then(showEnd).catch((error) => fill(body, empty("This scan cannot be shown", error.message)));
   } else {
     await showEnd(first);
   }
   const about = h("small", when(first.taken_at), first.assortment && ` · Assortment ${first.assortment}`);
   return [h(".row.spread.scan-heading", h("div", h("h1", titleOfScan(first)), about), actions), offer, body];
-}
-
-function progressView(first) {
-  const [bar, message] = [h("progress", { ariaLabel: "Progress" }), h("p", { role: "status" })];
-  const show = ({ progress }, error) => {
-    bar.value = progress.fraction;
-    fill(message, error ? `${error.message} Still trying.` : progress.message);
-  };
-  show(first);
-  const photo = h("img.preview", { src: photoUrl(first, 2048), alt: "The photo that is being scanned" });
-  return { show, element: h(".columns.capture", photo, card(null, message, bar, h("small", "The scan goes on if you leave this page. You will find it under Past scans."))) };
 }

@@ -18,3 +18,10 @@ export async function activate(id) {
     go(route`#/jobs/${(await api.post(route`models/${id}/activate`)).id}`);
   }
 }
+
+export async function activateDraft(id) {
+  const consequence = "Scans will ask it first, and the active model only about the products that it is unsure of. It is checked on your catalogue before the switch.";
+  if (await confirm(`Use ${id} to speed up scans?`, consequence, "Use it")) {
+    go(route`#/jobs/${(await api.post(route`models/${id}/activate?draft=true`)).id}`);
+  }
+}

@@ -3,7 +3,7 @@
 import { api } from "../lib/api.js";
 import { counted, fill, h, number, percent, route } from "../lib/dom.js";
 import { button, complain, figures, link, table } from "../lib/ui.js";
-import { activate, comparisonText } from "./activating.js";
+import { activate, activateDraft, comparisonText } from "./activating.js";
 import { auditView } from "./audit.js";
 import { activateDetector, trainedDetector } from "./detectors.js";
 
@@ -84,6 +84,7 @@ function advised({ result }) {
   return [
     advice("accuracy", result.model),
     advice("speed", result.fastest),
+    result.draft !== result.active_draft && h(".row", h("strong", "For quicker scans:"), button(`Use ${result.draft} as the draft`, () => activateDraft(result.draft), ".primary")),
     table(["Candidate", "First answer right", "For SKUs left out of training", "Crops a second"], rows),
     h("small", `On ${counted(result.queries.used, "held-out picture")}. The best candidate was then trained on those too, and may now do better.`),
     notes(result.warnings),
@@ -91,7 +92,8 @@ function advised({ result }) {
 }
 
 /** The job does not say which task it switched, so the detectors are asked for. */
-function activated({ result: { model, previous } }) {
+function activated({ result: { model, previous, draft, note } }) {
+  if (draft) return [h("p", `${model} was made the draft encoder. ${note}`), previous && previous !== model && h(".row", button(`Go back to ${previous}`, () => activateDraft(previous)))];
   const element = h(".stack");
   const show = (detectors) => {
     const [current, earlier] = [model, previous].map((id) => detectors.find((each) => each.id === id));

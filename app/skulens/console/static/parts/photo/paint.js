@@ -16,6 +16,7 @@ const KINDS = {
   remove: { title: "Remove", colour: "#ff6b61", dash: [], sign: "×", slashes: 1 },
   check: { title: "Check", colour: "#ffc62e", dash: [6, 4], sign: "?" },
   waiting: { title: "Waiting", colour: "#c4ced4", dash: [10, 3, 2, 3], sign: "…" },
+  named: { title: "Named", colour: "#5cc8ff", dash: [] },
   error: { title: "Failed", colour: "#ff6b61", dash: [6, 4], sign: "×", slashes: 1 },
 };
 const [INK, TAG_HEIGHT] = ["#10161a", 15];
@@ -137,4 +138,17 @@ export function cutOut(image, size, [x, y, width, height], side = 96) {
   pen.clip();
   if (image) pen.drawImage(image, -x, -y, ...size);
   return canvas;
+}
+
+/** Draws only the lines of some marks, on a canvas that is `scale` times the photo's size. */
+export function paintOutlines(canvas, size, scale, marks) {
+  const pen = penFor(canvas, size.map((length) => length * scale));
+  for (const { box, kind } of marks) {
+    const scaled = box.map((length) => length * scale);
+    for (const [colour, width, dash] of [[INK, 7, []], [KINDS[kind].colour, 4, KINDS[kind].dash.map((length) => 2 * length)]]) {
+      Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+      pen.setLineDash(dash);
+      pen.strokeRect(...scaled);
+    }
+  }
 }

@@ -8,7 +8,7 @@ import { loadImage } from "../photo/editor.js";
 const [FIRST_SIZE, SHARP_SIZE] = [2048, 4096]; // pixels on the long side
 
 /** A new or restored installation uses an id again, so the address also holds the scan's time, for the browser's cache. */
-export const photoUrl = ({ id, created_at, panorama }, size) => `${route`v1/scans/${id}`}/${panorama ? "panorama" : "photos/0"}${route`?size=${size}&made=${created_at}`}`;
+export const photoUrl = ({ id, created_at, panorama }, size, number = 0) => `${route`v1/scans/${id}`}/${panorama ? "panorama" : `photos/${number}`}${route`?size=${size}&made=${created_at}`}`;
 
 export function sizeOf(scan) {
   const { width, height } = scan.panorama ?? scan.photos[0];
