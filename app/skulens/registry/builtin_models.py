@@ -25,7 +25,7 @@ _HEURISTICS = {
     "dinov2-small": Heuristic(inverse_temperature=5.0, unknown_cosine=0.55),
     "resnet50": Heuristic(inverse_temperature=5.0, unknown_cosine=0.68),
     "resnet18": Heuristic(inverse_temperature=5.0, unknown_cosine=0.78),
-    "resnet18-mid": Heuristic(inverse_temperature=5.0, unknown_cosine=0.96),
+    "resnet18-mid": Heuristic(inverse_temperature=6.0, unknown_cosine=0.94),
 }
 
 BUILT_IN = {name: BuiltIn(name=name, heuristic=each, **asdict(PUBLISHED[name])) for name, each in _HEURISTICS.items()}

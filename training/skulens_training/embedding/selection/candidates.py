@@ -47,7 +47,7 @@ _SMALL = {"image_size": 128, "batch_size": 48}
 RECIPES = [
     Recipe(
         "distilled",
-        _SMALL | {"encoder": "resnet18-mid", "method": "distillation", "learning_rate": 5e-4, "head_rate": 0.01},
+        _SMALL | {"encoder": "resnet18-mid", "method": "distillation", "learning_rate": 3e-4, "head_rate": 0.01},
     ),
     Recipe("contrastive", _SMALL | {"encoder": "resnet18", "method": "supcon", "learning_rate": 0.002}),
     Recipe("contrastive-large", {"encoder": "siglip2-base", "method": "supcon", "train_blocks": 4}, needs_gpu=True),
