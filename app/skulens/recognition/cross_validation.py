@@ -1,7 +1,7 @@
 """Held-out store photos, run through the pipeline against the other references and metrics fitted without them."""
 
 import enum
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from skulens.matching.cascade import is_near_packshots
 from skulens.matching.confidence import Evidence, concatenate
 from skulens.matching.matcher import Matcher
 from skulens.matching.references import Flags, Ids, group_rows
-from skulens.matching.second_look.gallery import Gallery
+from skulens.matching.second_look.gallery import Gallery, Probe
 from skulens.matching.shortlist import RIVALS
 from skulens.recognition.colours import Colours
 from skulens.recognition.pipeline import recognise
@@ -106,7 +106,8 @@ class CrossValidator:
 
         The pipeline stops before the first stage that needs something which is still to be fitted.
         """
-        ranker, gallery, probes = self._folds.refit(self._matcher.ranker, train), None, {}
+        ranker, gallery = self._folds.refit(self._matcher.ranker, train), None
+        probes: Mapping[int, Probe] = {}
         if self._colours:
             gallery = Gallery(self._colours.read, self._colours.fit_metric(train))
             probes = self._colours.probes(rows.tolist())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from itertools import compress
 
 import numpy as np
 from PIL import Image
@@ -61,7 +62,7 @@ def _doubtful(items: Sequence[Query], draft: Draft) -> list[Query]:
         [copy(item) for item in items], draft.context, start_at=use_neighbours, stop_before=compare_sizes
     )
     first, near_packshots = [each.probabilities[0] for each in pooled], [is_near_packshots(q.shortlist) for q in pooled]
-    return [items[i] for i in np.flatnonzero(draft.cascade.escalates(first, near_packshots))]
+    return list(compress(items, draft.cascade.escalates(first, near_packshots)))
 
 
 def _look_by_draft(

@@ -60,7 +60,7 @@ def fit_confidence(lookups: Lookups) -> Calibrated:
     )
     inputs, noise = model.design_matrix(evidence), _estimate_label_noise(lookups, correct)
     # Expectation-maximisation: a lookup that contradicts its label counts as right by the chance that the label is not.
-    excused = np.zeros(len(correct))
+    excused: Floats = np.zeros(len(correct))
     for _ in range(4):
         top1_weights = _logistic_regression(inputs, correct + excused, weights, _TOP1_PRIOR)
         first = sigmoid(inputs @ top1_weights)
