@@ -7,12 +7,13 @@ PHOTOS is a COCO or YOLO set, whose classes are the SKUs of the references. The 
 detector, and puts every crop through the default encoder in eager PyTorch, in batches. It is timed on a sample of the
 photos, and compared by the product. A scan is timed from its upload to its answer, over HTTP.
 
-    plain      With the cascade turned off, on the sample.
-    installed  As installed, on all the photos, with the facings' F1 as `shelves.py` counts it.
+    plain      With the cascade turned off, on all the photos, with the facings' F1 as `shelves.py` counts it.
+    installed  The same, as installed.
     boxes      The time until a running scan has its boxes, on the sample.
     size       The time and the peak memory for one photo repeated ten times over, against that photo alone.
     processes  Scans a minute with two processes against one, with a core each.
     improved   After the photos in `--scans` have been scanned, `improve` has run, and what it offers is activated.
+               Every fifth SKU is registered only after that, so each part gives those SKUs' F1 too.
 
 `--data` keeps the installation between runs, so that the references are embedded once. `improved` changes its models.
 On a processor with VNNI, put ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2 and another
@@ -29,6 +30,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 import numpy as np
@@ -84,9 +86,19 @@ def measure_scans(
         f"{np.mean(seconds):.1f} s for {products / len(photos):.0f}; {embedded / products:.0%} by {scans[0]['model']}"
     )
     targets.note(f"A scan {name}, times as fast", baseline * products / sum(seconds), detail, least=least)
-    counts = [tally(found, photo, skus) for found, photo in zip(scans, photos, strict=True)]
+    print(f"  F1 in %: {f1(scans, photos, skus)}; of every fifth SKU: {f1(scans, photos, newcomers(skus))}", flush=True)
+
+
+def newcomers(skus: set[str]) -> set[str]:
+    return set(sorted(skus)[::5])
+
+
+def f1(scans: Sequence[Any], photos: Sequence[AnnotatedPhoto], skus: set[str]) -> str:
+    """Return the F1 of the facings of some SKUs, with its interval."""
+    named = [found | {"items": [item for item in found["items"] if item["sku"] in skus]} for found in scans]
+    counts = [tally(found, photo, skus) for found, photo in zip(named, photos, strict=True)]
     right, said, true = np.array([[each[name] for name in ("right", "said", "true")] for each in counts]).T
-    print(f"  F1 on {len(photos)} photos, in %: {with_interval(2 * right, said + true)}", flush=True)
+    return with_interval(2 * right, said + true)
 
 
 def encoded_crops(client: httpx.Client) -> float:
@@ -138,7 +150,12 @@ def scans_a_minute(data: Path, photos: Sequence[AnnotatedPhoto], processes: int)
 
 
 def improve(client: httpx.Client, photos: Sequence[AnnotatedPhoto], minutes: float) -> None:
-    """Scan some photos, improve, and activate the quantised encoder and the draft if the job offers them."""
+    """Scan some photos, improve without the newcomers, and activate any quantised encoder and draft that it offers."""
+    while earlier := answer(client.get("/v1/scans"))["items"]:  # or the draft would be distilled on the test photos
+        for each in earlier:
+            client.delete(f"/v1/scans/{each['id']}").raise_for_status()
+    for sku in newcomers(stock(client, None)):
+        client.delete(f"/v1/skus/{quote(sku, safe='')}").raise_for_status()
     for photo in photos:
         scan(client, photo)
     found = result(client, "/v1/jobs", json={"kind": "improve", "minutes": minutes})
@@ -161,8 +178,10 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=6, help="the number of photos for the slow parts")
     options = parser.parse_args()
     parts, targets = options.only or PARTS[: None if options.scans else -1], Targets()
+    if "improved" in parts and not options.references:
+        parser.error("`improved` needs --references, to register the newcomers from.")
     photos, sample = read_photos(options.test, None), read_photos(options.test, options.sample)
-    print(f"{processor()}, {len(os.sched_getaffinity(0))} cores, {'with' if HAS_VNNI else 'without'} VNNI")
+    print(f"{len(os.sched_getaffinity(0))} cores, {'with' if HAS_VNNI else 'without'} VNNI: {processor()}")
 
     with tempfile.TemporaryDirectory() as scratch:
         data = options.data or Path(scratch)
@@ -176,7 +195,7 @@ def main() -> None:
             print(f"The baseline takes {by_product * 1e3:.0f} ms a product, and {by_photo:.1f} s a photo", flush=True)
             if "plain" in parts:
                 answer(client.patch("/v1/calibration", json={"cascade": False}))
-                measure_scans(targets, "with no cascade", client, sample, by_product, 0)
+                measure_scans(targets, "with no cascade", client, photos, by_product, 0)
                 answer(client.patch("/v1/calibration", json={"cascade": True}))
             if "installed" in parts:
                 measure_scans(targets, "as installed", client, photos, by_product, 4 if HAS_VNNI else 2)
@@ -193,6 +212,7 @@ def main() -> None:
         if "improved" in parts:
             with service(DEFAULT, data) as (client, _):
                 improve(client, read_photos(options.scans, None) if options.scans else [], options.minutes)
+                stock(client, options.references)
                 print(answer(client.get("/v1/calibration"))["cascade_status"])
                 measure_scans(targets, "after improve", client, photos, by_product, 10 if HAS_VNNI else 6)
     sys.exit(bool(targets.missed))
