@@ -25,12 +25,14 @@ def workbook(*sheets, formats=None):
     return file.getvalue()
 
 
-def planned(files, known=None, layout="auto", encoding=None):
+def planned(files, known=None, layout="auto", encoding=None, columns=(), assortments=()):
     """`files` is a mapping, or the paths of pictures. `known` has the catalogue's barcodes, by SKU."""
     files = files if isinstance(files, dict) else dict.fromkeys(files, b"")
     files = {path: content.encode() if isinstance(content, str) else content for path, content in files.items()}
-    plan = Plan(Contents({path: len(it) for path, it in files.items()}, files.get), SkuIndex((known or {}).items()))
-    plan.read(layout=Layout(layout), encoding=encoding, progress=lambda _: None)
+    plan = Plan(
+        Contents({path: len(it) for path, it in files.items()}, files.get), SkuIndex((known or {}).items()), assortments
+    )
+    plan.read(layout=Layout(layout), encoding=encoding, columns=columns, progress=lambda _: None)
     return plan
 
 

@@ -3,10 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from skulens.annotations import limits
+from skulens.annotations.geometry import around_points, around_rotated
 from skulens.annotations.records import Box, FileError, Size
 
 _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no", "none"), False)
@@ -33,9 +35,10 @@ class Category(NamedTuple):
 class Annotation(NamedTuple):
     """An entry of `annotations`."""
 
+    row: int  # its position in the list, from 1
     image_id: str
     category_id: str
-    bbox: Box
+    bbox: Box  # straight, around a box that is rotated
     iscrowd: bool
 
 
@@ -48,7 +51,7 @@ class CocoFile:
 
     images: Mapping[str, Image]
     categories: Mapping[str, Category]
-    annotations: list[Any]  # as written, for `parse_annotation`, so that a bad one does not reject the file
+    annotations: list[Any]  # as written, for `parse_annotations`, so that a bad one does not reject the file
     faults: list[str]  # why an image or a category is left out
 
 
@@ -73,19 +76,21 @@ def parse_file(document: Any) -> CocoFile:
     return CocoFile(images=images, categories=categories, annotations=document["annotations"], faults=faults)
 
 
-def parse_annotation(given: Any) -> Annotation:
-    """Return one entry of `annotations`. Raises `FileError`."""
-    try:
-        image_id, category_id, bbox = _text(given, "image_id"), _text(given, "category_id"), given.get("bbox")
-        if not isinstance(bbox, list) or len(bbox) != 4:
-            raise FileError("bbox: it must be a list of four")
-        x, y, width, height = (parse_number(value, "bbox") for value in bbox)
-        iscrowd = _FLAGS.get(str(given.get("iscrowd")).lower())
-        if iscrowd is None:
-            raise FileError("iscrowd: it must be 0 or 1")
-    except FileError as error:
-        raise FileError(f"An annotation needs image_id, category_id and a bbox of four numbers ({error}).") from None
-    return Annotation(image_id, category_id, (x, y, width, height), iscrowd)
+def parse_annotations(source: str, file: CocoFile) -> tuple[list[Annotation], dict[int, str], list[str]]:
+    """Return a file's sound annotations, each as its tool meant it, the fault of each other by its row, and notes."""
+    boxes, faults = [], {}
+    for row, given in enumerate(file.annotations, 1):
+        try:
+            box = _annotation(row, _completed(given) if isinstance(given, dict) else given)
+            if box.image_id not in file.images:
+                raise FileError(f"No image has the id {box.image_id[:40]}.")
+            boxes.append(box)
+        except FileError as error:
+            faults[row] = str(error)
+    if boxes and all(box.iscrowd for box in boxes):
+        note = f"{source} marks every box as a crowd, as some tools do. They are read as single products."
+        return [box._replace(iscrowd=False) for box in boxes], faults, [note]
+    return boxes, faults, []
 
 
 def parse_number(value: Any, key: str) -> float:
@@ -97,6 +102,34 @@ def parse_number(value: Any, key: str) -> float:
     if not abs(number) <= limits.COORDINATE:
         raise FileError(f"{key}: {number} is out of range")
     return number
+
+
+def _annotation(row: int, given: Any) -> Annotation:
+    try:
+        image_id, category_id, bbox = _text(given, "image_id"), _text(given, "category_id"), given.get("bbox")
+        if not isinstance(bbox, list) or len(bbox) != 4:
+            raise FileError("bbox: it must be a list of four")
+        x, y, width, height = (parse_number(value, "bbox") for value in bbox)
+        iscrowd = _FLAGS.get(str(given.get("iscrowd")).lower())
+        if iscrowd is None:
+            raise FileError("iscrowd: it must be 0 or 1")
+    except FileError as error:
+        raise FileError(f"An annotation needs image_id, category_id and a bbox of four numbers ({error}).") from None
+    attributes = given["attributes"] if isinstance(given.get("attributes"), dict) else {}  # CVAT's
+    straight = around_rotated((x, y, width, height), parse_number(attributes.get("rotation") or 0, "rotation"))
+    # CVAT marks every mask as a crowd, because COCO allows run-length masks for crowds alone.
+    is_mask = "occluded" in attributes and isinstance(given.get("segmentation"), dict)
+    return Annotation(row, image_id, category_id, straight, iscrowd and not is_mask)
+
+
+def _completed(given: dict[str, Any]) -> dict[str, Any]:
+    """Return an annotation with what some tools leave out: its category, and the box around its polygons."""
+    completed = {"category_id": ""} | given
+    if not given.get("bbox"):
+        with suppress(LookupError, TypeError, ValueError):
+            points = [parse_number(value, "segmentation") for polygon in given["segmentation"] for value in polygon]
+            completed["bbox"] = list(around_points(points))
+    return completed
 
 
 def _by_id(document: Any, key: str, parse: Callable[[Any], _Listed], faults: list[str]) -> dict[str, _Listed]:

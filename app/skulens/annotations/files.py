@@ -8,9 +8,10 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 from urllib.parse import unquote
 
 from skulens.annotations import limits
@@ -37,11 +38,14 @@ class PhotoNotFound(FileError):
 
 
 class Files:
-    """The visible files below a folder, each known by its relative path with forward slashes."""
+    """The visible files below a folder, each known by its relative path with forward slashes.
 
-    def __init__(self, folder: Path) -> None:
+    For files that lie elsewhere, give their `paths` and override `open`.
+    """
+
+    def __init__(self, folder: Path, paths: Sequence[str] | None = None) -> None:
         self.folder = folder
-        self.paths = list(_walk(folder))
+        self.paths = list(_walk(folder) if paths is None else paths)
         self._wrapper = "".join(os.path.commonprefix(self.paths).rpartition("/")[:2])  # noqa: RUF071
 
     def ending_in(self, *suffixes: str) -> list[str]:
@@ -53,13 +57,21 @@ class Files:
         """The files that are named as pictures."""
         return self.ending_in(*PICTURE_SUFFIXES)
 
+    def open(self, path: str) -> IO[bytes]:
+        """Open a file for reading. Raises `FileError` or `OSError`."""
+        if not (self.folder / path).is_file():
+            raise FileError("It is a broken link, or not a plain file.")
+        return (self.folder / path).open("rb")
+
     def read(self, path: str, max_bytes: int) -> bytes:
         """Return a file's content. Raises `FileError`."""
         try:
-            size = self._plain_file(path).stat().st_size
-            if size > max_bytes:
-                raise FileError(f"It has {size:,} bytes; the limit is {max_bytes // 2**20} MiB.")
-            return (self.folder / path).read_bytes()
+            with self.open(path) as file:
+                size = file.seek(0, os.SEEK_END)
+                if size > max_bytes:
+                    raise FileError(f"It has {size:,} bytes; the limit is {max_bytes // 2**20} MiB.")
+                file.seek(0)
+                return file.read()
         except OSError as error:
             raise FileError(f"{error.strerror}.") from error
 
@@ -74,7 +86,7 @@ class Files:
     def header(self, photo: str) -> Header:
         """Return a photo's size and orientation. Raises `FileError`."""
         try:
-            with self._plain_file(photo).open("rb") as file:
+            with self.open(photo) as file:
                 return read_header(file)
         except ImageError as error:
             raise FileError(str(error)) from error
@@ -120,11 +132,6 @@ class Files:
         if others and likeness(others[0]) == likeness(best):
             raise FileError(f"Its photo could be {best} or {others[0]}. Rename one of them.")
         return best
-
-    def _plain_file(self, path: str) -> Path:
-        if not (self.folder / path).is_file():
-            raise FileError("It is a broken link, or not a plain file.")
-        return self.folder / path
 
     @cached_property
     def _photo_set(self) -> set[str]:

@@ -12,6 +12,8 @@ from skulens.annotations.geometry import around_points
 from skulens.annotations.records import Annotations, Box, FileError, Problem
 from skulens.annotations.yolo_config import Classes, is_name_file, read_classes, read_parts
 
+UNNAMED_CLASSES = "No data.yaml, classes.txt or obj.names names the classes, so they go by their numbers."
+
 _ROW = re.compile(r"^[ \t]*\d[\d.]*(?:[ \t,;]+[-+]?[\d.][\d.eE+-]*){4}", re.MULTILINE)
 _MAX_FRACTION = 2  # a shape may reach past the edge, but a larger number is in pixels
 
@@ -26,7 +28,7 @@ def read_yolo(files: Files) -> Annotations | None:
     found.problems += [Problem(source, cause) for source, cause in unpaired.items() if _has_rows(files, source)]
     classes = read_classes(files, found.problems)
     if not classes:
-        found.notes.append("No data.yaml, classes.txt or obj.names names the classes, so they go by their numbers.")
+        found.notes.append(UNNAMED_CLASSES)
     listed_parts = read_parts(files, list(unpaired))
     sources = sorted(photo_of, key=lambda source: -shared_ending(source, photo_of[source]))
     pairs = [*((photo_of[source], source) for source in sources), *_backgrounds(files, set(photo_of.values()), found)]

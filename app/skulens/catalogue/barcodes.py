@@ -1,4 +1,7 @@
-"""Barcodes, which are kept as typed and compared as GTIN-14. UPC-A and EAN-13 are that number with fewer zeros."""
+"""Barcodes, which are kept as typed and compared as GTIN-14.
+
+UPC-A and EAN-13 are that number with fewer leading zeros, and UPC-E is a UPC-A without some of its inner zeros.
+"""
 
 import re
 from functools import lru_cache
@@ -56,4 +59,22 @@ def distinct(barcodes: list[str]) -> list[str]:
 def _gtin(text: str) -> str | None:
     """Return the GTIN-14 that text spells, or None."""
     digits = re.sub(r"[\s-]", "", text)
-    return digits.zfill(14) if re.fullmatch(r"[0-9]{8,14}", digits) and ean.is_valid(digits.zfill(14)) else None
+    if not re.fullmatch(r"[0-9]{8,14}", digits):
+        return None
+    readings = [digits.zfill(14)]
+    # Eight digits may be valid as an EAN-8 too. One that starts with 0 is for use inside a company, and is the rarer.
+    if readings[0].startswith(("0000000", "0000001")):
+        readings.insert(int(digits[-8]), _expand_upc_e(digits[-8:]))
+    return next(filter(ean.is_valid, readings), None)
+
+
+def _expand_upc_e(digits: str) -> str:
+    """Return the GTIN-14 that eight digits would be as a UPC-E. The seventh says where the zeros were."""
+    system, body, place, check = digits[0], digits[1:6], digits[6], digits[7]
+    if place in "012":
+        middle = f"{body[:2]}{place}0000{body[2:]}"
+    elif place in "34":
+        middle = f"{body[: int(place)]}00000{body[int(place) :]}"
+    else:
+        middle = f"{body}0000{place}"
+    return f"00{system}{middle}{check}"

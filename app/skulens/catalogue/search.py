@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue import barcodes
 from skulens.catalogue.tables import SkuRow
-from skulens.core.text import folded
+from skulens.core.text import folded, unaccented
 
 INDEX = "sku_search"  # made by a migration, and kept up by the database
 
@@ -16,9 +16,10 @@ _MAX_INDEX_HITS = 500  # with more hits than this, reading the SKUs in order soo
 
 
 def searchable(code: str, name: str, sku_barcodes: list[str]) -> str:
-    """Return the case-folded text by which a SKU is found."""
+    """Return the case-folded text by which a SKU is found. It has each word with its accents, and without."""
     gtins = map(barcodes.canonical, [code, *sku_barcodes])  # many retailers use the barcode as the code
-    return folded("\n".join(dict.fromkeys([code, name, *sku_barcodes, *gtins])))
+    lines = [folded(line) for line in (code, name, *sku_barcodes, *gtins)]
+    return "\n".join(dict.fromkeys([*lines, *map(unaccented, lines)]))
 
 
 def search_condition(session: Session, query: str) -> ColumnElement[bool]:

@@ -84,6 +84,7 @@ def find_by_barcode(db: Database, gtin: str, sku_id: int) -> tuple[list[int], bo
 
     Also return whether the SKU `sku_id` lists any GTIN as a barcode.
     """
+    gtin = canonical(gtin)
     with db.read() as session:
         rows = session.scalars(select(SkuRow).where(SkuRow.active, search_condition(session, gtin)))
         owners = [row.id for row in rows if gtin in map(canonical, [row.code, *row.barcodes])]

@@ -20,6 +20,7 @@ from skulens.core.problems import Problem
 from skulens.imports.contents import is_url, may_be_picture, open_contents
 from skulens.imports.entries import Entry, ReadError
 from skulens.imports.formats import read_documents
+from skulens.imports.formats.headings import ASSIGNABLE, parse_columns
 
 _ROUTE = "/v1/imports"
 
@@ -33,15 +34,25 @@ def import_catalogue(
         Literal["auto", "folders", "names"], typer.Option(help="Whether a picture's folder or its own name is its SKU.")
     ] = "auto",
     encoding: Annotated[str | None, typer.Option(help="Of a CSV file, such as windows-1250.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=HEADING", help=f"What a column is: {', '.join(ASSIGNABLE)}. Repeat it for more."),
+    ] = None,
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
-    """Import a folder, a ZIP, a CSV file, a workbook or COCO boxes. Safe to repeat."""
+    """Import a folder, a ZIP, a CSV file, a workbook, a shop's export, or COCO or YOLO boxes. Safe to repeat."""
+    try:
+        columns = parse_columns(column or ())
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--column") from None
     check_key(client, _ROUTE)
     with TemporaryDirectory(prefix="skulens-") as temporary:
-        upload, errors = _prepare_upload(path, Path(temporary, f"{path.resolve().stem[:100]}.zip"), encoding)
+        upload, errors = _prepare_upload(path, Path(temporary, f"{path.resolve().stem[:100]}.zip"), encoding, columns)
         warn(*errors)
-        job = upload_file(client, _ROUTE, upload, dry_run=str(dry_run), kind=kind, layout=layout, encoding=encoding)
+        job = upload_file(
+            client, _ROUTE, upload, dry_run=str(dry_run), kind=kind, layout=layout, encoding=encoding, columns=column
+        )
     job = finish(client, job, wait=wait, as_json=as_json)
     count = len(errors) + (job["result"] or {}).get("problem_count", 0)
     if count:
@@ -56,12 +67,12 @@ def export_catalogue(client: Client, out: Target = None) -> None:
         raise Failure(f"{counted(count, 'picture')} could not be exported.")
 
 
-def _prepare_upload(path: Path, packed: Path, encoding: str | None) -> tuple[Path, list[str]]:
+def _prepare_upload(path: Path, packed: Path, encoding: str | None, columns: dict[str, str]) -> tuple[Path, list[str]]:
     """Return the file to upload, and a message for each file that could not be read.
 
     A folder is packed into the ZIP `packed`. So is a table that names pictures beside it or by URL, along with them.
     """
-    missing, is_table = _missing_pictures(path, encoding)
+    missing, is_table = _missing_pictures(path, encoding, columns)
     urls = [written for written in missing if is_url(written)]
     beside = [*filter(None, (_picture_inside(path.parent, written) for written in missing))] if is_table else []
     errors = []
@@ -80,13 +91,13 @@ def _prepare_upload(path: Path, packed: Path, encoding: str | None) -> tuple[Pat
     return packed, errors
 
 
-def _missing_pictures(path: Path, encoding: str | None) -> tuple[list[str], bool]:
+def _missing_pictures(path: Path, encoding: str | None, columns: dict[str, str]) -> tuple[list[str], bool]:
     """Return the pictures that the tables in `path` name and it does not hold, and whether `path` is itself a table."""
     missing: dict[str, None] = {}
     name = as_utf8(path.name)
     # A file that cannot be read here is uploaded all the same, and the service says what is wrong with it.
     with suppress(Problem, LookupError), open_contents(path, name) as contents:
-        for entry in (each for each in read_documents(contents, encoding) if isinstance(each, Entry)):
+        for entry in (each for each in read_documents(contents, encoding, columns) if isinstance(each, Entry)):
             for picture in entry.pictures:
                 try:
                     contents.find(picture.path, beside=entry.location.file)

@@ -109,11 +109,14 @@ def _show_import(job: Json) -> None:
     result = job["result"]
     warn(*result["notes"])
     if result["dry_run"]:
-        rows = (
+        for each in result.get("tables", ()):
+            rows = ((column["heading"], column["role"]) for column in each["columns"])
+            print_table((f"Columns of {each['table']}", "Read as"), rows)
+        samples = (
             (each["sku"], each["name"], ", ".join(each["barcodes"]), "; ".join(map(": ".join, each["labels"].items())))
             for each in result["sample"]
         )
-        print_table(("First SKUs", "Name", "Barcodes", "Labels"), rows)
+        print_table(("First SKUs", "Name", "Barcodes", "Labels"), samples)
     counts = [
         f"{counted(result['skus'], 'SKU')}: {result['new_skus']:,} new, {result['changed_skus']:,} changed.",
         f"{counted(result['references'], 'picture')}: {result['new_references']:,} new.",

@@ -26,7 +26,7 @@ def check_key(client: Client, route: str) -> None:
             raise
 
 
-def upload_file(client: Client, route: str, path: Path, **fields: str | None) -> Json:
+def upload_file(client: Client, route: str, path: Path, **fields: str | list[str] | None) -> Json:
     """Upload a file, or a folder as a ZIP, in the form field `file`, and return the answer."""
     check_key(client, route)
     with (

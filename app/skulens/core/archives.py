@@ -1,21 +1,25 @@
 """Safe reading of users' ZIP files, which are checked as a whole before any entry is read."""
 
+import copy
 import errno
 import lzma
 import os
-import shutil
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
-from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
+from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo, is_zipfile
+
+from inflate64 import Inflater
 
 from skulens.core import limits
 from skulens.core.problems import Invalid, TooLarge
 
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 _CORRUPTION_ERRORS = (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
+_DEFLATE64 = 9  # the method with which Windows packs a large folder. `zipfile` does not have it
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 1_024
 
@@ -40,12 +44,12 @@ class Archive:
     def read(self, path: str) -> bytes:
         """Return an entry's content."""
         with _translate_errors():
-            return self._packed.read(self.entries[path])
+            return b"".join(_chunks(self._packed, self.entries[path]))
 
     def copy(self, path: str, file: IO[bytes]) -> None:
         """Write an entry's content to an open file."""
-        with _translate_errors(), self._packed.open(self.entries[path]) as content:
-            shutil.copyfileobj(content, file)
+        with _translate_errors():
+            file.writelines(_chunks(self._packed, self.entries[path]))
 
 
 @contextmanager
@@ -74,8 +78,8 @@ def unpack(file: Path, folder: Path, *, max_bytes: int, progress: Callable[[floa
             target = folder / path.removeprefix(wrapper)
             try:
                 target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("xb") as copy:
-                    archive.copy(path, copy)
+                with target.open("xb") as unpacked:
+                    archive.copy(path, unpacked)
             except (FileExistsError, NotADirectoryError):
                 raise _duplicate(path) from None
 
@@ -83,7 +87,9 @@ def unpack(file: Path, folder: Path, *, max_bytes: int, progress: Callable[[floa
 def is_intact_zip(file: Path) -> bool:
     """Return whether a file is a ZIP in which every entry matches its checksum."""
     with suppress(Invalid), _translate_errors(), _open(file) as packed:
-        return packed.testzip() is None
+        for entry in packed.infolist():
+            deque(_chunks(packed, entry), maxlen=0)
+        return True
     return False
 
 
@@ -111,10 +117,31 @@ def _open(archive: Path) -> ZipFile:
         return ZipFile(archive, metadata_encoding="cp850")  # Western Windows; it has the letters of cp437 too
 
 
+def _chunks(packed: ZipFile, entry: ZipInfo) -> Iterator[bytes]:
+    """Yield an entry's content, up to the size that it declares. Raises `BadZipFile` if its checksum is wrong."""
+    if entry.compress_type != _DEFLATE64:
+        with packed.open(entry) as content:
+            yield from iter(lambda: content.read(2**20), b"")
+        return
+    raw = copy.copy(entry)
+    raw.compress_type, raw.file_size = ZIP_STORED, entry.compress_size
+    del raw.CRC  # which is of the unpacked content
+    inflater, size, checksum = Inflater(), 0, 0
+    with packed.open(raw) as content:
+        while piece := content.read(2**10):  # so little, as it may grow 30,000-fold
+            chunk = inflater.inflate(piece)
+            size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+            if size > entry.file_size:
+                break
+            yield chunk
+    if (size, checksum) != (entry.file_size, entry.CRC):
+        raise BadZipFile(f"Bad CRC-32 for file {entry.filename!r}")
+
+
 def _check_size(entries: list[ZipInfo], packed_bytes: int, max_bytes: int) -> None:
     """Raise `TooLarge` if a ZIP holds too many files, or unpacks to too many bytes.
 
-    The sizes that it declares can be trusted, because `zipfile` reads no further.
+    The sizes that it declares can be trusted, because `_chunks` reads no further.
     """
     if len(entries) > limits.ZIP_FILES:
         raise TooLarge("zip_too_large", f"The ZIP holds {len(entries):,} files; the limit is {limits.ZIP_FILES:,}.")

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from skulens.core import limits
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "\u0131": "i"})
 
 
 def tidy(text: str) -> str:
@@ -19,6 +20,14 @@ def tidy(text: str) -> str:
 def folded(text: str) -> str:
     """Return the NFKC-normalised, case-folded form in which text is searched."""
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def unaccented(text: str) -> str:
+    """Return folded text as it is typed on a keyboard that has only the letters a to z: `blåbær` as `blabaer`."""
+    if text.isascii():
+        return text
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
+    return unicodedata.normalize("NFC", bare.translate(_LETTERS))
 
 
 def name_key(name: str) -> str:

@@ -15,14 +15,21 @@ class SkuIndex:
         self._codes = set[str]()
         self._aliases = defaultdict[str, set[str]](set)
         self._padded: dict[str, str] = {}
+        self._first_by_key: dict[str, str] = {}
+        self._twins: dict[str, str] = {}
         for code, sku_barcodes in skus:
             self.add(code, sku_barcodes)
+        self._twins.clear()  # those of the catalogue are no news
 
     def __contains__(self, code: str) -> bool:
         return code in self._codes
 
     def add(self, code: str, sku_barcodes: Sequence[str], *, any_case: bool = False) -> None:
         """Add a SKU. With `any_case`, it is also found in another letter case."""
+        if code not in self._codes:
+            key = "".join(folded(code).split()).lstrip("0")
+            if self._first_by_key.setdefault(key, code) != code:
+                self._twins[code] = self._first_by_key[key]
         self._codes.add(code)
         for barcode in [*sku_barcodes, code] if barcodes.is_gtin(code) else sku_barcodes:
             self.add_barcode(code, barcode)
@@ -46,6 +53,14 @@ class SkuIndex:
         if len(found) > 1:
             raise ReadError(f"{text} could be the SKU {found[0]!r} or {found[1]!r}. Give its code.")
         return found[0] if found else None
+
+    def owners(self, barcode: str) -> list[str]:
+        """Return the codes of the SKUs that have a GTIN, as a barcode or as their code."""
+        return sorted(self._aliases.get(barcodes.canonical(barcode), ())) if barcodes.is_gtin(barcode) else []
+
+    def twin_of(self, code: str) -> str | None:
+        """Return an earlier code that an added one equals but for leading zeros, letter case and spaces, or None."""
+        return self._twins.get(code)
 
     def find_padded(self, code: str) -> str | None:
         """Return the SKU that an unknown `code` would be with leading zeros, or None."""

@@ -17,7 +17,7 @@ from skulens.core.archives import open_archive, visible_files
 from skulens.core.problems import Invalid
 from skulens.core.text import folded
 from skulens.imports.entries import ReadError
-from skulens.vision.decoder import PICTURE_SUFFIXES
+from skulens.vision.decoder import MAX_BYTES, PICTURE_SUFFIXES
 
 FETCHED = "skulens-fetched/"  # where the command line puts what it has downloaded
 FAILED = ".error"  # the suffix of a file there that says why a download failed
@@ -46,6 +46,10 @@ class Contents:
             return self._read(path)
         except Invalid as error:
             raise ReadError(error.detail) from error
+
+    def read_picture(self, given: str, *, beside: str) -> bytes:
+        """Return the content of the picture that `find` gives. Raises `ReadError`."""
+        return self.read(self.find(given, beside=beside), MAX_BYTES)
 
     def find(self, given: str, *, beside: str) -> str:
         """Return the file that a path or URL refers to, when the table at `beside` gives it.

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from skulens.core.text import printable
 
+EXPORTED_MEMBERS = "Assortments"  # the title of an export's sheet of assortments
+
 
 class Location(NamedTuple):
     """A position in an import: a file, and optionally a sheet and a row."""
@@ -78,11 +80,25 @@ class Note(str):
     """A message for the user that is not an error."""
 
 
+class Remark(NamedTuple):
+    """One case of something that was guessed or dropped. All the cases of a `kind` make one note."""
+
+    kind: str
+    case: str
+
+
+class Header(NamedTuple):
+    """A table's headings, each with what its column was read as."""
+
+    location: Location
+    columns: list[tuple[str, str]]
+
+
 class ListedPicture(str):
     """The path of a picture that a format lists, which keeps its file name from being read as a SKU."""
 
 
-Record = Entry | Issue | Note | ListedPicture
+Record = Entry | Issue | Note | Remark | Header | ListedPicture
 
 
 class ReadError(Exception):

@@ -2,6 +2,8 @@
 
 from pathlib import PureWindowsPath
 
+from pydantic import Field
+
 from skulens.core import limits
 from skulens.core.archives import require_zip
 from skulens.core.problems import Invalid
@@ -18,6 +20,7 @@ class Import(JobRequest):
     kind: str | None
     layout: str
     encoding: str | None
+    columns: list[str] = Field(default_factory=list)
     filename: str
     sha256: str
 

@@ -10,7 +10,7 @@ from skulens.core.archives import common_folder
 from skulens.core.text import tidy
 from skulens.imports.codes import SkuIndex
 from skulens.imports.contents import named_as_picture
-from skulens.imports.entries import Entry, Location, Picture, ReadError
+from skulens.imports.entries import Entry, Location, Picture, ReadError, Remark
 
 _VIEWS = r"front|back|side|left|right|top|bottom|main|packshot|copy"
 _CAMERA = re.compile(r"(img|dsc[fn]?|pxl|image|photo|picture|screenshot|whatsapp image)([\W_]*\d.*)?", re.IGNORECASE)
@@ -34,6 +34,7 @@ class LayoutReader:
     """
 
     def __init__(self, paths: Sequence[str], known: SkuIndex, layout: Layout, *, has_table: bool) -> None:
+        self.remarks: list[Remark] = []
         self._known = known
         self._wrapper = common_folder(paths)
         self._stems = set(map(_stem, paths))
@@ -47,6 +48,8 @@ class LayoutReader:
         if re.search("[\u2500-\u259f]", path):  # other alphabets turn into these in the Western code page
             raise ReadError("The ZIP does not say which alphabet this name is in. Import the folder itself.")
         code = self._find_sku(path)
+        if code not in (_folder(path), _stem(path)):
+            self.remarks.append(Remark("Pictures whose SKU is not exactly their name or folder", f"{path} as {code}"))
         sku_barcodes = [code] if code not in self._known and barcodes.is_gtin(code) else []
         self._known.add(code, sku_barcodes)
         return Entry(Location(path), code, barcodes=sku_barcodes, pictures=[Picture(path)])

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -12,14 +12,28 @@ from pydantic import TypeAdapter, ValidationError
 from skulens.catalogue import barcodes
 from skulens.catalogue.schemas import Barcode, Kind
 from skulens.core import limits
-from skulens.core.problems import TooLarge
-from skulens.core.text import Code, Name, Paragraphs, ShortLine
+from skulens.core.problems import Invalid, TooLarge
+from skulens.core.text import Code, Name, Paragraphs, ShortLine, name_key, printable
 from skulens.imports.codes import SkuIndex
 from skulens.imports.contents import Contents, is_url, may_be_picture
-from skulens.imports.entries import Entry, Issue, ListedPicture, Location, Note, Picture, ReadError
+from skulens.imports.doubts import find_doubts
+from skulens.imports.entries import (
+    EXPORTED_MEMBERS,
+    Entry,
+    Header,
+    Issue,
+    ListedPicture,
+    Location,
+    Note,
+    Picture,
+    ReadError,
+    Remark,
+)
 from skulens.imports.formats import find_documents, read_documents
+from skulens.imports.formats.headings import parse_columns, word_of
 from skulens.imports.layout import Layout, LayoutReader
 
+_CASES_NAMED = 10  # in a note
 _CODE, _NAME, _BARCODE, _LINE, _TEXT = (TypeAdapter[str](kind) for kind in (Code, Name, Barcode, ShortLine, Paragraphs))
 
 
@@ -46,7 +60,7 @@ class StagedReference(NamedTuple):
 class Plan:
     """The SKUs, assortments and pictures that an import would write, with its issues and notes."""
 
-    def __init__(self, contents: Contents, known: SkuIndex) -> None:
+    def __init__(self, contents: Contents, known: SkuIndex, assortments: Iterable[str] = ()) -> None:
         self._contents = contents
         self._known = known
         self.skus: dict[str, StagedSku] = {}
@@ -54,12 +68,21 @@ class Plan:
         self.pictures = defaultdict[str, list[StagedReference]](list)  # by their file, so that a photo is decoded once
         self.issues: list[Issue] = []
         self.notes: list[str] = []
+        self.headers: list[Header] = []
+        self._remarks = defaultdict[str, dict[str, None]](dict)  # the cases of each kind, in order
+        self._stored_assortments = set(assortments)
+        self._spellings = {_spelling_key(name): name for name in sorted(self._stored_assortments)}
         self._claimed = set[str]()  # the files that a table names
 
-    def read(self, *, layout: Layout, encoding: str | None, progress: Callable[[int], None]) -> None:
-        """Stage the tables, and then the pictures that no table names. `progress` gets the number of records read."""
+    def read(
+        self, *, layout: Layout, encoding: str | None, columns: Sequence[str] = (), progress: Callable[[int], None]
+    ) -> None:
+        """Stage the tables, and then the pictures that no table names. `progress` gets the number of records read.
+
+        `columns` are assignments such as `name=Varenavn`. Raises `Invalid` if no table has one of their headings.
+        """
         entries: list[Entry] = []
-        for done, record in enumerate(read_documents(self._contents, encoding)):
+        for done, record in enumerate(read_documents(self._contents, encoding, parse_columns(columns))):
             progress(done)
             if done >= limits.IMPORT_ROWS:
                 raise TooLarge("import_too_large", f"An import takes at most {limits.IMPORT_ROWS:,} rows. Split it.")
@@ -70,8 +93,13 @@ class Plan:
                     self.issues.append(record)
                 case Note():
                     self.notes.append(record)
+                case Remark():
+                    self._remark(record)
+                case Header():
+                    self.headers.append(record)
                 case ListedPicture():
                     self._claim(record, "")
+        self._require_headings(columns)
         table_codes = {entry.sku for entry in entries}
         for entry in sorted(entries, key=lambda entry: not entry.sku):  # a barcode may belong to another table's SKU
             self._add(entry, table_codes)
@@ -86,6 +114,33 @@ class Plan:
         for path in loose:
             with self._collect_errors(Location(path)):
                 self._add(reader.read(path), None)
+        staged = {code: sku.barcodes for code, sku in self.skus.items()}
+        for remark in (*reader.remarks, *find_doubts(staged, self._known)):
+            self._remark(remark)
+        for kind, cases in self._remarks.items():
+            more = f"; and {len(cases) - _CASES_NAMED:,} more" if len(cases) > _CASES_NAMED else ""
+            self.notes.append(f"{kind}: {'; '.join(list(cases)[:_CASES_NAMED])}{more}.")
+
+    def _remark(self, remark: Remark) -> None:
+        self._remarks[remark.kind][remark.case[:300]] = None
+
+    def _require_headings(self, columns: Sequence[str]) -> None:
+        """Refuse the whole import if an assignment has no effect, as its column would be read as something else."""
+        headings = dict.fromkeys(heading for header in self.headers for heading, _ in header.columns)
+        for wanted in (text.partition("=")[2].strip() for text in columns):
+            if word_of(wanted) not in map(word_of, headings):
+                found = f" The headings are: {', '.join(list(headings)[:30])[:1_000]}." if headings else ""
+                cause = f"No table with a column of SKUs or barcodes has the heading {wanted!r}."
+                raise Invalid("nothing_imported", printable(f"Nothing was imported. {cause}{found}"))
+
+    def _spelt(self, name: str, entry: Entry) -> str:
+        """Return the assortment that a name means: an earlier one, if it differs only as `OSLO EAST.` does."""
+        first = self._spellings.setdefault(_spelling_key(name), name)
+        is_exported = entry.exact or (entry.location.sheet or "").startswith(EXPORTED_MEMBERS)
+        if first == name or name in self._stored_assortments or is_exported:
+            return name
+        self._remark(Remark("Assortments that were taken for another spelling of one", f"{name} as {first}"))
+        return first
 
     def _add(self, entry: Entry, table_codes: set[str] | None) -> None:
         """Stage an entry. `table_codes` holds every code in the tables, or is None if the entry is from no table."""
@@ -96,7 +151,7 @@ class Plan:
                 self._stage_sku(code, entry).listed |= table_codes is not None
                 self._stage_pictures(code, entry)
             for name in assortments:
-                self.assortments.setdefault(name, (entry.location, []))[1].extend(codes)
+                self.assortments.setdefault(self._spelt(name, entry), (entry.location, []))[1].extend(codes)
         except ReadError as error:
             self.issues.append(Issue(entry.location, str(error)))
             for picture in entry.pictures:
@@ -165,6 +220,10 @@ class Plan:
             yield
         except ReadError as error:
             self.issues.append(Issue(location, str(error), picture))
+
+
+def _spelling_key(name: str) -> str:
+    return name_key(name.replace("_", " ")).rstrip(".,;: ")
 
 
 def _validate(adapter: TypeAdapter[str], value: str, subject: str) -> str:

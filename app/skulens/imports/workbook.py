@@ -17,9 +17,10 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.tables import AssortmentRow, MemberRow, ReferenceRow, SkuRow
 from skulens.core.workbooks import write_sheets
-from skulens.imports.cells import trim
+from skulens.imports.entries import EXPORTED_MEMBERS
 from skulens.imports.formats.headings import EXACT, heading_of, label_of
-from skulens.imports.formats.table import is_plain_code, parse_barcodes, split_cell
+from skulens.imports.formats.table import is_plain_code, is_plain_text, parse_barcodes, split_cell
+from skulens.imports.values import is_nothing, trim
 
 _LABEL_COLUMNS = 200
 
@@ -54,8 +55,8 @@ def write_workbook(session: Session, path: Path, progress: Callable[[int], None]
         fields = select(SkuRow.code, SkuRow.name, SkuRow.barcodes, SkuRow.active, SkuRow.labels)
         for code, name, barcodes, active, labels in read(fields.order_by(SkuRow.code)):
             cell = " | ".join(barcodes)
-            in_cells = is_plain_code(code) and trim(name) == name
-            plain = {key: labels[key] for key in columns if labels.get(key) and trim(labels[key]) == labels[key]}
+            in_cells = is_plain_code(code) and is_plain_text(name) and not is_nothing(name)
+            plain = {key: labels[key] for key in columns if labels.get(key) and is_plain_text(labels[key])}
             if not in_cells or parse_barcodes(trim(cell)) != barcodes:
                 cell = ""
                 for barcode in barcodes:
@@ -72,7 +73,7 @@ def write_workbook(session: Session, path: Path, progress: Callable[[int], None]
         for code, row in read(fields):
             path = picture_path(row.id, code, row.media_type)
             picture = {"path": path, "kind": row.kind, "group": row.group, "filename": row.filename}
-            if is_plain_code(code) and all(trim(text) == text for text in filter(None, picture.values())):
+            if is_plain_code(code) and all(map(is_plain_text, filter(None, picture.values()))):
                 yield code, *picture.values()
             else:
                 add_exact(code, pictures=[picture])
@@ -80,14 +81,14 @@ def write_workbook(session: Session, path: Path, progress: Callable[[int], None]
     def assortments() -> Rows:
         members = select(AssortmentRow.name, SkuRow.code).outerjoin_from(AssortmentRow, MemberRow).outerjoin(SkuRow)
         for name, code in read(members.order_by(AssortmentRow.name, SkuRow.code)):
-            if split_cell(trim(name)) == [name] and (code is None or is_plain_code(code)):
+            if is_plain_text(name) and split_cell(name) == [name] and (code is None or is_plain_code(code)):
                 yield name, code
             else:
                 add_exact(code, assortments=[name])
 
     write_sheets(book, "SKUs", ["sku", "name", "barcode", "active", *map(heading_of, columns)], skus())
     write_sheets(book, "Pictures", ["sku", "image", "image kind", "image group", "image name"], pictures())
-    write_sheets(book, "Assortments", ["assortment", "sku"], assortments())
+    write_sheets(book, EXPORTED_MEMBERS, ["assortment", "sku"], assortments())
     if exact:
         write_sheets(book, "Exact values", ["sku", EXACT], exact)
     book.save(path)

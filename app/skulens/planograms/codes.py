@@ -10,9 +10,9 @@ from skulens.catalogue.search import search_condition
 from skulens.catalogue.skus import find_sku
 from skulens.catalogue.tables import SkuRow
 from skulens.core.text import folded
-from skulens.imports.cells import Date
 from skulens.imports.entries import ReadError
 from skulens.imports.formats.table import parse_barcodes
+from skulens.imports.values import Date
 
 _MAX_DIGITS = 20  # of a code whose leading zeros a spreadsheet may have dropped
 _MAX_CANDIDATES = 200  # SKUs whose text holds the cell's

@@ -1,15 +1,17 @@
 """The image decoder, which turns a file into an upright sRGB picture or raises an error that names the cause."""
 
+import hashlib
 import io
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO, NamedTuple
 
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
+from skulens.vision.avif import clean_aperture
 from skulens.vision.colour import to_srgb
 
 MAX_BYTES = 150 * 2**20
@@ -35,7 +37,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 # A process holds one large picture in memory at a time, however many threads decode.
 _LARGE_PIXELS = 4_000_000
-_large_picture_lock = threading.Lock()
+_large_picture_lock = threading.RLock()
 
 _TRANSPOSE_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -47,6 +49,8 @@ _TRANSPOSE_BY_ORIENTATION = {
     8: Image.Transpose.ROTATE_90,
 }
 _QUARTER_TURNS = [_TRANSPOSE_BY_ORIENTATION[orientation] for orientation in (5, 6, 7, 8)]
+_END_MARKER = b"\xff\xd9"
+_RESTARTS = b"".join(b"\xa7\x5c" * 64 + bytes([0xFF, 0xD0 + number]) for number in range(8))  # each after some noise
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 
 
@@ -78,15 +82,18 @@ def decoded(file: IO[bytes], *, min_side: int | None = None) -> Iterator[Image.I
     image = _open(file)
     if min_side:
         image.draft(None, (min_side, min_side))
-    with _large_picture_lock if image.width * image.height > _LARGE_PIXELS else nullcontext():
+    with _lock_for(image):
         try:
-            image.load()
-        except MemoryError:
-            raise
-        except Exception as error:  # each decoder has exceptions of its own
-            raise _damaged(str(image.format)) from error
-        transpose = _upright_transpose(image)
-        image = to_srgb(image)
+            _load(image)
+        except ImageError:
+            if image.format not in ("JPEG", "MPO") or not (whole := _with_end_marker(file)):
+                raise
+            image = _open(whole)
+            if min_side:
+                image.draft(None, (min_side, min_side))
+            _load(image)
+        transpose, shown = _upright_transpose(image), _shown_part(image, file)
+        image = to_srgb(image.crop(shown) if shown else image)
         if transpose is not None:
             image = image.transpose(transpose)
         yield image
@@ -95,7 +102,8 @@ def decoded(file: IO[bytes], *, min_side: int | None = None) -> Iterator[Image.I
 def read_header(file: IO[bytes]) -> Header:
     """Return an image's upright size and its orientation, without decoding a JPEG. Raises `ImageError`."""
     image = _open(file)
-    width, height = image.size
+    left, top, right, bottom = _shown_part(image, file) or (0, 0, *image.size)
+    width, height = right - left, bottom - top
     transpose = _upright_transpose(image)
     is_turned = transpose in _QUARTER_TURNS and image.format != "TIFF"  # Pillow states a TIFF's size upright
     return Header((height, width) if is_turned else (width, height), transpose)
@@ -126,6 +134,37 @@ def _open(file: IO[bytes]) -> Image.Image:
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise _too_many_pixels(f"{image.width:,} x {image.height:,}")
     return image
+
+
+def _lock_for(image: Image.Image) -> AbstractContextManager[object]:
+    return _large_picture_lock if image.width * image.height > _LARGE_PIXELS else nullcontext()
+
+
+def _load(image: Image.Image) -> None:
+    try:
+        image.load()
+    except MemoryError:
+        raise
+    except Exception as error:  # each decoder has exceptions of its own
+        raise _damaged(str(image.format)) from error
+
+
+def _with_end_marker(file: IO[bytes]) -> IO[bytes] | None:
+    """Return a JPEG with the end marker that some cameras leave off, or None if more than that is missing.
+
+    Given the marker, libjpeg makes up any rows that are missing. So it is whole if no pixel depends on what is added.
+    """
+    file.seek(0)
+    content, digests = file.read().removesuffix(b"\xff"), set[bytes]()
+    for ending in (b"", _RESTARTS):
+        with _open(io.BytesIO(content + ending + _END_MARKER)) as image, _lock_for(image):
+            _load(image)
+            digests.add(hashlib.sha256(image.tobytes()).digest())
+    return io.BytesIO(content + _END_MARKER) if len(digests) == 1 else None
+
+
+def _shown_part(image: Image.Image, file: IO[bytes]) -> tuple[int, int, int, int] | None:
+    return clean_aperture(file, image.size) if image.format == "AVIF" else None
 
 
 def _upright_transpose(image: Image.Image) -> Image.Transpose | None:

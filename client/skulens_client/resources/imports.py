@@ -1,6 +1,6 @@
 """The methods of `client.imports` and `client.exports`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from skulens_client.files import File
@@ -23,6 +23,7 @@ class Imports(Resource):
         kind: Kind | None = None,
         layout: Literal["auto", "folders", "names"] = "auto",
         encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
         idempotency_key: str | None = None,
         wait: bool = True,
         timeout: float | None = JOB_SECONDS,
@@ -31,8 +32,10 @@ class Imports(Resource):
         """Import a ZIP, a CSV file or a workbook, and wait for the job.
 
         An import that could use only a part of the file still succeeds, and lists the rest in `result["problems"]`.
+        `columns` gives a table's headings their roles, as in `{"Varenavn": "name"}`.
         """
-        data = {"dry_run": dry_run, "kind": kind, "layout": layout, "encoding": encoding}
+        assigned = [f"{role}={heading}" for heading, role in (columns or {}).items()]
+        data = {"dry_run": dry_run, "kind": kind, "layout": layout, "encoding": encoding, "columns": assigned}
         waiting = Wait(self._connection, Job, timeout, progress)
         return waiting.start(self._ROUTE, wait=wait, data=data, files={"file": file}, idempotency_key=idempotency_key)
 

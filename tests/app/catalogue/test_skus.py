@@ -96,6 +96,7 @@ def test_search_ignores_letter_case_and_takes_wildcards_as_text(api):
     for code, name in [("K-1", "BLÅBÆR syltetøy 50%"), ("K-2", "Blåbær yoghurt 500 g"), ("T_1", "Te")]:
         ok(api.put(sku_url(code), json={"name": name}), 201)
     searches = {"blåbær": ["K-1", "K-2"], "500 BLÅ": ["K-2"], "k-1": ["K-1"], "%": ["K-1"], "_": ["T_1"], "'": []}
+    searches |= {"blabaer syltetoy": ["K-1"], "blä": []}
     assert {q: api.codes(q=q) for q in searches} == searches
 
 

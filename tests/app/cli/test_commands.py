@@ -81,6 +81,13 @@ def test_import_takes_any_script_passes_over_clutter_and_is_safe_to_repeat(skule
     assert ok(service.get("/v1/skus/007"))["name"] == "Named since"
 
 
+def test_columns_are_assigned_by_a_flag_and_their_pictures_come_along(skulens, service, tmp_path):
+    write(tmp_path, {"t.csv": b"Nr;Tekst;Foto\n1;Te;a.png\n", "a.png": packshot(0)})
+    flags = ["--column", "sku=Nr", "--column", "name=Tekst", "--column", "image=Foto"]
+    assert re.search(r"Tekst +name.*1 picture: 1 new", skulens("import", "t.csv", "--dry-run", *flags).stdout, re.S)
+    assert "ROLE=HEADING" in skulens("import", "t.csv", "--column", "Tekst", status=2).stderr
+
+
 def test_one_bad_image_does_not_end_an_import(skulens, service, tmp_path):
     write(tmp_path, {"a/1.jpg": crop(0)[:900], "a/2.png": packshot(0), "b/\x1b[2J.jpg": b"", "c/1.png": packshot(1)})
     (tmp_path / "a/0.jpg").symlink_to("nowhere")

@@ -3,8 +3,10 @@ import random
 import stat
 import struct
 import zipfile
+import zlib
 
 import pytest
+from inflate64 import Deflater
 
 from skulens.core import limits
 from skulens.core.archives import require_zip, unpack
@@ -108,3 +110,22 @@ def test_one_part_of_a_split_zip_is_refused():
     with pytest.raises(Problem) as caught:
         require_zip(io.BytesIO(bytes(100) + locator + zipped({})))
     assert caught.value.code == "broken_zip"
+
+
+def in_deflate64(content, declared=None):
+    """A ZIP of one file, as Windows packs a large folder."""
+    deflater, declared = Deflater(), declared or content
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a", deflater.deflate(content) + deflater.flush())
+        entry = archive.getinfo("a")
+        entry.compress_type, entry.file_size, entry.CRC = 9, len(declared), zlib.crc32(declared)
+    return packed.getvalue()
+
+
+def test_deflate64_is_unpacked_and_checked(tmp_path):
+    content = random.Random(0).randbytes(20_000).hex().encode() * 3 + bytes(100_000)
+    assert unpacked(tmp_path, in_deflate64(content)) == {"a": content}
+    for number, declared in enumerate([content[:100], content[::-1]]):
+        (folder := tmp_path / str(number)).mkdir()
+        with pytest.raises(Problem, match="Bad CRC"):
+            unpacked(folder, in_deflate64(content, declared))

@@ -108,6 +108,15 @@ def test_an_import_that_read_nothing_fails_and_keeps_nothing(api, worker, settin
 
 
 @on_sqlite
+def test_columns_are_assigned_by_the_form_and_the_result_says_how_each_was_read(api, worker):
+    table = b"Nr,Tekst,Merke\n1,Te,Nora\n"
+    result = worker.result(send(api, table, "a.csv", columns=["sku=Nr", "name=Tekst"]))
+    assert [each["role"] for each in result["tables"][0]["columns"]] == ["sku", "name", "label"]
+    assert ok(api.get("/v1/skus/1"))["name"] == "Te"
+    assert "ROLE=HEADING" in send(api, table, "a.csv", columns=["Tekst"]).json()["detail"]
+
+
+@on_sqlite
 def test_coco_boxes_become_store_photos_of_one_group(api, worker):
     shelf = Image.new("RGB", (800, 400), "grey")
     shelf.paste(PACKSHOTS[0], (0, 0))
@@ -124,7 +133,7 @@ def test_coco_boxes_become_store_photos_of_one_group(api, worker):
     coco = {
         "images": [
             {"id": i, "file_name": f"{i}.jpg", "width": w, "height": h}
-            for i, w, h in [(1, 400, 200), (2, 400, 800), (3, 1, 1)]
+            for i, w, h in [(1, 400, 200), (2, 400, 400), (3, 1, 1)]
         ],
         "categories": [{"id": 0, "name": "007"}, {"id": 1, "name": "Milk", "sku": "008"}],
         "annotations": [{"image_id": image, "category_id": category, "bbox": box} for image, category, box in boxes],

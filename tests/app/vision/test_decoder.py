@@ -1,5 +1,7 @@
 import io
 import random
+import re
+import struct
 import subprocess
 import sys
 
@@ -180,3 +182,36 @@ def test_heic_without_its_extra_says_what_to_install():
     program += "v.read_crop(sys.stdin.buffer.read(), 8)"
     run = subprocess.run([sys.executable, "-c", program], input=encoded(PICTURE, "HEIF"), capture_output=True)
     assert b"install skulens with its heif extra" in run.stderr
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 1}])
+def test_a_jpeg_without_its_end_marker_is_read_and_one_that_is_cut_short_is_not(options):
+    whole = encoded(PICTURE.resize((96, 96)), "JPEG", **options)
+    for missing in (1, 2):
+        assert np.array_equal(read_crop(whole[:-missing], 16), read_crop(whole, 16))
+    at_a_restart = [whole.rindex(b"\xff\xd3")] if "restart_marker_blocks" in options else []
+    for length in [*at_a_restart, len(whole) // 2, len(whole) - 40]:
+        with pytest.raises(ImageError, match="cut off"):
+            read_crop(whole[:length], 16)
+
+
+def with_crop_box(image, box, orientation):
+    """Pillow writes no crop box, so one takes the place of a colour profile of the same length."""
+    left, top, right, bottom = box
+    offsets = left + right - image.width, 2, top + bottom - image.height, 2
+    content = encoded(image, "AVIF", quality=100, icc_profile=b"x" * 28, exif=with_orientation(orientation))
+    content = content.replace(
+        b"colrprof" + b"x" * 28, struct.pack(">4s8i", b"clap", right - left, 1, bottom - top, 1, *offsets)
+    )
+    properties = re.findall(rb"ispe|pixi|av1C|clap|colr|irot", content[content.index(b"ipco") : content.index(b"ipma")])
+    at = content.index(properties.index(b"clap") + 1, content.index(b"ipma") + 15)
+    return content[:at] + bytes([content[at] | 0x80]) + content[at + 1 :]  # which marks it as essential
+
+
+@pytest.mark.parametrize(("orientation", "size"), [(1, (40, 20)), (6, (20, 40))])
+def test_an_avif_is_cut_to_its_crop_box(orientation, size):
+    stored = Image.new("RGB", (100, 60), "black")
+    stored.paste("white", (10, 30, 50, 50))
+    file = io.BytesIO(with_crop_box(stored, (10, 30, 50, 50), orientation))
+    with decoder.decoded(file) as shown:
+        assert (shown.size, decoder.read_header(file).size, np.min(shown) > 240) == (size, size, True)

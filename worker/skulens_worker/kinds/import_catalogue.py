@@ -1,6 +1,7 @@
 """The runner that imports into the catalogue."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,13 @@ from sqlalchemy import select
 
 from skulens.catalogue.assortments import extend_assortment
 from skulens.catalogue.state import begin_edit
-from skulens.catalogue.tables import SkuRow
+from skulens.catalogue.tables import AssortmentRow, SkuRow
 from skulens.core.problems import Conflict, Invalid
 from skulens.core.spreadsheets import ENCODING, csv_writer
+from skulens.core.text import printable
 from skulens.imports.codes import SkuIndex
 from skulens.imports.contents import open_contents
-from skulens.imports.entries import Issue
+from skulens.imports.entries import Header, Issue
 from skulens.imports.layout import Layout
 from skulens.imports.merge import plan_merge
 from skulens.imports.plan import Plan
@@ -24,12 +26,21 @@ from skulens_worker.steps.picture_import import PictureImport
 _PAGE = 1_000  # SKUs in a transaction
 _SHOWN = 1_000  # problems in the result; the job's output has all
 _MAX_NOTES = 50
+_MAX_TABLES = 20
 _SAMPLE_SIZE = 5  # SKUs in the result
 _COUNTS = ("new_skus", "changed_skus", "references", "new_references")
 
 
 def run(
-    context: Context, *, filename: str, sha256: str, dry_run: bool, kind: str | None, layout: str, encoding: str | None
+    context: Context,
+    *,
+    filename: str,
+    sha256: str,
+    dry_run: bool,
+    kind: str | None,
+    layout: str,
+    encoding: str | None,
+    columns: Sequence[str] = (),
 ) -> Outcome:
     """Read the upload into the catalogue, a page at a time. Each is safe to repeat, so a new attempt starts over."""
     report = context.report
@@ -37,9 +48,15 @@ def run(
     upload = context.lend_upload(str(context.job.upload), Path("upload"), if_lost=lost)
     with context.db.read() as session:
         known = SkuIndex(session.execute(select(SkuRow.code, SkuRow.barcodes).execution_options(yield_per=10_000)))
+        assortments = session.scalars(select(AssortmentRow.name)).all()
     with open_contents(upload, filename) as contents:
-        plan = Plan(contents, known)
-        plan.read(layout=Layout(layout), encoding=encoding, progress=lambda n: report(0, f"Reading, {n:,} rows"))
+        plan = Plan(contents, known, assortments)
+        plan.read(
+            layout=Layout(layout),
+            encoding=encoding,
+            columns=columns,
+            progress=lambda n: report(0, f"Reading, {n:,} rows"),
+        )
         listed = [code for code, draft in plan.skus.items() if draft.listed]
         share = len(listed) / (len(listed) + 500 * len(plan.pictures) + 1)
         counts = _merge_skus(context, plan, listed, dry_run, subrange(report, 0, share))
@@ -62,7 +79,8 @@ def run(
         "sample": [_describe_sku(plan, code) for code in codes[:_SAMPLE_SIZE]],
         "problems": [issue.to_dict() for issue in issues[:_SHOWN]],
         "problem_count": len(issues),
-        "notes": plan.notes[:_MAX_NOTES],
+        "notes": _shown_notes(plan.notes),
+        "tables": [_describe_table(header) for header in plan.headers[:_MAX_TABLES]],
     }
     return Outcome(result, outputs={Output.PROBLEMS: _write_csv(issues, Path("problems.csv"))} if issues else {})
 
@@ -96,6 +114,17 @@ def _extend_assortments(context: Context, plan: Plan, report: Report) -> None:
 def _describe_sku(plan: Plan, code: str) -> dict[str, Any]:
     draft = plan.skus[code]
     return {"sku": code, "name": draft.name, "barcodes": draft.barcodes, "labels": draft.labels}
+
+
+def _describe_table(header: Header) -> dict[str, Any]:
+    columns = [{"heading": printable(heading[:200]), "role": role} for heading, role in header.columns]
+    return {"table": printable(str(header.location)), "columns": columns}
+
+
+def _shown_notes(notes: list[str]) -> list[str]:
+    """Return the notes, or the last of very many: those sum up the whole import."""
+    hidden = [f"{len(notes) - _MAX_NOTES:,} more notes are not shown."] if len(notes) > _MAX_NOTES else []
+    return [*map(printable, notes[-_MAX_NOTES:]), *hidden]
 
 
 def _write_csv(issues: list[Issue], path: Path) -> Path:

@@ -3,6 +3,7 @@
 import { api } from "../lib/api.js";
 import { fill, h, route } from "../lib/dom.js";
 import { button, card, field, form, go, heading, select, submit } from "../lib/ui.js";
+import { columnChooser } from "../parts/columns.js";
 import { isUnderWay, jobList, jobView } from "../parts/jobs.js";
 import { uploader } from "../parts/uploader.js";
 
@@ -19,16 +20,23 @@ const WAYS = [
   ["A spreadsheet", "CSV or .xlsx, with the columns sku, name, barcode and image. Other columns become labels. Add its pictures, if it has any."],
   ["A folder for each SKU", "007/front.jpg, 007/back.jpg, 008/front.jpg"],
   ["Pictures named by SKU or barcode", "007.jpg, 007_back.jpg, 7038010000737.png"],
-  ["From other tools", "COCO boxes with their shelf photos, or the CSV of Google's Product Search with its pictures."],
+  ["From a web shop", "The product export of Shopify or WooCommerce, or a feed for Google Merchant Center. Add its pictures, as no web address is fetched."],
+  ["From other tools", "COCO or YOLO boxes with their shelf photos, a PP-ShiTu gallery, or the CSV of Google's Product Search."],
 ];
 
 export async function importsPage({ signal }) {
   const files = uploader("Drop a spreadsheet, pictures, a folder or a ZIP here");
+  const columns = columnChooser();
   const [current, earlier] = [h(".stack"), h("div")];
   const list = async () => fill(earlier, await jobList({ kind: ["import", "export-catalogue"] }, "None yet."));
   const start = async (fields, pressed) => {
-    const job = await files.send("imports", { ...fields, dry_run: pressed?.name === "check" });
-    fill(current, jobView(job, signal, (now) => isUnderWay(now) || list()));
+    const job = await files.send("imports", { ...fields, columns: columns.values(), dry_run: pressed?.name === "check" });
+    const follow = (now) => {
+      if (isUnderWay(now)) return;
+      columns.offer(now.result?.tables ?? []);
+      list();
+    };
+    fill(current, jobView(job, signal, follow));
     current.scrollIntoView({ block: "nearest" });
   };
   const options = h(".fields", field("The pictures are", select("kind", KINDS)), field("A picture's SKU is", select("layout", LAYOUTS)), field("A CSV file's alphabet", select("encoding", ENCODINGS)));
@@ -38,7 +46,7 @@ export async function importsPage({ signal }) {
     heading("Import and export", button("Export the catalogue", exporting)),
     h(
       ".columns",
-      card("Import", form(start, files.element, h("details", h("summary", "Options"), options), submit("Import", h("button", { name: "check" }, "Check first"))), h("small", "An import adds and updates. It deletes nothing, and is safe to repeat.")),
+      card("Import", form(start, files.element, h("details", h("summary", "Options"), options), columns.element, submit("Import", h("button", { name: "check" }, "Check first"))), h("small", "An import adds and updates. It deletes nothing, and is safe to repeat.")),
       card("What you can import", WAYS.map(([title, how]) => h("p", h("strong", title), h("br"), h("span.quiet", how)))),
     ),
     current,

@@ -5,6 +5,7 @@ import { counted, fill, h, number, percent, route } from "../lib/dom.js";
 import { button, complain, figures, link, table } from "../lib/ui.js";
 import { activate, activateDraft, comparisonText } from "./activating.js";
 import { auditView } from "./audit.js";
+import { columnsRead } from "./columns.js";
 import { activateDetector, trainedDetector } from "./detectors.js";
 
 const notes = (texts) => texts.map((text) => h("p.notice.warn", text));
@@ -31,6 +32,7 @@ function imported(job) {
       [number(result.problem_count), "problems"],
     ),
     notes(result.notes),
+    result.dry_run && result.tables?.map(columnsRead),
     result.dry_run ? table(["First SKUs", "Name", "Barcodes", "Labels"], sample) : h(".row", link("Open the catalogue", "#/skus", ".button")),
     problems(job),
   ];
