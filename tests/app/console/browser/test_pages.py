@@ -58,6 +58,19 @@ def test_empty_pages_say_what_to_do_first(page):
     shows(page, "All done")
 
 
+def test_a_column_is_assigned_after_a_check_has_shown_how_it_was_read(page, api, tmp_path):
+    visit(page, "Catalogue", "Import and export")
+    choose_folder(page, tmp_path / "range", {"skus.csv": b"SKU;Tekst\n1;Te\n"})
+    press(page, "Check first")
+    shows(page, "SKU: SKU. Label: Tekst.")
+    page.get_by_text("Columns", exact=True).click()
+    expect(page.locator("datalist option")).to_have_count(2)
+    page.get_by_label("Heading").fill("Tekst")
+    press(page, "Import")
+    shows(page, "Open the catalogue")
+    assert ok(api.get("/v1/skus/1"))["name"] == "Te"
+
+
 def test_a_folder_with_a_table_is_checked_imported_and_exported(page, api, tmp_path):
     table = f"SKU;Name;Image\n007/a;{HTML};blå/1.png\n008;Milk;blå/2.png\n009;Flakes;none.png\n"
     visit(page, "Catalogue", "Import and export")
