@@ -81,9 +81,20 @@ def fit_cascade(large: Fit, vectors: Floats, *, unseen: Flags, progress: Progres
 
 def _is_as_good(joint: _Answers, alone: _Answers, lookups: Lookups, is_newcomer: Flags) -> bool:
     """Return whether the cascade names nearly as well as the active encoder, on the whole and for new SKUs."""
-    with_it, without = ((each.is_named & each.is_right)[is_newcomer].sum() for each in (joint, alone))
-    finds_newcomers = without - with_it <= _MAX_NEWCOMER_LOSS * is_newcomer.sum()
-    return bool(finds_newcomers and alone.f1(lookups) - joint.f1(lookups) <= _MAX_F1_LOSS)
+    losses = 1.0 * (alone.is_named & alone.is_right) - (joint.is_named & joint.is_right)
+    newcomers = is_newcomer / max(is_newcomer.sum(), 1)
+    known = lookups.frequencies * ~lookups.is_stranger
+    return _is_within(_MAX_NEWCOMER_LOSS, losses @ newcomers, losses * newcomers) and _is_within(
+        _MAX_F1_LOSS, alone.f1(lookups) - joint.f1(lookups), losses * known / known.sum()
+    )
+
+
+def _is_within(allowed: float, loss: float, terms: Floats) -> bool:
+    """Return whether a loss is allowed, give or take the standard error of the sum of `terms`, but at most twice over.
+
+    A loss that is just chance would raise the gate by a step or two, and each step costs far more time than accuracy.
+    """
+    return bool(loss <= allowed + min(float(np.linalg.norm(terms)), allowed))
 
 
 def _answers(fit: Fit) -> _Answers:

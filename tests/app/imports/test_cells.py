@@ -116,7 +116,7 @@ def test_a_name_column_is_known_by_other_headings_too(heading):
 
 def test_columns_can_be_assigned_and_a_missing_name_column_is_pointed_out():
     table = {"a.csv": "Nr.,Tekst,Code,Cost\n1,Tea,X,#N/A\n"}
-    assert "no column of names. If one of 'Nr.', 'Tekst'" in planned(table).notes[0]
+    assert "assign one. Read as labels: 'Nr.', 'Tekst'" in planned(table).notes[0]
     plan = planned(table, columns=["sku=nr", "Name = TEKST", "ignore=Cost"])
     assert (skus(plan), faults(plan), plan.notes) == ({"1": ("Tea", [], {"code": "X"})}, "", [])
     assert plan.headers[0].columns == [("Nr.", "sku"), ("Tekst", "name"), ("Code", "label"), ("Cost", "ignore")]

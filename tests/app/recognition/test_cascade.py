@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skulens.matching.cascade import Cascade
 from skulens.matching.references import l2_normalise
-from skulens.recognition.cascade_fit import NoCascade, fit_cascade
+from skulens.recognition.cascade_fit import NoCascade, _is_within, fit_cascade
 from skulens.recognition.fit import fit_matcher
 from tests.support.embeddings import World, recognised
 from tests.support.twins import RULE
@@ -41,6 +41,14 @@ def test_a_weaker_draft_is_trusted_less_and_a_useless_one_not_at_all():
     assert weaker.escalated > 1.5 * equal.escalated
     with pytest.raises(NoCascade, match="too seldom both sure and right"):
         cascade_with(0.3)
+
+
+@pytest.mark.parametrize(
+    ("lost", "gained", "allowed"), [(13, 0, True), (15, 0, False), (35, 20, True), (221, 200, False)]
+)
+def test_a_loss_that_may_be_chance_does_not_raise_the_gate(lost, gained, allowed):
+    terms = np.array([1] * lost + [-1] * gained) / 1_000
+    assert _is_within(0.01, terms.sum(), terms) == allowed
 
 
 def test_the_precision_asked_for_holds_for_the_two_together_on_new_crops():

@@ -72,7 +72,7 @@ def records(table: Table, assigned: Mapping[str, str]) -> Iterator[Record]:
     yield Header(table.location, columns.describe(header))
     if columns.labels and not columns.roles["name"]:
         labels = ", ".join(repr(header[i][:40]) for i in list(columns.labels)[:5])
-        yield Note(f"{table.location} has no column of names. If one of {labels} is that, assign it as the name.")
+        yield Note(f"{table.location} has no column of names, so you may want to assign one. Read as labels: {labels}.")
     for row in sound_rows(table, columns):
         if not isinstance(row, Row):
             yield row

@@ -28,10 +28,10 @@ export function columnsRead({ table, columns }) {
 export function columnChooser() {
   const [rows, headings] = [h(".stack"), h("datalist", { id: "headings" })];
   function add() {
-    const heading = h("input.grow", { ariaLabel: "Heading", placeholder: "Heading", size: 8, maxLength: 200 });
+    const heading = h("input", { ariaLabel: "Heading", placeholder: "Heading", size: 8, maxLength: 200 });
     heading.setAttribute("list", headings.id);
     const role = Object.assign(select("", Object.entries(ROLES), "name"), { ariaLabel: "Read as" });
-    const row = h(".row", heading, role, button("Remove", () => row.remove(), ".small"));
+    const row = h(".assignment", heading, role, button("Remove", () => row.remove(), ".small"));
     rows.append(row);
     return heading;
   }
