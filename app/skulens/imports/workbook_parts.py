@@ -3,6 +3,7 @@
 openpyxl holds one row at a time, however large that is, and the whole of everything that is not a row or a string.
 """
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from typing import IO, Any
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.packaging.relationship import get_dependents
 from openpyxl.utils import range_boundaries
 
 from skulens.core import limits
@@ -40,8 +41,9 @@ class CheckedParts(ZipFile):
         self.open(sheet).close()
         survey, links = self._surveys[sheet], defaultdict[int, dict[int, str]](dict)
         targets = dict(survey.formula_links)
-        if survey.link_ids and get_rels_path(sheet) in self.namelist():
-            by_id = {each.id: each.target for each in get_dependents(self, get_rels_path(sheet))}
+        relationships = "{}/_rels/{}.rels".format(*posixpath.split(sheet))
+        if survey.link_ids and relationships in self.namelist():
+            by_id = {each.id: each.target for each in get_dependents(self, relationships)}
             targets |= {cells: by_id[id] for cells, id in survey.link_ids.items() if id in by_id}
         for cells, target in targets.items():
             column, row, *_ = range_boundaries(cells)

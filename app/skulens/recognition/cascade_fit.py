@@ -84,9 +84,9 @@ def _is_as_good(joint: _Answers, alone: _Answers, lookups: Lookups, is_newcomer:
     losses = 1.0 * (alone.is_named & alone.is_right) - (joint.is_named & joint.is_right)
     newcomers = is_newcomer / max(is_newcomer.sum(), 1)
     known = lookups.frequencies * ~lookups.is_stranger
-    return _is_within(_MAX_NEWCOMER_LOSS, losses @ newcomers, losses * newcomers) and _is_within(
-        _MAX_F1_LOSS, alone.f1(lookups) - joint.f1(lookups), losses * known / known.sum()
-    )
+    finds_newcomers = _is_within(_MAX_NEWCOMER_LOSS, float(losses @ newcomers), losses * newcomers)
+    f1_loss = alone.f1(lookups) - joint.f1(lookups)
+    return finds_newcomers and _is_within(_MAX_F1_LOSS, f1_loss, losses * known / known.sum())
 
 
 def _is_within(allowed: float, loss: float, terms: Floats) -> bool:
