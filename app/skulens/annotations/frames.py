@@ -96,7 +96,7 @@ def _is_inside(box: Box) -> bool:
 
 def _edge_strength(grey: NDArray[np.float32], boxes: Sequence[Box]) -> float:
     """Return the sum, over the boxes' sides, of the mean step in brightness across each."""
-    down, across = np.stack(np.gradient(grey))
+    down, across = np.asarray(np.gradient(grey))
     strength = 0.0
     for x, y, width, height in boxes:
         left, top, right, bottom = (np.array([x, y, x + width, y + height]) * _SIDE).clip(0, _SIDE - 1).astype(int)
