@@ -5,6 +5,7 @@ from PIL import Image
 
 from skulens.core import limits
 from tests.support.api import files, ok, problem, sku_url
+from tests.support.databases import on_sqlite
 from tests.support.jobs import stored
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
 
@@ -54,6 +55,7 @@ def test_the_picture_comes_back_as_uploaded_typed_by_its_content(api):
     assert reference["filename"] == "<b>牛奶.html"
 
 
+@on_sqlite
 def test_a_sideways_reference_is_registered_upright(api):
     api.register("a", encoded(PACKSHOTS[0].rotate(90, expand=True), exif=with_orientation(6)))
     assert api.lookup(packshot(0))[0]["matches"][0]["score"] == 1

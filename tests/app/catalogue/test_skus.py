@@ -5,6 +5,7 @@ import pytest
 from skulens.catalogue import search
 from skulens.core import limits
 from tests.support.api import ok, problem, sku_url
+from tests.support.databases import on_sqlite
 from tests.support.pictures import packshot
 
 CODES = ["007", "7", "abc", "ABC", "AB/12 x", "/a//b/", "牛奶-1", "=1+1", "50%", "a?b#c", "1.5", "...", "🥛"]
@@ -78,6 +79,7 @@ def test_a_code_cannot_be_changed_to_one_in_use(api):
         ([], "JSON object"),
     ],
 )
+@on_sqlite
 def test_a_bad_field_is_named_and_changes_nothing(api, body, named):
     before = ok(api.put("/v1/skus/a", json={"name": "A"}), 201)
     assert named in problem(api.patch("/v1/skus/a", json=body), 422, "invalid_request")

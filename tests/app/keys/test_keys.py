@@ -10,10 +10,9 @@ ROLES = ["lookup", "operator", "admin"]
 
 
 def least_role(method, path):
-    if path.startswith(("/v1/keys", "/v1/datasets", "/v1/models", "/v1/weights")) or (method, path) == (
-        "post",
-        "/v1/jobs",
-    ):
+    if path.startswith(("/v1/keys", "/v1/datasets", "/v1/models", "/v1/weights", "/v1/webhooks")):
+        return "admin"
+    if (method, path) == ("post", "/v1/jobs"):
         return "admin"
     if path.startswith(("/v1/jobs", "/v1/review", "/v1/calibration", "/v1/catalogue/health", "/v1/reports")):
         return "operator"
@@ -22,6 +21,7 @@ def least_role(method, path):
     return "lookup" if method == "get" or path in ("/v1/lookup", "/v1/detect") else "operator"
 
 
+@on_sqlite
 def test_every_route_under_v1_needs_a_key_of_its_role(api):
     keys = {role: api.new_key(role)["key"] for role in ROLES}
     del api.headers["Authorization"]
@@ -36,6 +36,7 @@ def test_every_route_under_v1_needs_a_key_of_its_role(api):
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer ", "Basic YTpi", ADMIN_KEY, "Bearer nøkkel".encode()])
+@on_sqlite
 def test_a_malformed_header_is_401(api, header):
     response = api.get("/v1/skus", headers={"Authorization": header})
     assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")

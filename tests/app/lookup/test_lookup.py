@@ -51,6 +51,7 @@ def test_a_registered_picture_is_a_match_with_itself_as_evidence(stocked):
     }
 
 
+@on_sqlite
 def test_k_counts_different_skus_and_changes_nothing_else(stocked):
     stocked.register("a", *(crop(0, seed) for seed in range(1, 9)))
     one, five, every = (stocked.lookup(crop(0), **form)[0] for form in ({"k": 1}, {}, {"k": 100}))
@@ -60,12 +61,14 @@ def test_k_counts_different_skus_and_changes_nothing_else(stocked):
     assert scores == sorted(scores, reverse=True)
 
 
+@on_sqlite
 def test_a_result_depends_on_no_other_image(stocked):
     images = [crop(i % 6, seed=i) for i in range(9)]
     together = [r | {"filename": "0.jpg"} for r in stocked.lookup(*images)]
     assert together == [stocked.lookup(image)[0] for image in images]
 
 
+@on_sqlite
 def test_the_small_and_the_large_pack_are_ambiguous_with_both(stocked):
     for weight in ("250 g", "500 g"):
         pack = PACKSHOTS[4].copy()
@@ -78,6 +81,7 @@ def test_the_small_and_the_large_pack_are_ambiguous_with_both(stocked):
 
 
 @pytest.mark.parametrize("image", [not_a_product(), Image.effect_mandelbrot((200, 200), (-2, -1.5, 1, 1.5), 50)])
+@on_sqlite
 def test_something_else_is_unknown_and_still_lists_the_nearest(stocked, image):
     (result,) = stocked.lookup(encoded(image))
     assert (result["status"], len(result["matches"])) == ("unknown", 5)
@@ -93,6 +97,7 @@ def test_an_assortment_limits_the_candidates_and_a_misplaced_product_is_unknown(
     problem(stocked.post("/v1/lookup", data={"assortment": "x"}, files=files(crop(0))), 404, "assortment_not_found")
 
 
+@on_sqlite
 def test_an_assortment_settles_a_tie_with_a_sku_that_it_does_not_carry(stocked):
     stocked.register("a, large", packshot(0))
     ok(stocked.put("/v1/assortments/kiosk", json={"skus": ["a", "c"]}), 201)
@@ -102,6 +107,7 @@ def test_an_assortment_settles_a_tie_with_a_sku_that_it_does_not_carry(stocked):
     ]
 
 
+@on_sqlite
 def test_sideways_photos_are_turned_in_a_batch_too(stocked):
     sideways = [encoded(p.rotate(90, expand=True), exif=with_orientation(6)) for p in PACKSHOTS]
     assert [r["matches"][0]["score"] for r in stocked.lookup(*sideways)] == [1] * 6
@@ -115,6 +121,7 @@ def test_transparent_pictures_do_not_match_each_other(api):
     assert api.lookup(encoded(cutouts[1]))[0]["status"] == "unknown"
 
 
+@on_sqlite
 def test_a_bad_image_spoils_only_its_own_result(stocked):
     results = stocked.lookup(b"", crop(1), b"text", crop(2)[:2000], crop(3))
     assert [r["error"]["code"] if r["status"] == "error" else r["matches"][0]["sku"] for r in results] == [
@@ -167,6 +174,7 @@ def test_a_48_megapixel_sideways_photo_with_300_boxes(stocked):
     ],
     ids=lambda value: str(value)[:30],
 )
+@on_sqlite
 def test_an_unusable_request_is_refused(api, form, images, status, code):
     problem(api.post("/v1/lookup", data=form, files=files(*[crop(0)] * images)), status, code)
 

@@ -18,12 +18,12 @@ def held(api, monkeypatch):
     started, go_on, embed, answers = threading.Semaphore(0), threading.Event(), Encoder.embed, []
     api.lookup(crop(0))
 
-    def held_up(self, crops):
+    def held_up(self, crops, **options):
         if holding.is_set():
             holding.clear()
             started.release()
             assert go_on.wait(60)
-        return embed(self, crops)
+        return embed(self, crops, **options)
 
     def hold(key, crops=1):
         holding.set()

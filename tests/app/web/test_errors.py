@@ -22,6 +22,7 @@ def test_a_number_is_no_date_and_a_boolean_no_rate(api):
 
 
 @pytest.mark.parametrize("body", [b"{", b"\xff\xfe\xfd", b"[" * 100_000, b'{"name": "\\ud800"}', b""], ids=range(5))
+@on_sqlite
 def test_unreadable_json_is_422(api, body):
     problem(api.put("/v1/skus/a", content=body, headers=JSON), 422, "invalid_request")
 
@@ -32,6 +33,7 @@ def test_json_sent_as_a_form_says_which_header_is_missing(api):
 
 
 @pytest.mark.parametrize("media_type", ["multipart/form-data", "multipart/form-data; boundary=x", "image/jpeg"])
+@on_sqlite
 def test_an_unreadable_form_is_422(api, media_type):
     problem(api.post("/v1/lookup", content=b"rubbish", headers={"Content-Type": media_type}), 422, "invalid_request")
 

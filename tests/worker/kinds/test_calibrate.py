@@ -71,6 +71,7 @@ def test_every_process_takes_up_a_fit_and_a_new_sku_does_not_wait_for_one(stocke
     assert look(stocked, view=0)["results"][0]["status"] == "match"
 
 
+@on_sqlite
 def test_a_higher_precision_holds_at_once_and_costs_coverage(stocked, worker):
     worker.result(calibrate(stocked))
     crops, matched = [png(sku, view) for sku in SKUS for view in (20, 21)], []
@@ -105,6 +106,7 @@ def test_a_model_goes_live_with_its_own_fit_and_takes_it_along_when_deleted(stoc
     assert look(stocked) == before
 
 
+@on_sqlite
 def test_lookups_go_on_with_the_last_fit_while_a_large_index_is_rebuilt(stocked, worker, monkeypatch):
     look(stocked)
     go_on, loaded = threading.Event(), live._loaded

@@ -12,9 +12,11 @@ from sqlalchemy import select
 
 from skulens.catalogue.tables import EmbeddingRow
 from skulens.jobs.claims import Claim
+from skulens.registry.builtin_models import BUILT_IN
 from skulens.storage import StorageError, open_store
 from skulens.vision import Bundle, Encoder, read_crop
 from tests.support.api import ok, problem
+from tests.support.databases import on_sqlite
 from tests.support.jobs import linear_bundle, photos, png, stored, upload
 
 
@@ -52,6 +54,7 @@ def test_a_bundle_goes_in_and_comes_out_the_same(api, worker, tmp_path):
     assert Bundle.open(unzipped(api.get("/v1/models/resnet18/bundle"), tmp_path / "built-in")).dimension == 512
 
 
+@on_sqlite
 def test_a_bundle_that_is_broken_or_names_outside_files_is_refused_with_the_cause(api, worker, settings):
     sound = linear_bundle()
     for files, cause in [
@@ -70,7 +73,7 @@ def test_a_bundle_that_is_broken_or_names_outside_files_is_refused_with_the_caus
         (linear_bundle(edit=lambda g: setattr(g.initializer[0], "raw_data", b"\xff" * 192 * 24 * 4)), "NaN"),
     ]:
         assert cause in worker.failure(upload(api, "/v1/models", files), "broken_bundle")
-    assert (stored(settings), len(ok(api.get("/v1/models"))["items"])) == ([], 4)
+    assert (stored(settings), len(ok(api.get("/v1/models"))["items"])) == ([], len(BUILT_IN))
 
 
 def test_only_an_inactive_model_that_no_job_uses_is_deleted_and_it_leaves_nothing(api, worker, db, settings):
@@ -108,6 +111,7 @@ def test_plain_faiss_opens_an_exported_index_and_finds_each_reference(api, worke
     assert not any(name.startswith("jobs/") for name in stored(settings))
 
 
+@on_sqlite
 def test_a_built_in_model_that_is_uploaded_again_names_its_encoder(api, worker):
     model = worker.add_model(api.get("/v1/models/resnet18/bundle").content)
     assert ok(api.get(f"/v1/models/{model}"))["origin"]["encoder"] == "resnet18"
