@@ -18,6 +18,7 @@ def scores(correct, speed, start=0):
         ({"small": scores(150, 100)}, ("live", "live")),
         ({"small": scores(162, 100)}, ("live", "small")),
         ({"small": scores(172, 100, start=20)}, ("live", "small")),
+        ({"small": scores(172, 100)}, ("live", "small")),
         ({"twin": scores(171, 5, start=20)}, ("live", "live")),
         ({"small": scores(185, 100)}, ("small", "small")),
         ({"small": scores(170, 100), "large": scores(190, 4)}, ("large", "large")),

@@ -57,6 +57,9 @@ def reason_to_reject_quantised(original: Scores, agreement: float, speed: float,
 
 
 def _clearly_better(one: Scores, other: Scores, *, margin: float = 0) -> bool:
-    """Return whether `one` leads in top-1 by `margin` and one standard error, judged where the two differ."""
+    """Return whether `one` leads in top-1 by `margin` and one standard error, judged where the two differ.
+
+    The error counts one more gain and one more loss than were seen, so that two lucky queries decide nothing.
+    """
     gains, losses = int(np.sum(one.correct & ~other.correct)), int(np.sum(other.correct & ~one.correct))
-    return bool(gains - losses > margin * len(one.correct) + np.sqrt(gains + losses))
+    return bool(gains - losses > margin * len(one.correct) + np.sqrt(gains + losses + 2))

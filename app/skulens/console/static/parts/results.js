@@ -83,12 +83,13 @@ function advised({ result }) {
     percent(each.top1_unseen_skus),
     number(each.crops_per_second),
   ]);
+  const retrained = result.candidates.filter((each) => each.last_epochs).map((each) => `${each.model} was then trained on those too, and may now do better.`);
   return [
     advice("accuracy", result.model),
     advice("speed", result.fastest),
     result.draft !== result.active_draft && h(".row", h("strong", "For quicker scans:"), button(`Use ${result.draft} as the draft`, () => activateDraft(result.draft), ".primary")),
     table(["Candidate", "First answer right", "For SKUs left out of training", "Crops a second"], rows),
-    h("small", `On ${counted(result.queries.used, "held-out picture")}. The best candidate was then trained on those too, and may now do better.`),
+    h("small", [`On ${counted(result.queries.used, "held-out picture")}.`, ...retrained].join(" ")),
     notes(result.warnings),
   ];
 }
