@@ -21,10 +21,10 @@ from skulens.webhooks.schemas import DeliveryQuery, Rotation, WebhookUpdate
 from skulens.webhooks.sender import Sender
 from skulens.webhooks.tables import WebhookRow
 from skulens.webhooks.transport import Outcome
+from tests.support.databases import on_sqlite
 from tests.support.receiver import LOOPBACK, add_webhook, reply
 
 ALLOWED, FIRST = Networks.parse(LOOPBACK), {"webhook_id": "webhook_1"}
-on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
