@@ -62,6 +62,8 @@ def test_statuses(matcher):
 
 @pytest.mark.parametrize("matcher", ALL)
 def test_a_sku_outside_the_assortment_must_be_clearly_closer_to_count(matcher):
+    if matcher is not RULES["resnet18-mid"]:  # whose cosines run higher, so that 0.93 is no match for it
+        assert judge(matcher, [0.931, 0.93, 0.3], outside={0}, share=0.3).status == "match"
     assert judge(matcher, [0.9705, 0.97, 0.3], outside={0}, share=0.3).status == "match"
     assert judge(matcher, [0.98, 0.8, 0.3], outside={0}, share=0.3).status == "unknown"
 
