@@ -51,3 +51,4 @@ def test_a_draft_is_offered_only_if_it_gains_and_not_at_the_cost_of_new_skus():
     assert is_better_draft(scores(165, 100), current, unseen)
     assert not is_better_draft(scores(160, 100), current, unseen)
     assert not is_better_draft(scores(175, 100, start=10), current, unseen)
+    assert not is_better_draft(scores(175, 100, start=2), current, unseen)

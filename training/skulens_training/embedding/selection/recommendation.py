@@ -25,7 +25,7 @@ def recommend(scores: Mapping[str, Scores], active: str) -> tuple[str, str]:
     if active not in scores:
         return active, active
     best = max(scores, key=lambda name: scores[name].metrics["top1"])
-    if not _clearly_better(scores[best], scores[active]):
+    if not _clearly_better(scores[best], scores[active], prior=1):
         best = active
     good = [
         name for name in scores if scores[name].metrics["top1"] >= scores[best].metrics["top1"] - MAX_TOP1_GAP - 1e-9
@@ -56,10 +56,10 @@ def reason_to_reject_quantised(original: Scores, agreement: float, speed: float,
     return None
 
 
-def _clearly_better(one: Scores, other: Scores, *, margin: float = 0) -> bool:
+def _clearly_better(one: Scores, other: Scores, *, margin: float = 0, prior: int = 0) -> bool:
     """Return whether `one` leads in top-1 by `margin` and one standard error, judged where the two differ.
 
-    The error counts one more gain and one more loss than were seen, so that two lucky queries decide nothing.
+    The error counts `prior` more gains and losses each than were seen, so that a few lucky queries decide nothing.
     """
     gains, losses = int(np.sum(one.correct & ~other.correct)), int(np.sum(other.correct & ~one.correct))
-    return bool(gains - losses > margin * len(one.correct) + np.sqrt(gains + losses + 2))
+    return bool(gains - losses > margin * len(one.correct) + np.sqrt(gains + losses + 2 * prior))
