@@ -10,7 +10,7 @@ from sqlalchemy import insert
 
 from skulens.calibration.service import read_choices
 from skulens.catalogue.state import lock_catalogue
-from skulens.catalogue.tables import AppearanceRow, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import AppearanceRow, EmbeddingRow, ReferenceRow, SkuRow, SkuVersionRow
 from skulens.core.database import Database
 from skulens.matching.references import Floats, Ids, l2_normalise
 from skulens.matching.second_look.appearance import describe
@@ -63,7 +63,7 @@ class Synthetic:
                 catalogue.version = catalogue.matching_version = 1
                 read_choices(session).automatic = False
                 session.execute(insert(SkuRow), [{"id": n, "code": str(n), **fixed} for n in numbers.tolist()])
-                session.execute(insert(ChangeRow), [{"sku_id": n, "version": 1} for n in numbers.tolist()])
+                session.execute(insert(SkuVersionRow), [{"sku_id": n, "version": 1} for n in numbers.tolist()])
                 session.execute(insert(ReferenceRow), references)
                 session.execute(insert(EmbeddingRow), embeddings)
                 session.execute(insert(AppearanceRow), appearances)

@@ -30,6 +30,7 @@ from skulens_client.errors import (
 from skulens_client.results import (
     Assortment,
     Block,
+    Change,
     Compliance,
     Count,
     Detections,
@@ -52,6 +53,7 @@ __all__ = [
     "ApiError",
     "Assortment",
     "Block",
+    "Change",
     "Client",
     "Compliance",
     "Conflict",

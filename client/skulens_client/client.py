@@ -13,6 +13,7 @@ from skulens_client.connection import Connection, Fields
 from skulens_client.files import File, Files
 from skulens_client.resources.base import as_box
 from skulens_client.resources.catalogue import Assortments, References, Skus
+from skulens_client.resources.history import Changes
 from skulens_client.resources.imports import Exports, Imports
 from skulens_client.resources.jobs import Jobs
 from skulens_client.resources.models import Models
@@ -56,6 +57,7 @@ class Client:
         self.skus = Skus(connection)
         self.references = References(connection)
         self.assortments = Assortments(connection)
+        self.changes = Changes(connection)
         self.planograms = Planograms(connection)
         self.shelves = Shelves(connection)
         self.reports = Reports(connection)

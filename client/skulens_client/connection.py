@@ -139,12 +139,14 @@ class Connection:
             all_headers["Prefer"] = f"wait={hold}"
         seconds = (timeout or self.timeout) + hold
         timeouts = httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
+        # A conditional write that had been carried out would be refused, as if someone else had changed the record.
+        repeatable = is_repeatable(method, route) and "If-Match" not in all_headers
         with multipart(files or {}) as parts:
             # httpx rewinds a form's files each time that the request is sent.
             request = self._http.build_request(
                 method, url, json=json, data=_as_text(data), files=parts, headers=all_headers, timeout=timeouts
             )
-            return self._retrying(request, consume, retry or self.retry, repeatable=is_repeatable(method, route))
+            return self._retrying(request, consume, retry or self.retry, repeatable=repeatable)
 
     def _retrying(
         self, request: httpx.Request, consume: Callable[[httpx.Response], T], retry: Retry, *, repeatable: bool

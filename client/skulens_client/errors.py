@@ -42,7 +42,7 @@ class NotFound(ApiError):
 
 
 class Conflict(ApiError):
-    """The present state does not allow the request (409)."""
+    """The present state does not allow the request (409), or is no longer the one that `if_match` names (412)."""
 
 
 class InvalidRequest(ApiError):
@@ -58,6 +58,7 @@ ERRORS_BY_STATUS: dict[int, type[ApiError]] = {
     403: Forbidden,
     404: NotFound,
     409: Conflict,
+    412: Conflict,
     413: InvalidRequest,
     422: InvalidRequest,
     429: Unavailable,

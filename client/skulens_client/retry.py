@@ -6,14 +6,9 @@ from dataclasses import dataclass
 
 from skulens_client.errors import ApiError, ConnectionFailed, SkulensError, UnexpectedResponse
 
-# The service passes over an Idempotency-Key on any other route, so there a key would not make a repeat safe.
-_KEYED_ROUTES = re.compile(
-    r"POST /v1/(scans(/[^/]+/items)?|jobs|imports|exports|datasets|models(/[^/]+/(activate|index))?)"
-)
-# These read, replace a whole record, or store a picture only once. A planogram's PUT is absent, as it counts versions.
-_REPEATABLE_ROUTES = re.compile(
-    r"(GET|HEAD) .*|POST /v1/(lookup|detect|references)|PUT /v1/(skus/.+|assortments/.+|shelves)"
-)
+_KEYED_ROUTES = re.compile(r"POST /v1/(?!(lookup|detect)$).+")  # those that store something
+# These read, or replace a whole record. A planogram's PUT is absent, as it counts versions.
+_REPEATABLE_ROUTES = re.compile(r"(GET|HEAD) .*|POST /v1/(lookup|detect)|PUT /v1/(skus/.+|assortments/.+|shelves)")
 
 _REFUSED_BEFORE_ANY_WORK = ("busy", "model_loading", "request_timeout")
 _NEEDS_AN_OPERATOR = ("disk_full", "model_failed")

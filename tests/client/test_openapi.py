@@ -21,6 +21,8 @@ ANSWERS = {
     results.Sku: "/v1/skus/{sku}",
     results.SkuSummary: "/v1/skus items",
     results.AddedReference: "/v1/references references",
+    results.Change: "/v1/changes/{id}",
+    results.Merged: "/v1/merges",
     results.Assortment: "/v1/assortments/{name}",
     results.AssortmentSummary: "/v1/assortments items",
     results.Planogram: "/v1/planograms/{name}",

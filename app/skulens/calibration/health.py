@@ -8,14 +8,16 @@ from sqlalchemy.orm import Session
 from skulens.calibration.schemas import CatalogueHealth, Confused, Mislabelled, Named, Needy, NextPhoto
 from skulens.calibration.service import fit_status, matcher_of
 from skulens.calibration.tables import CalibrationRow
+from skulens.catalogue.dates import is_active, is_in_date
+from skulens.catalogue.duplicates import suggest_merges
 from skulens.catalogue.tables import REFERENCE_IDS, ReferenceRow, SkuRow
 from skulens.core.database import Database, count_rows
 from skulens.outcomes.service import read_weeks
 from skulens.registry.active import active_id
 
 _MAX_LISTED = 1_000  # of the SKUs that have no picture
-_HAS_PICTURE = exists().where(ReferenceRow.sku_id == SkuRow.id)
-_WITHOUT_PICTURES = select(SkuRow.code, SkuRow.name).where(SkuRow.active, ~_HAS_PICTURE)
+_HAS_PICTURE = exists().where(ReferenceRow.sku_id == SkuRow.id, is_in_date(ReferenceRow))
+_WITHOUT_PICTURES = select(SkuRow.code, SkuRow.name).where(is_active(), ~_HAS_PICTURE)
 # The figures that are served as the fit stored them, each with its value where the fit has none.
 _FIGURES = {"top1": None, "top5": None, "trials": 0, "packshots": 0, "store_photos": 0}
 
@@ -23,13 +25,14 @@ Finding = TypeVar("Finding", bound=Named)
 
 
 def get_health(db: Database) -> CatalogueHealth:
-    """Return the active model's findings about the catalogue, and the SKUs that have no picture."""
+    """Return the active model's findings about the catalogue, the SKUs that have no picture, and likely doubles."""
     with db.read() as session:
         model = active_id(session)
         row = session.get(CalibrationRow, model)
         findings = row.findings if row else {}
         needy = _named(session, Needy, findings.get("needy", []))
         unlisted = findings.get("needy_count", 0) - len(findings.get("needy", []))
+        merges, merge_count = suggest_merges(session)
         return CatalogueHealth(
             **fit_status(session, model, matcher_of(session, model).usual_confidence),
             **{name: findings.get(name, default) for name, default in _FIGURES.items()},
@@ -38,6 +41,8 @@ def get_health(db: Database) -> CatalogueHealth:
             next_photos=_named(session, NextPhoto, findings.get("next_photos", [])),
             confused=_confused(session, findings.get("confused", [])),
             mislabelled=_mislabelled(session, findings.get("mislabelled", [])),
+            merges=merges,
+            merge_count=merge_count,
             weeks=read_weeks(session),
         )
 
@@ -78,5 +83,5 @@ def _mislabelled(session: Session, findings: list[dict[str, Any]]) -> list[Misla
 
 def _names(session: Session, sku_ids: set[int]) -> dict[int, Named]:
     """Return the code and name of each of these SKUs that can still be matched, by its id."""
-    query = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(sku_ids), SkuRow.active, _HAS_PICTURE)
+    query = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(sku_ids), is_active(), _HAS_PICTURE)
     return {sku_id: Named(sku=code, name=name) for sku_id, code, name in session.execute(query)}

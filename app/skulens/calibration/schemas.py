@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StrictFloat
 
+from skulens.catalogue.duplicates import SuggestedMerge
 from skulens.datasets.schemas import DatasetName
 from skulens.matching.calibration.stranger_share import MAX_SHARE, MIN_SHARE
 from skulens.matching.matcher import Level
@@ -121,4 +122,6 @@ class CatalogueHealth(_FitStatus):
     next_photos: list[NextPhoto] = Field(description="The most useful first.")
     confused: list[Confused]
     mislabelled: list[Mislabelled]
+    merges: list[SuggestedMerge] = Field(description="Pairs of SKUs that seem to be one product.")
+    merge_count: int
     weeks: list[Week] = Field(description="How the service really did, the newest first.")

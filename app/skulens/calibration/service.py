@@ -7,8 +7,9 @@ from sqlalchemy.orm import Session
 from skulens.calibration.cascades import cascade_status, lacks_its_draft
 from skulens.calibration.schemas import Calibration, CalibrationUpdate, Coverage
 from skulens.calibration.tables import CalibrationRow, CalibrationSettingsRow
+from skulens.catalogue.dates import next_date
 from skulens.catalogue.state import last_matching_change, lock_catalogue
-from skulens.core.database import Database
+from skulens.core.database import Database, now
 from skulens.core.problems import Invalid
 from skulens.datasets.schemas import CATALOGUE
 from skulens.datasets.service import find_dataset, summary_of
@@ -124,13 +125,14 @@ def _warning(confidence: Calibrated, precision: float) -> str | None:
 
 
 def is_up_to_date(session: Session, model: str) -> bool:
-    """Return whether a model's fit has seen the catalogue's last change and the operator's choices."""
+    """Return whether a model's fit has seen the catalogue's last change, its dates and the operator's choices."""
     row = session.get(CalibrationRow, model)
     if row is None:
         return not last_matching_change(session)
     has_share = row.stranger_share == read_choices(session).stranger_share
     has_choices = has_share and sample_holds(session, row) and not lacks_its_draft(session, row)
-    return row.version == last_matching_change(session) and has_choices
+    date = next_date(session, row.created_at)
+    return row.version == last_matching_change(session) and has_choices and (date is None or now() < date)
 
 
 def sample_holds(session: Session, row: CalibrationRow) -> bool:

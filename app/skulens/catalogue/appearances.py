@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 from sqlalchemy import exists, select
 
-from skulens.catalogue.assortments import chunks
 from skulens.catalogue.tables import AppearanceRow, ReferenceRow
-from skulens.core.database import Database
+from skulens.core.database import Database, chunks
 
 UNDESCRIBED = select(ReferenceRow.id, ReferenceRow.sha256).where(
     ~exists().where(AppearanceRow.reference_id == ReferenceRow.id)

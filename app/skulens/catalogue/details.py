@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from skulens.catalogue.assortments import chunks
 from skulens.catalogue.tables import SkuRow
-from skulens.core.database import Database
+from skulens.core.database import Database, chunks
 
 DETAILS_HELP = "Whether each SKU comes with its labels and barcodes."
 

@@ -1,11 +1,13 @@
 """The active SKUs' references, with one model's embeddings, as the matcher takes them."""
 
 from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
 
 import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from skulens.catalogue.dates import is_matched
 from skulens.catalogue.schemas import Kind
 from skulens.catalogue.tables import VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.matching.references import Floats, Ids, References
@@ -18,6 +20,7 @@ def read_embeddings(
     model: str,
     *,
     skus: Collection[int] | None = None,
+    at: datetime | None = None,
     precision: str = VECTOR_TYPE,
     fill: Callable[[Sequence[str]], Sequence[Floats]] | None = None,
 ) -> tuple[Ids, References]:
@@ -25,12 +28,12 @@ def read_embeddings(
 
     All of them come in the order of their ids, and those of `skus` in any order. Rows are read in batches, straight
     into arrays, so that a large catalogue fits in memory. A reference that has no embedding is left out, unless `fill`
-    is there to make them from the pictures' SHA-256.
+    is there to make them from the pictures' SHA-256. Dates count as they do `at` that time, or now.
     """
     columns = ReferenceRow.id, SkuRow.id, ReferenceRow.kind, ReferenceRow.studio, ReferenceRow.group
     query = select(*columns, ReferenceRow.sha256, EmbeddingRow.vector).join_from(SkuRow, ReferenceRow)
     is_its_own = (EmbeddingRow.reference_id == ReferenceRow.id) & (EmbeddingRow.model == model)
-    query = query.join(EmbeddingRow, is_its_own, isouter=fill is not None).where(SkuRow.active)
+    query = query.join(EmbeddingRow, is_its_own, isouter=fill is not None).where(is_matched(at))
     if skus is None:
         query = query.order_by(ReferenceRow.id).execution_options(yield_per=_ROWS_PER_READ)
     else:

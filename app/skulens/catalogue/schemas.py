@@ -11,12 +11,21 @@ from skulens.catalogue import barcodes
 from skulens.core import limits
 from skulens.core.paging import Paging
 from skulens.core.text import Code, Name, Paragraphs, Query, ShortLine
+from skulens.core.times import EndTime, Time
 from skulens.web.schemas import Body, RowSchema, omittable, optional_input
 
 Barcode = Annotated[ShortLine, AfterValidator(barcodes.reject_rounded)]
 Barcodes = Annotated[list[Barcode], Field(max_length=limits.BARCODES), AfterValidator(barcodes.distinct)]
 Labels = Annotated[dict[ShortLine, Paragraphs], Field(max_length=limits.LABELS, fail_fast=True)]
 Codes = Annotated[list[Code], Field(max_length=limits.ASSORTMENT_SKUS, fail_fast=True)]
+
+LabelFilter = Annotated[
+    str, Field(max_length=limits.CODE_LENGTH + limits.LABEL_LENGTH + 1, pattern=r"^[^\x00]+:[^\x00]*$")
+]
+
+_FROM = "When it starts to be matched. A date alone means the start of that day in UTC."
+_UNTIL = "When it stops being matched. A date alone means the end of that day in UTC."
+_BY_BARCODE = "Each by its code, an alias or a barcode."
 
 
 class Kind(enum.StrEnum):
@@ -35,6 +44,8 @@ class Reference(RowSchema):
     kind: Kind | None
     group: str | None
     sha256: str
+    active_from: datetime | None
+    active_until: datetime | None
     created_at: datetime
 
 
@@ -60,6 +71,8 @@ class ReferencesForm(Body):
     group: list[Annotated[Name | None, BeforeValidator(lambda value: value or None)]] = Field(
         [], description="The photo that an image was cut from: one value, or one for each. An empty value is none."
     )
+    active_from: Time = optional_input(_FROM)
+    active_until: EndTime = optional_input(_UNTIL)
 
 
 class ReferenceUpdate(Body):
@@ -68,6 +81,8 @@ class ReferenceUpdate(Body):
     sku: Code = omittable("The SKU to move it to.")
     kind: Kind | None = None
     group: Name | None = None
+    active_from: Time | None = Field(None, description=_FROM)
+    active_until: EndTime | None = Field(None, description=_UNTIL)
 
 
 class SkuSummary(RowSchema):
@@ -78,6 +93,9 @@ class SkuSummary(RowSchema):
     barcodes: list[str]
     labels: dict[str, str]
     active: bool
+    active_from: datetime | None
+    active_until: datetime | None
+    active_now: bool = Field(description="Whether it is `active`, and the present lies between its dates.")
     reference_count: int
     cover: str | None = Field(description="The id of the reference to show it by: a packshot, if it has one.")
     created_at: datetime
@@ -87,15 +105,19 @@ class SkuSummary(RowSchema):
 class Sku(SkuSummary):
     """A SKU with its references."""
 
+    aliases: list[str] = Field(description="The codes that were merged into it.")
     references: list[Reference]
+    etag: str = Field(description="As in the header `ETag`. Any write to the SKU or its references changes it.")
 
 
 class SkuQuery(Paging):
     """The query parameters that choose a page of SKUs."""
 
     q: Query = Field("", description="Words that must all occur in the code, name or barcodes, in any letter case.")
-    code: Code | None = Field(None, description="Only the SKU with exactly this code.")
+    code: Code | None = Field(None, description="Only the SKU with exactly this code or alias.")
     assortment: Code | None = Field(None, description="Only the SKUs that this assortment holds.")
+    active: bool | None = Field(None, description="Only the SKUs whose `active_now` is this.")
+    label: list[LabelFilter] = Field([], max_length=20, description="`name:value`, exactly. Repeat it to ask for all.")
 
 
 class _SkuBody(Body):
@@ -115,6 +137,8 @@ class SkuReplace(_SkuBody):
     barcodes: Barcodes = Field([])
     labels: Labels = Field({})
     active: bool = True
+    active_from: Time | None = Field(None, description=_FROM)
+    active_until: EndTime | None = Field(None, description=_UNTIL)
     sku: Code = omittable("If given, the code in the path.")
 
 
@@ -126,6 +150,9 @@ class SkuUpdate(_SkuBody):
     barcodes: Barcodes = omittable()
     labels: Labels = omittable()
     active: bool = omittable()
+    active_from: Time | None = Field(None, description=_FROM)
+    active_until: EndTime | None = Field(None, description=_UNTIL)
+    aliases: Annotated[list[Code], Field(max_length=limits.ALIASES)] = omittable("Those to keep. The rest are freed.")
 
 
 class AssortmentSummary(BaseModel):
@@ -144,13 +171,14 @@ class Assortment(AssortmentSummary):
 class AssortmentReplace(Body):
     """A whole assortment, to create or replace."""
 
-    skus: Codes
+    skus: Codes = Field(description=_BY_BARCODE)
     name: Code = omittable("If given, the name in the path.")
     sku_count: int = omittable("Ignored, so that what a GET gave can be edited and sent back.")
 
 
 class AssortmentUpdate(Body):
-    """The codes of SKUs to add to an assortment, and of those to remove."""
+    """The SKUs to add to an assortment, those to remove, and its new name."""
 
-    add: Codes = Field([])
-    remove: Codes = Field([])
+    add: Codes = Field([], description=_BY_BARCODE)
+    remove: Codes = Field([], description=_BY_BARCODE)
+    name: Code = omittable("A new name. Shelves follow it, and earlier scans keep the old one.")

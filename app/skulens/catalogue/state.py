@@ -1,14 +1,11 @@
-"""The catalogue's version, and the transaction in which the catalogue is changed."""
+"""The catalogue's version and its lock, and what an edit relies on."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.tables import CatalogueRow, ChangeRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import CatalogueRow, ReferenceRow, SkuVersionRow
 from skulens.core.database import Database
 from skulens.registry.active import active_id
 from skulens.registry.tables import ActiveModelRow
@@ -28,44 +25,6 @@ class StaleBasis(Exception):
     """The `Basis` changed between the preparation of an edit and the edit. The caller prepares it again."""
 
 
-@dataclass(frozen=True)
-class Edit:
-    """A transaction that holds the catalogue's lock, and makes its next version."""
-
-    session: Session
-    version: int
-
-    def changed(self, *skus: SkuRow, only_text: bool = False) -> None:
-        """Have every process read these SKUs and their references again before its next lookup.
-
-        A change that is `only_text`, to codes, names, barcodes or labels, calls for no new calibration.
-        """
-        if ids := {sku.id for sku in skus}:
-            if not only_text:
-                lock_catalogue(self.session).matching_version = self.version
-            self.session.execute(delete(ChangeRow).where(ChangeRow.sku_id.in_(ids)))
-            self.session.execute(insert(ChangeRow), [{"sku_id": each, "version": self.version} for each in ids])
-
-
-@contextmanager
-def editing(db: Database, basis: Basis | None = None) -> Iterator[Edit]:
-    """Open a transaction, and begin an edit in it."""
-    with db.write() as session:
-        yield begin_edit(session, basis)
-
-
-def begin_edit(session: Session, basis: Basis | None = None) -> Edit:
-    """Lock the catalogue and bump its version. Raise `StaleBasis` if `basis` no longer holds.
-
-    Edits take turns on the counter's row, so versions commit in order, and what an edit has read stays true.
-    """
-    catalogue = lock_catalogue(session)
-    if basis and basis != read_basis(session):
-        raise StaleBasis
-    catalogue.version += 1
-    return Edit(session, catalogue.version)
-
-
 def read_basis(session: Session) -> Basis:
     """Return the `Basis` as it is now."""
     return Basis(active_id(session), session.execute(select(CatalogueRow.sweeps)).scalar_one())
@@ -83,7 +42,7 @@ def lock_catalogue(session: Session) -> CatalogueRow:
 
 def last_change(session: Session) -> int:
     """Return the version at which a SKU or a reference last changed."""
-    return session.scalar(select(func.max(ChangeRow.version))) or 0
+    return session.scalar(select(func.max(SkuVersionRow.version))) or 0
 
 
 def last_matching_change(session: Session) -> int:

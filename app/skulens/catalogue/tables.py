@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection, ForeignKey, UniqueConstraint, delete, event, false, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skulens.core.database import NEVER_REUSE_IDS, Table, now
+from skulens.core.database import NEVER_REUSE_IDS, Table, now, sparse_index
 from skulens.core.ids import Ids
 from skulens.registry.tables import ModelRow
 from skulens.storage.ownership import Subject, pictures
@@ -24,7 +24,7 @@ class CatalogueRow(Table):
     sweeps: Mapped[int] = mapped_column(server_default="0")  # how often pictures that nothing named were cleared
 
 
-class ChangeRow(Table):
+class SkuVersionRow(Table):
     """The version at which each SKU last changed. It outlives the SKU, so that other processes learn of a deletion."""
 
     __tablename__ = "sku_changes"
@@ -33,11 +33,21 @@ class ChangeRow(Table):
     version: Mapped[int] = mapped_column(index=True)
 
 
-class SkuRow(Table):
+class Dated:
+    """The columns of a row that is matched only from one time, until another, or both."""
+
+    active_from: Mapped[datetime | None]
+    active_until: Mapped[datetime | None]
+
+
+DATES = ("active_from", "active_until")
+
+
+class SkuRow(Dated, Table):
     """A product in the catalogue. Only an active one is matched."""
 
     __tablename__ = "skus"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (*(sparse_index("skus", column) for column in DATES), NEVER_REUSE_IDS)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     code: Mapped[str] = mapped_column(unique=True)
@@ -50,11 +60,25 @@ class SkuRow(Table):
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
 
 
-class ReferenceRow(Table):
+class AliasRow(Table):
+    """A SKU that was merged into another. Scans and planograms still name it by its id, and follow this row."""
+
+    __tablename__ = "sku_aliases"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # that it had as a SKU
+    code: Mapped[str | None] = mapped_column(unique=True)  # None once it has been freed for another product
+    sku_id: Mapped[int] = mapped_column(ForeignKey(SkuRow.id, ondelete="CASCADE"), index=True)
+
+
+class ReferenceRow(Dated, Table):
     """A picture of a SKU. Its file is in the file store."""
 
     __tablename__ = "sku_references"
-    __table_args__ = (UniqueConstraint("sku_id", "sha256"), NEVER_REUSE_IDS)
+    __table_args__ = (
+        UniqueConstraint("sku_id", "sha256"),
+        *(sparse_index("sku_references", column) for column in DATES),
+        NEVER_REUSE_IDS,
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     sku_id: Mapped[int] = mapped_column(ForeignKey(SkuRow.id, ondelete="CASCADE"))
@@ -105,7 +129,7 @@ class AssortmentRow(Table):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    version: Mapped[int] = mapped_column(server_default="0")  # goes up when its members are set
+    version: Mapped[int] = mapped_column(server_default="0")  # the catalogue's, when it or its members last changed
 
 
 class MemberRow(Table):
@@ -118,7 +142,17 @@ class MemberRow(Table):
 
 
 SUBJECT = Subject(
-    tables=[CatalogueRow, ChangeRow, SkuRow, ReferenceRow, EmbeddingRow, AppearanceRow, AssortmentRow, MemberRow],
+    tables=[
+        CatalogueRow,
+        SkuVersionRow,
+        SkuRow,
+        AliasRow,
+        ReferenceRow,
+        EmbeddingRow,
+        AppearanceRow,
+        AssortmentRow,
+        MemberRow,
+    ],
     files=[pictures(ReferenceRow.sha256, ReferenceRow.id, REFERENCE_IDS.show)],
     user_data={"SKUs": select(SkuRow.id), "assortments": select(AssortmentRow.id)},
 )

@@ -86,6 +86,9 @@ def health(client: Client, as_json: AsJson = False) -> None:
     rows = [(r["reference"], _name(r), _name(r["looks_like"]), f"{r['confidence']:.0%}") for r in found["mislabelled"]]
     title = f"Perhaps mislabelled: {counted(len(rows), 'reference')}."
     _print_findings(title, ("Reference", "Is under", "Looks like", "Sure"), rows)
+    rows = [(_name(m["from"]), _name(m["into"]), ", ".join(m["reasons"]).replace("_", " ")) for m in found["merges"]]
+    title = f"Perhaps one product: {counted(found['merge_count'], 'pair')}. `skulens skus merge FROM INTO` joins two."
+    _print_findings(title, ("From", "Into", "Why"), rows)
 
 
 def _week_row(week: Json) -> tuple[Any, ...]:

@@ -84,7 +84,7 @@ class Client:
             raise InvalidRequest(self.url, 413, problem)
         return self.call("POST", path, data=fields, files={"images": files})
 
-    def items(self, path: str, **parameters: str) -> list[Json]:
+    def items(self, path: str, **parameters: object) -> list[Json]:
         """Return the items of every page of a list."""
         return list(self.api.paginate(path, params=_sendable(parameters) | {"limit": limits.PAGE_ITEMS}))
 
@@ -97,7 +97,7 @@ class Client:
 def explain(error: SkulensError) -> str:
     """Return one line that gives an error's cause, and its remedy on the command line."""
     if isinstance(error, Unauthorized):
-        cause = "needs an API key" if error.code == "missing_key" else "does not know this API key"
+        cause = "needs an API key" if error.code == "missing_key" else "does not know this API key, or it has expired"
         return f"skulens at {error.url} {cause}. Set SKULENS_KEY, or give --key."
     if isinstance(error, ConnectionFailed) and not error.sent:
         return f"Cannot reach skulens at {error.url}. Start it with `skulens serve`, or give its --url."

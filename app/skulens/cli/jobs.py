@@ -65,6 +65,12 @@ def problems(client: Client, job_id: Id, out: Target = None) -> None:
 
 
 @jobs.api_command()
+def changes(client: Client, job_id: Id, out: Target = None) -> None:
+    """Save all that a dry run of an import would change, as CSV."""
+    download_file(client, f"{job_route(job_id)}/changes", out or Path(f"{segment(job_id)}-changes.csv"))
+
+
+@jobs.api_command()
 def retry(client: Client, job_id: Id) -> None:
     """Queue a failed or cancelled job again."""
     client.call("POST", f"{job_route(job_id)}/retry")

@@ -9,7 +9,20 @@ from typing import Annotated, Any
 
 import typer
 
-from skulens.cli import calibration, catalogue, demo, experiments, imports, lookup, maintenance, review, scan, service
+from skulens.cli import (
+    calibration,
+    catalogue,
+    demo,
+    experiments,
+    history,
+    imports,
+    lookup,
+    maintenance,
+    review,
+    scan,
+    service,
+)
+from skulens.cli.assortments import assortments
 from skulens.cli.client import Failure, explain
 from skulens.cli.commands import Commands
 from skulens.cli.datasets import datasets
@@ -57,6 +70,8 @@ app.api_command()(report)
 app.api_command()(catalogue.add)
 app.api_command("import")(imports.import_catalogue)
 app.api_command("export")(imports.export_catalogue)
+app.api_command()(history.history)
+app.api_command()(history.undo)
 app.command()(lookup.lookup)
 app.api_command()(review.feedback)
 app.api_command()(calibration.health)
@@ -76,6 +91,7 @@ app.add_typer(scans, name="scans")
 app.add_typer(planograms, name="planograms")
 app.add_typer(shelves, name="shelves")
 app.add_typer(catalogue.skus, name="skus")
+app.add_typer(assortments, name="assortments")
 app.add_typer(review.review, name="review")
 app.add_typer(datasets, name="datasets")
 app.add_typer(models, name="models")

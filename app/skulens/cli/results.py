@@ -2,6 +2,7 @@
 
 import shlex
 
+from skulens.cli.changes import print_changes
 from skulens.cli.client import Json
 from skulens.cli.output import counted, print_table, say, warn
 from skulens.imports.entries import Issue, Location
@@ -9,12 +10,16 @@ from skulens.recipes.sweeps import label
 
 METRIC_HEADERS = ("Top-1", "Top-5", "Macro-F1")
 
+_MAX_CHANGES = 20  # of an import that has been written. Those of a dry run are there to be read
+
 
 def show_result(job: Json) -> None:
     """Print the result of a job that has succeeded, and what to do next."""
     result, kind = job["result"], job["kind"]
     if kind == "import":
         _show_import(job)
+    elif kind == "undo-import":
+        _show_undo(job)
     elif kind == "add-dataset":
         _show_audit(result)
     elif kind == "activate" and result.get("draft"):
@@ -112,11 +117,7 @@ def _show_import(job: Json) -> None:
         for each in result.get("tables", ()):
             rows = ((column["heading"], column["role"]) for column in each["columns"])
             print_table((f"Columns of {each['table']}", "Read as"), rows)
-        samples = (
-            (each["sku"], each["name"], ", ".join(each["barcodes"]), "; ".join(map(": ".join, each["labels"].items())))
-            for each in result["sample"]
-        )
-        print_table(("First SKUs", "Name", "Barcodes", "Labels"), samples)
+    _show_changes(job)
     counts = [
         f"{counted(result['skus'], 'SKU')}: {result['new_skus']:,} new, {result['changed_skus']:,} changed.",
         f"{counted(result['references'], 'picture')}: {result['new_references']:,} new.",
@@ -124,6 +125,27 @@ def _show_import(job: Json) -> None:
         "This was a dry run, so nothing has changed." if result["dry_run"] else "",
     ]
     say(" ".join(filter(None, counts)))
+    if result.get("change_count") and not result["dry_run"]:
+        say(f"To take it all back, run `skulens undo {job['id']}`.")
+
+
+def _show_changes(job: Json) -> None:
+    """Print the first of a job's changes. An import by an earlier release lists none."""
+    result, is_dry_run = job["result"], job["result"].get("dry_run")
+    shown = result.get("changes", [])[: None if is_dry_run else _MAX_CHANGES]
+    if shown:
+        print_changes(shown, with_authors=False)
+    if result.get("change_count", 0) > len(shown):
+        command = f"jobs changes {job['id']}" if is_dry_run else f"history --job {job['id']} --limit 0"
+        say(f"Those are {len(shown):,} of {result['change_count']:,} changes. For all, run `skulens {command}`.")
+
+
+def _show_undo(job: Json) -> None:
+    result = job["result"]
+    _show_changes(job)
+    warn(*(f"Kept: {each['detail']}" for each in result["kept"]))
+    kept = f" Of {result['kept_count']:,}, all or a part had to stay." if result["kept_count"] else ""
+    say(f"Undid {counted(result['change_count'], 'change')} of {result['job']}.{kept}")
 
 
 def _show_metrics(result: Json) -> None:

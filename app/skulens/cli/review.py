@@ -24,7 +24,11 @@ review = listing_group("Work through the crops that lookups were unsure of.")
 def feedback(client: Client, sku: Sku, image: Image, box: Box = None, name: NewName = None) -> None:
     """Confirm or correct a lookup: its crop becomes a reference of the SKU."""
     fields = {field: value for field, value in {"sku": sku, "box": box, "name": name}.items() if value}
-    _print_added(client.call("POST", "/v1/feedback", data=fields, files={"image": image}))
+    answer = client.call("POST", "/v1/feedback", data=fields, files={"image": image})
+    if answer["review"]:
+        say(f"It waits in the review queue as {answer['review']}, until an operator accepts it.")
+    else:
+        _print_added(answer)
 
 
 @review.api_command("list")
@@ -32,8 +36,8 @@ def list_crops(client: Client, as_json: AsJson = False) -> None:
     """List the kept crops, oldest first."""
     found = client.items("/v1/review/crops")
     if found or as_json:
-        rows = ((crop["id"], crop["filename"], crop["status"], _nearest(crop)) for crop in found)
-        print_list(found, ("Id", "File", "Status", "Nearest"), rows, as_json=as_json)
+        rows = ((crop["id"], crop["filename"], crop["status"], _nearest(crop), _proposal(crop)) for crop in found)
+        print_list(found, ("Id", "File", "Status", "Nearest", "Proposed"), rows, as_json=as_json)
     else:
         kept = client.call("GET", "/v1/review")["limit"]
         say("No crop is waiting." if kept else "Unsure crops are not kept. To keep some: `skulens review keep 1000`.")
@@ -67,6 +71,13 @@ def resolve(client: Client, sku: Sku, crops: Crops, name: NewName = None) -> Non
 
 
 @review.api_command()
+def accept(client: Client, crops: Crops) -> None:
+    """Accept what field keys have proposed for these crops."""
+    for crop in crops:
+        _print_added(client.call("POST", "/v1/review/resolve", json={"crops": [crop]}))
+
+
+@review.api_command()
 def dismiss(client: Client, crops: Crops) -> None:
     """Delete kept crops."""
     client.call("POST", "/v1/review/dismiss", json={"crops": crops})
@@ -76,6 +87,13 @@ def dismiss(client: Client, crops: Crops) -> None:
 def _nearest(item: Json) -> str:
     """List the three nearest SKUs of a crop or a group, with their confidences."""
     return ", ".join(f"{match['sku']} ({match['confidence']:.0%})" for match in item["matches"][:3])
+
+
+def _proposal(crop: Json) -> str:
+    proposal = crop["proposal"]
+    return (
+        f"{proposal['sku']} {proposal['name']}{' (new)' * proposal['is_new']}, by {proposal['key']}" if proposal else ""
+    )
 
 
 def _print_added(answer: Json) -> None:

@@ -1,14 +1,16 @@
 """Connections, transactions and migrations. Leaving a `write()` block is the only commit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Session
 
 from skulens.core.problems import SetupError
+
+T = TypeVar("T")
 
 _MIGRATIONS = "skulens_migrations:"
 
@@ -95,6 +97,35 @@ class Database:
 def count_rows(session: Session, query: sa.Select[*tuple[Any, ...]]) -> int:
     """Return how many rows a query selects."""
     return session.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
+
+
+def chunks(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
+    """Split values into chunks, as a statement takes only so many parameters."""
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def sparse_index(table: str, column: str) -> sa.Index:
+    """Return an index of the rows in which a column is not null, for one that seldom has a value."""
+    has_value = sa.text(f"{column} IS NOT NULL")
+    return sa.Index(f"ix_{table}_{column}", column, sqlite_where=has_value, postgresql_where=has_value)
+
+
+def last_id(connection: sa.Connection, table: str) -> int:
+    """Return the highest id that a table with `NEVER_REUSE_IDS` has ever given out, or 0."""
+    query = "SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id'))"
+    if connection.dialect.name == "sqlite":
+        query = "SELECT seq FROM sqlite_sequence WHERE name = :name"
+    return int(connection.scalar(sa.text(query), {"name": table}) or 0)
+
+
+def set_last_id(connection: sa.Connection, table: str, last: int) -> None:
+    """Make such a table give out only ids above `last`. No other transaction may be adding rows to it."""
+    parameters = {"name": table, "last": last}
+    if last and connection.dialect.name == "sqlite":
+        connection.execute(sa.text("DELETE FROM sqlite_sequence WHERE name = :name"), parameters)
+        connection.execute(sa.text("INSERT INTO sqlite_sequence VALUES (:name, :last)"), parameters)
+    elif last:
+        connection.execute(sa.text("SELECT setval(pg_get_serial_sequence(:name, 'id'), :last)"), parameters)
 
 
 def migrate(url: str) -> None:

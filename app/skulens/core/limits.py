@@ -23,11 +23,15 @@ REFERENCES_PER_SKU = 10_000
 SKUS = 2_000_000
 ASSORTMENTS = 100_000
 ASSORTMENT_SKUS = 200_000
+ALIASES = 1_000  # of a SKU
+LISTED_ROWS = 100  # SKUs, references or members that history shows of one change
+LISTED_CHANGES = 200  # in the result of a job
 KEYS = 10_000
 PER_MINUTE = 10**9  # the highest rate that a key can be given
 SESSIONS_PER_KEY = 1_000  # past that, the oldest is signed out
 SESSION_HOURS = 12
 REVIEW_CROPS = 5_000
+PROPOSALS = 5_000  # that wait for review
 REVIEW_DAYS = 365
 
 SCAN_PHOTOS = 20

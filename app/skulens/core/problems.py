@@ -44,6 +44,12 @@ class Conflict(Problem):
     status = 409
 
 
+class Outdated(Problem):
+    """A request whose `If-Match` or `If-None-Match` does not hold."""
+
+    status = 412
+
+
 class TooLarge(Problem):
     """A request that is over a size limit."""
 

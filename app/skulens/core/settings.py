@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     arithmetic: Literal["auto", "float32", "bfloat16", "int8-weights"] = "auto"
     queue_seconds: float = Field(60, gt=0, le=3_600)
     scan_photo_days: int = Field(30, ge=1, le=36_500)
+    history_days: int = Field(90, ge=1, le=36_500)
 
     @property
     def database(self) -> str:

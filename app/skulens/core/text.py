@@ -35,6 +35,11 @@ def name_key(name: str) -> str:
     return " ".join(folded(name).split())
 
 
+def code_key(code: str) -> str:
+    """Return what codes share that differ only in leading zeros, letter case and spaces."""
+    return "".join(folded(code).split()).lstrip("0")
+
+
 def printable(text: str) -> str:
     """Replace the control characters in text from outside, to make it safe for a terminal or a header."""
     return _CONTROL.sub("\ufffd", text)

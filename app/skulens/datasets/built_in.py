@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
+from skulens.catalogue.aliases import surviving
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.database import Database
@@ -46,7 +47,7 @@ def scans_summary(session: Session) -> DatasetSummary:
     photos, boxes = count_confirmed(session)
     labelled = ScanRow.confirmed_at.is_not(None) & (ItemRow.corrected | (ItemRow.status == Status.MATCH))
     items = select(func.count(distinct(SkuRow.id))).join_from(ItemRow, ScanRow).where(labelled)
-    skus = session.execute(items.join(SkuRow, SkuRow.id == ItemRow.sku_id)).scalar_one()
+    skus = session.execute(items.join(SkuRow, SkuRow.id == surviving(ItemRow.sku_id))).scalar_one()
     return DatasetSummary(name=SCANS, pictures=photos, skus=skus, boxes=boxes, created_at=None)
 
 

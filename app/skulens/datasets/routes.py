@@ -8,13 +8,14 @@ from skulens.core.paging import Page
 from skulens.datasets import service
 from skulens.datasets.jobs import ADD_DATASET, AddDataset
 from skulens.datasets.schemas import Dataset, DatasetForm, DatasetName, DatasetSummary
-from skulens.jobs.routes import IdempotencyKey, awaits_job
+from skulens.jobs.routes import awaits_job
 from skulens.jobs.schemas import Job
 from skulens.jobs.submission import Order, submit_with_file
 from skulens.storage import content_hash
 from skulens.web.callers import Role
 from skulens.web.declarations import raises
 from skulens.web.guard import guarded_router
+from skulens.web.receipts import IdempotencyKey
 from skulens.web.state import CurrentCaller, Db, Files, PageQuery
 from skulens.web.uploads import MULTIPART
 

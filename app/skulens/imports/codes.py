@@ -1,17 +1,21 @@
 """An index that finds a known SKU by whatever a file calls it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from skulens.catalogue import barcodes
-from skulens.core.text import folded
+from skulens.core.text import code_key, folded
 from skulens.imports.entries import ReadError
 
 
 class SkuIndex:
-    """An index of SKU codes and their aliases, built from pairs of a code and its barcodes."""
+    """An index of SKU codes and their other names, built from pairs of a code and its barcodes.
 
-    def __init__(self, skus: Iterable[tuple[str, Sequence[str]]] = ()) -> None:
+    `merged` has each code that was merged into another SKU, with that SKU's code.
+    """
+
+    def __init__(self, skus: Iterable[tuple[str, Sequence[str]]] = (), merged: Mapping[str, str] | None = None) -> None:
+        self.merged = dict(merged or {})
         self._codes = set[str]()
         self._aliases = defaultdict[str, set[str]](set)
         self._padded: dict[str, str] = {}
@@ -22,12 +26,12 @@ class SkuIndex:
         self._twins.clear()  # those of the catalogue are no news
 
     def __contains__(self, code: str) -> bool:
-        return code in self._codes
+        return code in self._codes or code in self.merged
 
     def add(self, code: str, sku_barcodes: Sequence[str], *, any_case: bool = False) -> None:
         """Add a SKU. With `any_case`, it is also found in another letter case."""
         if code not in self._codes:
-            key = "".join(folded(code).split()).lstrip("0")
+            key = code_key(code)
             if self._first_by_key.setdefault(key, code) != code:
                 self._twins[code] = self._first_by_key[key]
         self._codes.add(code)
@@ -49,6 +53,8 @@ class SkuIndex:
         """
         if text in self._codes:
             return text
+        if text in self.merged:
+            return self.merged[text]
         found = sorted(self._aliases.get(barcodes.canonical(text)) or self._aliases.get(folded(text)) or ())
         if len(found) > 1:
             raise ReadError(f"{text} could be the SKU {found[0]!r} or {found[1]!r}. Give its code.")
@@ -64,4 +70,4 @@ class SkuIndex:
 
     def find_padded(self, code: str) -> str | None:
         """Return the SKU that an unknown `code` would be with leading zeros, or None."""
-        return None if code in self._codes else self._padded.get(code)
+        return None if code in self else self._padded.get(code)

@@ -1,6 +1,7 @@
 """The records that every import format is parsed into."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from skulens.core.text import printable
@@ -36,6 +37,8 @@ class Picture:
     kind: str | None = None
     group: str | None = None
     filename: str | None = None
+    active_from: datetime | None = None
+    active_until: datetime | None = None
 
 
 @dataclass(slots=True)
@@ -51,6 +54,8 @@ class Entry:
     barcodes: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     active: bool | None = None
+    active_from: datetime | None = None
+    active_until: datetime | None = None
     assortments: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     exact: bool = False  # whether it comes from an export's JSON, which no spreadsheet can have changed

@@ -42,7 +42,7 @@ IMPORT = JobKind(
     name="import",
     request=Import,
     role=Role.OPERATOR,
-    files=JobFiles(outputs=[Output.PROBLEMS]),
+    files=JobFiles(outputs=[Output.PROBLEMS, Output.CHANGES]),
     runner="skulens_worker.kinds.import_catalogue",
 )
 EXPORT_CATALOGUE = JobKind(

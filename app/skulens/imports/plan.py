@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
 from skulens.catalogue import barcodes
 from skulens.catalogue.schemas import Barcode, Kind
+from skulens.catalogue.tables import DATES
 from skulens.core import limits
 from skulens.core.problems import Invalid, TooLarge
 from skulens.core.text import Code, Name, Paragraphs, ShortLine, name_key, printable
@@ -34,6 +36,7 @@ from skulens.imports.formats.headings import parse_columns, word_of
 from skulens.imports.layout import Layout, LayoutReader
 
 _CASES_NAMED = 10  # in a note
+_MERGED = "Codes that have been merged into another SKU, and were read as that"
 _CODE, _NAME, _BARCODE, _LINE, _TEXT = (TypeAdapter[str](kind) for kind in (Code, Name, Barcode, ShortLine, Paragraphs))
 
 
@@ -46,6 +49,7 @@ class StagedSku:
     barcodes: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     active: bool | None = None
+    dates: dict[str, datetime] = field(default_factory=dict)  # those of `DATES` that are given
     listed: bool = False  # whether a table lists it; if not, it is created with its first usable picture
 
 
@@ -55,6 +59,10 @@ class StagedReference(NamedTuple):
     location: Location
     sku: str
     picture: Picture
+
+    def issue(self, error: Exception) -> Issue:
+        """Return the issue that says why this picture was left out."""
+        return Issue(self.location, str(error), self.picture.path[:300])
 
 
 class Plan:
@@ -101,7 +109,8 @@ class Plan:
                     self._claim(record, "")
         self._require_headings(columns)
         table_codes = {entry.sku for entry in entries}
-        for entry in sorted(entries, key=lambda entry: not entry.sku):  # a barcode may belong to another table's SKU
+        # A barcode may belong to another table's SKU, and a SKU's own row counts for more than one under its old code.
+        for entry in sorted(entries, key=lambda entry: (not entry.sku, entry.sku in self._known.merged)):
             self._add(entry, table_codes)
         for code in self.skus:
             self._known.add(code, (), any_case=True)
@@ -163,6 +172,9 @@ class Plan:
         if barcodes.is_rounded(code) and not entry.exact:
             raise ReadError(f"{barcodes.rounding_message(code, 'code')}.")
         code = _validate(_CODE, code, "The SKU")
+        if code in self._known.merged:
+            self._remark(Remark(_MERGED, f"{code} as {self._known.merged[code]}"))
+            return self._known.merged[code]
         padded = self._known.find_padded(code)
         if not entry.sku or (padded and barcodes.is_gtin(code) and code not in self.skus):
             code = self._known.find(code) or code
@@ -177,11 +189,14 @@ class Plan:
         """Add an entry's values to its SKU. A bad barcode or label is reported, and the rest of the row goes in."""
         name = entry.name and _validate(_NAME, entry.name, "The name")
         staged = self.skus.setdefault(code, StagedSku(entry.location))
-        if name and staged.name and name != staged.name:
+        is_old_code = entry.sku in self._known.merged
+        if name and staged.name and name != staged.name and not is_old_code:
             conflict = f"{code} is {name!r} here, and {staged.name!r} in {staged.location}"
             raise ReadError(f"{conflict}. This row was left out.")
         staged.name = staged.name or name
         staged.active = entry.active if staged.active is None else staged.active
+        if entry.active_from or entry.active_until:
+            self._stage_dates(code, entry, staged)
         for barcode in entry.barcodes:
             with self._collect_errors(entry.location):
                 barcode = _validate(_BARCODE, barcode, "" if barcodes.is_rounded(barcode) else "A barcode")
@@ -192,9 +207,16 @@ class Plan:
             with self._collect_errors(entry.location):
                 label, value = _validate(_LINE, label, "A label's name"), _validate(_TEXT, value, f"The {label[:40]}")
                 first = staged.labels.setdefault(label, value)
-                if first != value:
+                if first != value and not is_old_code:
                     raise ReadError(f"An earlier row gives {code} the {label} {first[:60]!r}, which stands.")
         return staged
+
+    def _stage_dates(self, code: str, entry: Entry, staged: StagedSku) -> None:
+        for name in DATES:
+            date = getattr(entry, name)
+            if date and staged.dates.setdefault(name, date) != date and entry.sku not in self._known.merged:
+                detail = f"An earlier row gives {code} another {name.replace('_', ' ')}, which stands."
+                self.issues.append(Issue(entry.location, detail))
 
     def _stage_pictures(self, code: str, entry: Entry) -> None:
         for picture in entry.pictures:

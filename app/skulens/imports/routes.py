@@ -6,11 +6,12 @@ from skulens.core import limits
 from skulens.imports.jobs import EXPORT_CATALOGUE, IMPORT, Import
 from skulens.imports.schemas import ImportForm
 from skulens.jobs.kinds import JobRequest
-from skulens.jobs.routes import IdempotencyKey, awaits_job
+from skulens.jobs.routes import awaits_job
 from skulens.jobs.schemas import Job
 from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.web.declarations import raises
 from skulens.web.guard import guarded_router
+from skulens.web.receipts import IdempotencyKey
 from skulens.web.state import CurrentCaller, Db, Files
 from skulens.web.uploads import MULTIPART
 

@@ -7,7 +7,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count
+from datetime import datetime
+from itertools import count, starmap
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from openpyxl import Workbook
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.tables import AssortmentRow, MemberRow, ReferenceRow, SkuRow
+from skulens.catalogue.dates import write_date
+from skulens.catalogue.tables import DATES, AssortmentRow, Dated, MemberRow, ReferenceRow, SkuRow
 from skulens.core.workbooks import write_sheets
 from skulens.imports.entries import EXPORTED_MEMBERS
 from skulens.imports.formats.headings import EXACT, heading_of, label_of
@@ -46,14 +48,16 @@ def write_workbook(session: Session, path: Path, progress: Callable[[int], None]
 
     def add_exact(code: str | None, **values: object) -> None:
         """Save as JSON what a plain cell would change. The code in the first cell is only for people to read."""
-        exact.append((code or "", json.dumps({"sku": code or "", **values})))
+        exact.append((code or "", json.dumps({"sku": code or "", **values}, default=datetime.isoformat)))
 
     used = Counter(name for (labels,) in read(select(SkuRow.labels)) for name in labels)
     columns = [name for name, _ in used.most_common(_LABEL_COLUMNS) if label_of(trim(heading_of(name))) == name]
 
+    sku_dates, picture_dates = _dates_in_use(session, SkuRow), _dates_in_use(session, ReferenceRow)
+
     def skus() -> Rows:
-        fields = select(SkuRow.code, SkuRow.name, SkuRow.barcodes, SkuRow.active, SkuRow.labels)
-        for code, name, barcodes, active, labels in read(fields.order_by(SkuRow.code)):
+        fields = select(SkuRow.code, SkuRow.name, SkuRow.barcodes, SkuRow.active, SkuRow.labels, *sku_dates.values())
+        for code, name, barcodes, active, labels, *dates in read(fields.order_by(SkuRow.code)):
             cell = " | ".join(barcodes)
             in_cells = is_plain_code(code) and is_plain_text(name) and not is_nothing(name)
             plain = {key: labels[key] for key in columns if labels.get(key) and is_plain_text(labels[key])}
@@ -64,19 +68,27 @@ def write_workbook(session: Session, path: Path, progress: Callable[[int], None]
             for label in (label for label in labels if not in_cells or label not in plain):
                 add_exact(code, labels={label: labels[label]})
             if in_cells:
-                yield code, name, cell, "yes" if active else "no", *map(plain.get, columns)
+                yield (
+                    code,
+                    name,
+                    cell,
+                    "yes" if active else "no",
+                    *map(write_date, sku_dates, dates),
+                    *map(plain.get, columns),
+                )
             else:
-                add_exact(code, name=name, active=active)
+                add_exact(code, name=name, active=active, **dict(zip(sku_dates, dates, strict=True)))
 
     def pictures() -> Rows:
         fields = select(SkuRow.code, ReferenceRow).join(ReferenceRow).order_by(ReferenceRow.id)
         for code, row in read(fields):
             path = picture_path(row.id, code, row.media_type)
             picture = {"path": path, "kind": row.kind, "group": row.group, "filename": row.filename}
+            dates = {name: getattr(row, name) for name in picture_dates}
             if is_plain_code(code) and all(map(is_plain_text, filter(None, picture.values()))):
-                yield code, *picture.values()
+                yield code, *picture.values(), *starmap(write_date, dates.items())
             else:
-                add_exact(code, pictures=[picture])
+                add_exact(code, pictures=[picture | dates])
 
     def assortments() -> Rows:
         members = select(AssortmentRow.name, SkuRow.code).outerjoin_from(AssortmentRow, MemberRow).outerjoin(SkuRow)
@@ -86,9 +98,18 @@ def write_workbook(session: Session, path: Path, progress: Callable[[int], None]
             else:
                 add_exact(code, assortments=[name])
 
-    write_sheets(book, "SKUs", ["sku", "name", "barcode", "active", *map(heading_of, columns)], skus())
-    write_sheets(book, "Pictures", ["sku", "image", "image kind", "image group", "image name"], pictures())
+    dated = [name.replace("_", " ") for name in sku_dates]
+    write_sheets(book, "SKUs", ["sku", "name", "barcode", "active", *dated, *map(heading_of, columns)], skus())
+    dated = [f"image {name.replace('_', ' ')}" for name in picture_dates]
+    write_sheets(book, "Pictures", ["sku", "image", "image kind", "image group", "image name", *dated], pictures())
     write_sheets(book, EXPORTED_MEMBERS, ["assortment", "sku"], assortments())
     if exact:
         write_sheets(book, "Exact values", ["sku", EXACT], exact)
     book.save(path)
+
+
+def _dates_in_use(session: Session, table: type[Dated]) -> dict[str, Any]:
+    """Return a table's columns of dates by their names, or none if no row has a date."""
+    columns = {name: getattr(table, name) for name in DATES}
+    is_used = any(session.scalar(select(column).where(column.is_not(None)).limit(1)) for column in columns.values())
+    return columns if is_used else {}

@@ -6,7 +6,7 @@ from functools import partial, reduce, wraps
 from operator import or_
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from pydantic import Field, create_model
@@ -22,14 +22,10 @@ from skulens.web.callers import Role
 from skulens.web.declarations import raises
 from skulens.web.downloads import ZIP, download, file_responses
 from skulens.web.guard import guarded_router
+from skulens.web.receipts import ONCE, IdempotencyKey
 from skulens.web.state import CurrentCaller, Db, Files
 
 router = guarded_router(Role.OPERATOR, tag="jobs")
-
-
-_KEY_HELP = "Any text of your own. Repeating a request with it gives what the first one made."
-_KEY_HEADER = Header(alias="Idempotency-Key", pattern=r"^[ -~]{1,255}$", description=_KEY_HELP)
-IdempotencyKey = Annotated[str | None, _KEY_HEADER]
 
 
 def awaits_job(route: Callable[..., Job]) -> Callable[..., Awaitable[Job]]:
@@ -127,17 +123,18 @@ _REPORT_HELP = "One self-contained page, from a job that trained or evaluated."
 _add_download(Output.REPORT, "report.html", "text/html", _REPORT_HELP)
 _add_download(Output.INDEX, "index.zip", ZIP, "The FAISS index that a job exported, with its SKU table.")
 _add_download(Output.PROBLEMS, "problems.csv", "text/csv", "All that an import left out.")
+_add_download(Output.CHANGES, "changes.csv", "text/csv", "All that a dry run of an import would change.")
 _add_download(Output.EXPORT, "catalogue.zip", ZIP, "The catalogue that a job exported.")
 
 
-@router.post("/jobs/{id}/cancel", status_code=202)
+@router.post("/jobs/{id}/cancel", status_code=202, dependencies=[ONCE])
 @awaits_job
 def cancel_job(id: OwnJob, db: Db) -> Job:
     """Cancel a job. A queued one ends at once, a running one shortly, and a finished one stays as it is."""
     return service.cancel_job(db, job_id=id)
 
 
-@router.post("/jobs/{id}/retry", status_code=202)
+@router.post("/jobs/{id}/retry", status_code=202, dependencies=[ONCE])
 @raises("409 job_not_retryable")
 @awaits_job
 def retry_job(id: OwnJob, db: Db) -> Job:

@@ -39,6 +39,7 @@ class Output(enum.StrEnum):
     INDEX = "index"
     PROBLEMS = "problems"
     EXPORT = "export"
+    CHANGES = "changes"
 
 
 class Progress(RowSchema):

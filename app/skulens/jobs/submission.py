@@ -8,11 +8,12 @@ from sqlalchemy.orm import Session
 
 from skulens.core import limits
 from skulens.core.database import Database, count_rows
-from skulens.core.problems import Conflict, Invalid, Problem
+from skulens.core.problems import Conflict, Problem
 from skulens.jobs.kinds import JobKind, JobRequest
 from skulens.jobs.schemas import UNFINISHED, Job, State
 from skulens.jobs.service import latest_row, show_job
 from skulens.jobs.tables import JOB_IDS, JobRow
+from skulens.receipts.service import Receipt, Replay, hash_request, key_reused
 from skulens.storage import FileStore
 from skulens.web.callers import Caller, Role
 
@@ -29,6 +30,15 @@ class Order(NamedTuple):
     def owner(self) -> int | None:
         """The key that may see the job without being an admin's."""
         return self.caller.key if self.caller and self.kind.role != Role.ADMIN else None
+
+    @property
+    def receipt(self) -> Receipt:
+        """What answers a retry once the job has been deleted. Until then, the job itself does."""
+        owner, request_hash = (
+            self.caller.key if self.caller else 0,
+            hash_request(self.kind.name, self.request.parameters()),
+        )
+        return Receipt(owner=owner, scope="jobs", key=self.idempotency_key, request_hash=request_hash, status=202)
 
 
 def submit(db: Database, order: Order) -> Job:
@@ -49,7 +59,7 @@ def submit_with_file(db: Database, files: FileStore, order: Order, file: IO[byte
         with db.write(exclusive=True) as session:
             row = _find_existing(session, order) or _add(session, order, upload)
             job = show_job(row)
-    except Problem:
+    except (Problem, Replay):
         files.delete(upload)
         raise
     if row.upload != upload:
@@ -73,9 +83,9 @@ def _find_existing(session: Session, order: Order) -> JobRow | None:
     row = session.scalar(select(JobRow).where(JobRow.idempotency_key == key)) if key else None
     if row:
         if (row.kind, row.parameters, row.owner) != (kind, parameters, order.owner):
-            detail = f"This Idempotency-Key made {JOB_IDS.show(row.id)}, from another request. Use a new key."
-            raise Invalid("idempotency_key_reused", detail)
+            raise key_reused(JOB_IDS.show(row.id))
         return row
+    order.receipt.replay(session)
     row = latest_row(session, kind, exclusive_to) if exclusive_to else None
     if row is None or row.state not in UNFINISHED:
         return None
@@ -107,4 +117,5 @@ def _add(session: Session, order: Order, upload: str | None) -> JobRow:
     )
     session.add(row)
     session.flush()
+    order.receipt.keep(session, show_job(row))
     return row

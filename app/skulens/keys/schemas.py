@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from skulens.core import limits
+from skulens.core.database import now
 from skulens.core.text import Name
+from skulens.core.times import EndTime
 from skulens.web.callers import Role
 from skulens.web.schemas import Body
 
@@ -17,6 +19,12 @@ def _is_no_boolean(rate: object) -> object:
     return rate
 
 
+def _is_to_come(moment: datetime) -> datetime:
+    if moment <= now():
+        raise ValueError("must lie in the future. To stop a key now, revoke it")
+    return moment
+
+
 PerMinute = Annotated[
     int | None,
     Field(ge=1, le=limits.PER_MINUTE, description="In each API process; null for no limit."),
@@ -25,10 +33,13 @@ PerMinute = Annotated[
 
 
 class Rates(Body):
-    """A key's rate limits."""
+    """A key's rate limits, and when it expires."""
 
     requests_per_minute: PerMinute = None
     crops_per_minute: PerMinute = None
+    expires_at: Annotated[EndTime, AfterValidator(_is_to_come)] | None = Field(
+        None, description="Null for never. A date alone means the end of that day in UTC."
+    )
 
 
 class KeyCreate(Rates):
@@ -48,6 +59,7 @@ class Key(BaseModel):
     crops_per_minute: PerMinute
     startup: bool = Field(description="Whether it is the admin key that each start sets, which cannot be revoked.")
     created_at: datetime
+    expires_at: datetime | None
     revoked_at: datetime | None
 
 

@@ -8,18 +8,20 @@ from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from skulens.core import limits
-from skulens.core.database import Database, count_rows, now
+from skulens.core.database import Database, UtcTime, count_rows, now
 from skulens.core.ids import Ids
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict, SetupError
 from skulens.keys.schemas import Key, KeyCreate, NewKey, Rates
 from skulens.keys.tables import KeyRow
+from skulens.receipts.service import Receipt, delete_receipts
 from skulens.web.callers import Caller, Role
 
 KEY_IDS = Ids("key", "key")
 
-# Read at each request, so a revoked key stops working at once in every process.
-VALID_KEYS = select(KeyRow.__table__).where(KeyRow.revoked_at.is_(None))
+# Read at each request, so a key that is revoked or expires stops working at once in every process.
+_IS_UNEXPIRED = KeyRow.expires_at.is_(None) | (KeyRow.expires_at > bindparam("now", callable_=now, type_=UtcTime()))
+VALID_KEYS = select(KeyRow.__table__).where(KeyRow.revoked_at.is_(None), _IS_UNEXPIRED)
 _BY_HASH = VALID_KEYS.where(KeyRow.sha256 == bindparam("sha256"))
 
 
@@ -29,7 +31,7 @@ def new_secret() -> str:
 
 
 def caller_by_key(db: Database, secret: str) -> Caller | None:
-    """Return the caller whose key has this secret, or None if the key is unknown or revoked."""
+    """Return the caller whose key has this secret, or None if the key is unknown, revoked or expired."""
     return as_caller(db.first(_BY_HASH, sha256=hashed(secret)))
 
 
@@ -38,15 +40,16 @@ def as_caller(row: Row[*tuple[Any, ...]] | None) -> Caller | None:
     return Caller(row.id, row.name, Role(row.role), row.requests_per_minute, row.crops_per_minute) if row else None
 
 
-def create_key(db: Database, *, body: KeyCreate) -> NewKey:
+def create_key(db: Database, receipt: Receipt, *, body: KeyCreate) -> NewKey:
     """Create a key, and return it with its secret. Only the secret's hash is stored."""
     secret = new_secret()
-    with db.write() as session:
+    with db.write(exclusive=True) as session:
         if count_rows(session, VALID_KEYS) >= limits.KEYS:
             raise Conflict("too_many_keys", f"There are {limits.KEYS:,} keys already. Revoke some first.")
         row = KeyRow(**body.model_dump(), sha256=hashed(secret))
         session.add(row)
-    return NewKey(**dict(_show(row)), key=secret)
+        session.flush()
+        return receipt.keep(session, NewKey(**dict(_show(row)), key=secret))
 
 
 def list_keys(db: Database, *, paging: Paging) -> Page[Key]:
@@ -56,7 +59,7 @@ def list_keys(db: Database, *, paging: Paging) -> Page[Key]:
 
 
 def limit_key(db: Database, *, key_id: str, body: Rates) -> Key:
-    """Change the rate limits that `body` sets. Raise `Conflict` for the start-up key."""
+    """Change the rate limits or the expiry that `body` sets. Raise `Conflict` for the start-up key."""
     with db.write() as session:
         row = _require(session, key_id)
         if row.startup:
@@ -77,6 +80,7 @@ def revoke_key(db: Database, *, key_id: str) -> None:
                 "data folder, and restart.",
             )
         row.revoked_at = row.revoked_at or now()
+        delete_receipts(session, row.id)
 
 
 def set_startup_key(db: Database, *, secret: str) -> None:

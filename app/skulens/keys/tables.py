@@ -21,6 +21,7 @@ class KeyRow(Table):
     requests_per_minute: Mapped[int | None]
     crops_per_minute: Mapped[int | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
+    expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from sqlalchemy import exists, func, select, text
 from sqlalchemy.orm import Session
 
+from skulens.catalogue.dates import is_active
 from skulens.catalogue.embeddings import read_embeddings
 from skulens.catalogue.state import last_change, lock_catalogue
-from skulens.catalogue.tables import REFERENCE_IDS, ChangeRow, EmbeddingRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import REFERENCE_IDS, EmbeddingRow, ReferenceRow, SkuRow, SkuVersionRow
 from skulens.core.database import Database, now, require_current
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
@@ -95,7 +96,7 @@ def _database_faults(session: Session) -> Iterator[str]:
     embedded = exists().where(EmbeddingRow.reference_id == ReferenceRow.id, own, length == common_length)
     for number in session.scalars(select(ReferenceRow.id).where(~embedded)):
         yield f"{REFERENCE_IDS.show(number)} has no sound embedding by {state.model}. Delete it, and add it again."
-    announced = exists().where(ChangeRow.sku_id == SkuRow.id, ChangeRow.version.between(1, state.version))
+    announced = exists().where(SkuVersionRow.sku_id == SkuRow.id, SkuVersionRow.version.between(1, state.version))
     for code in session.scalars(select(SkuRow.code).where(~announced)):
         yield f"The SKU {code!r} is not announced to the index. Change it in any way, and it will be."
 
@@ -115,7 +116,7 @@ def _index_faults(db: Database) -> Iterator[str]:
     A registered picture must be at no distance from itself.
     """
     with db.read() as session:
-        shuffled = select(SkuRow.id).where(SkuRow.active).order_by(func.random())
+        shuffled = select(SkuRow.id).where(is_active()).order_by(func.random())
         sample = session.scalars(shuffled.limit(_SAMPLED_SKUS)).all()
         if not sample:
             return
@@ -138,7 +139,7 @@ def _index_faults(db: Database) -> Iterator[str]:
 
 def _is_unchanged(db: Database, sku: int, since: int) -> bool:
     with db.read() as session:
-        return session.get_one(ChangeRow, sku).version <= since
+        return session.get_one(SkuVersionRow, sku).version <= since
 
 
 def _clear(db: Database, files: FileStore, unnamed: Sequence[StoredFile]) -> Iterator[StoredFile]:

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from skulens.catalogue import barcodes
-from skulens.catalogue.search import search_condition
+from skulens.catalogue.search import barcode_owners, search_condition
 from skulens.catalogue.skus import find_sku
 from skulens.catalogue.tables import SkuRow
 from skulens.core.text import folded
@@ -19,7 +19,7 @@ _MAX_CANDIDATES = 200  # SKUs whose text holds the cell's
 
 
 def find_code(session: Session, text: str) -> str | None:
-    """Return the code of the SKU that has `text` as its code or its barcode, or None.
+    """Return the code of the SKU that has `text` as its code, an alias or a barcode, or None.
 
     Failing that, it may be a code without its zeros, or in another letter case. Raises `ReadError` if a spreadsheet
     has damaged the cell, or if several SKUs fit.
@@ -28,8 +28,8 @@ def find_code(session: Session, text: str) -> str | None:
         raise ReadError(
             f"A spreadsheet has made the SKU a date, {text}. Format the column as text, and enter it again."
         )
-    if find_sku(session, text):
-        return text
+    if sku := find_sku(session, text):
+        return sku.code
     if barcodes.is_rounded(text):
         raise ReadError(f"{barcodes.rounding_message(text, 'number')}.")
     found = _by_barcode(session, text) or _by_spelling(session, text)
@@ -39,10 +39,8 @@ def find_code(session: Session, text: str) -> str | None:
 
 
 def _by_barcode(session: Session, text: str) -> list[str]:
-    for gtin in map(barcodes.canonical, filter(barcodes.is_gtin, parse_barcodes(text))):
-        rows = session.scalars(select(SkuRow).where(search_condition(session, gtin)).limit(_MAX_CANDIDATES))
-        return sorted(row.code for row in rows if gtin in map(barcodes.canonical, [row.code, *row.barcodes]))
-    return []
+    gtins = list(filter(barcodes.is_gtin, parse_barcodes(text)))[:1]
+    return sorted(code for owners in barcode_owners(session, gtins).values() for _, code in owners)
 
 
 def _by_spelling(session: Session, text: str) -> list[str]:

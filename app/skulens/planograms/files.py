@@ -18,9 +18,10 @@ from skulens.planograms.plans import blocks_of
 from skulens.planograms.schemas import Planogram, PlanogramForm, PlanogramReplace
 from skulens.planograms.service import put_planogram
 from skulens.planograms.table import read_table
+from skulens.receipts.service import Receipt
 
 
-def import_planogram(db: Database, *, form: PlanogramForm) -> Planogram:
+def import_planogram(db: Database, receipt: Receipt, *, form: PlanogramForm) -> Planogram:
     """Store a file as a planogram, or as the next version of one. Raise `Invalid` if any of it is unusable."""
     name, content, notes = printable(form.file.filename or "The file"), form.file.file.read(), list[str]()
     try:
@@ -42,7 +43,7 @@ def import_planogram(db: Database, *, form: PlanogramForm) -> Planogram:
     except ReadError as error:
         detail = printable(str(error))
         raise Invalid("invalid_planogram", detail if detail.startswith(name) else f"{name}: {detail}") from None
-    return put_planogram(db, name=form.name, body=body, notes=notes)[0]
+    return put_planogram(db, name=form.name, body=body, notes=notes, receipt=receipt)[0]
 
 
 def _from_json(content: bytes) -> PlanogramReplace:

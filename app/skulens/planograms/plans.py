@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from pydantic import BaseModel
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.tables import SkuRow
+from skulens.catalogue.aliases import current_codes, ids_by_code
 from skulens.planograms.schemas import Block
 
 Stack = Sequence[str | None]  # SKUs from the shelf up
@@ -50,10 +49,9 @@ class Plan(BaseModel):
 
     def as_of_now(self, session: Session) -> "Plan":
         """Return the plan with today's codes. A code whose SKU was missing or is deleted means whichever has it now."""
-        known = select(SkuRow.id, SkuRow.code).where(SkuRow.id.in_(self.ids.values()))
-        plan = self.renamed(dict(session.execute(known).all()))
-        plan.ids = dict(session.execute(select(SkuRow.code, SkuRow.id).where(SkuRow.code.in_(plan.codes))).all())
-        return plan
+        plan = self.renamed(current_codes(session, self.ids.values()))
+        plan.ids = ids_by_code(session, plan.codes)
+        return plan.renamed(current_codes(session, plan.ids.values()))  # a code may be an alias
 
 
 def blocks_of(stacks: Iterable[Stack]) -> list[Block]:

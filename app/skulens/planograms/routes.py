@@ -14,6 +14,7 @@ from skulens.web.callers import Role
 from skulens.web.declarations import raises
 from skulens.web.downloads import TABLE_RESPONSES, TableFormat, download_table
 from skulens.web.guard import guarded_router
+from skulens.web.receipts import CurrentReceipt
 from skulens.web.state import Db, PageQuery
 from skulens.web.uploads import MULTIPART
 
@@ -29,9 +30,11 @@ def list_planograms(paging: PageQuery, db: Db) -> Page[schemas.PlanogramSummary]
 
 @writers.post("/planograms", status_code=201)
 @raises("409 too_many_planograms", "422 invalid_planogram")
-def create_planogram(form: Annotated[schemas.PlanogramForm, MULTIPART], db: Db) -> schemas.Planogram:
+def create_planogram(
+    form: Annotated[schemas.PlanogramForm, MULTIPART], db: Db, receipt: CurrentReceipt
+) -> schemas.Planogram:
     """Import a planogram from a file. If the name is taken, the file becomes its next version."""
-    return import_planogram(db, form=form)
+    return import_planogram(db, receipt, form=form)
 
 
 @readers.get("/planograms/{name:code}", response_model=schemas.Planogram, responses=TABLE_RESPONSES)

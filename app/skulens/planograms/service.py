@@ -13,10 +13,11 @@ from skulens.core.problems import Conflict, NotFound
 from skulens.planograms.plans import Plan
 from skulens.planograms.schemas import PlannedProduct, Planogram, PlanogramReplace, PlanogramSummary, count_facings
 from skulens.planograms.tables import PlanogramRow
+from skulens.receipts.service import Receipt
 
 
 def put_planogram(
-    db: Database, *, name: str, body: PlanogramReplace, notes: Sequence[str] = ()
+    db: Database, *, name: str, body: PlanogramReplace, notes: Sequence[str] = (), receipt: Receipt | None = None
 ) -> tuple[Planogram, bool]:
     """Create a planogram, or make its next version. Return it, and whether it is new.
 
@@ -32,7 +33,8 @@ def put_planogram(
             row.version, row.updated_at = row.version + 1, now()
         row.plan, row.shelves, row.facings = plan.model_dump(), len(plan.rows), count_facings(plan.rows)
         session.add(row)
-        return _show(session, row, notes), existing is None
+        shown = _show(session, row, notes)
+        return receipt.keep(session, shown) if receipt else shown, existing is None
 
 
 def get_planogram(db: Database, *, name: str) -> Planogram:

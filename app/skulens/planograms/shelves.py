@@ -14,7 +14,8 @@ from skulens.planograms.schemas import Shelf, ShelfName, ShelfQuery
 from skulens.planograms.service import require_planogram
 from skulens.planograms.tables import PlanogramRow, ShelfRow
 
-_SHELVES = select(ShelfRow, PlanogramRow.name, AssortmentRow.name).outerjoin(PlanogramRow).outerjoin(AssortmentRow)
+_SHELVES = select(ShelfRow, PlanogramRow.name, AssortmentRow.name).outerjoin(PlanogramRow)
+_SHELVES = _SHELVES.outerjoin(AssortmentRow, AssortmentRow.id == ShelfRow.assortment_id)
 _SEPARATOR = "\t"  # which no name holds
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy import ForeignKey, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skulens.catalogue.tables import AssortmentRow
 from skulens.core.database import NEVER_REUSE_IDS, Table
 from skulens.storage.ownership import Subject
 
@@ -37,7 +36,9 @@ class ShelfRow(Table):
     store: Mapped[str]
     shelf: Mapped[str]
     planogram_id: Mapped[int | None] = mapped_column(ForeignKey(PlanogramRow.id, ondelete="SET NULL"), index=True)
-    assortment_id: Mapped[int | None] = mapped_column(ForeignKey(AssortmentRow.id, ondelete="SET NULL"), index=True)
+    assortment_id: Mapped[int | None] = mapped_column(
+        index=True
+    )  # no foreign key, so that it holds again after an undo
 
 
 SUBJECT = Subject(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
@@ -48,8 +49,8 @@ class DraftReplica:
         )
         return replace(context, draft=Draft(own, self._cascade))
 
-    def _read(self, session: Session, skus: Collection[int]) -> tuple[Ids, References]:
-        return read_embeddings(session, self._model, skus=skus, fill=self._embed)
+    def _read(self, session: Session, skus: Collection[int], at: datetime) -> tuple[Ids, References]:
+        return read_embeddings(session, self._model, skus=skus, at=at, fill=self._embed)
 
     def _embed(self, pictures: Sequence[str]) -> list[Floats]:
         new, size = list(set(pictures) - self._late.keys()), self._encoder.bundle.input_size

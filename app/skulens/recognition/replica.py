@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -13,10 +14,11 @@ from skulens.calibration.cascades import cascade_of
 from skulens.calibration.service import matcher_of
 from skulens.calibration.tables import CalibrationSettingsRow
 from skulens.catalogue.appearances import read_appearances
+from skulens.catalogue.dates import is_active, next_date, skus_with_dates
 from skulens.catalogue.embeddings import read_embeddings
 from skulens.catalogue.skus import find_by_barcode
-from skulens.catalogue.tables import CatalogueRow, ChangeRow, SkuRow
-from skulens.core.database import Database
+from skulens.catalogue.tables import CatalogueRow, SkuRow, SkuVersionRow
+from skulens.core.database import Database, now
 from skulens.matching.index.sku_index import Index, Prepared
 from skulens.matching.matcher import Matcher
 from skulens.matching.references import Floats, Ids, References
@@ -59,7 +61,7 @@ class DraftSource(NamedTuple):
     """What a replica has in place of the active model's matcher and embeddings, if it is the draft encoder's."""
 
     matcher: Matcher
-    read: Callable[[Session, Collection[int]], tuple[Ids, References]]  # for some SKUs
+    read: Callable[[Session, Collection[int], datetime], tuple[Ids, References]]  # for some SKUs, at a time
 
 
 class Replica:
@@ -77,13 +79,15 @@ class Replica:
             self.fits = read_versions(session).fits
             self.matcher = draft.matcher if draft else matcher_of(session, model)
             self.cascade = None if draft else cascade_of(session, model)
-        self._read = draft.read if draft else lambda session, skus: read_embeddings(session, model, skus=skus)
+        self._draft = draft
         self._db = db
         reranker = self.matcher.reranker
         self._gallery = Gallery(partial(read_appearances, db), reranker.metric) if reranker else None
         self._index = Index(dimension, self.matcher.ranker)
         self._names: dict[int, tuple[str, str]] = {}  # each SKU's code and name
         self._version = 0
+        self._time = self._caught_up_at = now()  # the first is when dates are taken to be
+        self._next_date: datetime | None = None
         self._turns = ThreadPoolExecutor(1, thread_name_prefix="index")  # unlike a lock, it serves in order
 
     @property
@@ -112,7 +116,7 @@ class Replica:
         return [found for batch in batches for found in self._turns.submit(self._search, batch, k, among).result()]
 
     def refresh(self) -> None:
-        """Take in the writes that the index has missed."""
+        """Take in the writes that the index has missed, and the dates that have passed."""
 
         def catch_up() -> None:
             with self._db.read() as session:
@@ -134,10 +138,18 @@ class Replica:
         state = read_versions(session)
         if (state.model, state.switches) != (self.model, self.switches):
             raise ModelSwitched
-        if state.version != self._version:
-            changed = select(ChangeRow.sku_id).where(ChangeRow.version > self._version)
-            self._reload(session, session.scalars(changed).all())
-        self._version = state.version  # last: if reading fails halfway, the next search reloads the same SKUs
+        if state.version == self._version and (self._next_date is None or now() < self._next_date):
+            return
+        self._time = now()
+        changed = session.scalars(select(SkuVersionRow.sku_id).where(SkuVersionRow.version > self._version)).all()
+        self._reload(session, sorted({*changed, *skus_with_dates(session, self._caught_up_at, self._time)}))
+        # These come last, so that if reading fails halfway, the next search reloads the same SKUs.
+        self._next_date, self._version, self._caught_up_at = next_date(session, self._time), state.version, self._time
+
+    def _read(self, session: Session, skus: Collection[int]) -> tuple[Ids, References]:
+        if self._draft:
+            return self._draft.read(session, skus, self._time)
+        return read_embeddings(session, self.model, skus=skus, at=self._time)
 
     def _reload(self, session: Session, changed: Sequence[int]) -> None:
         """Read SKUs again. While some are read, other threads prepare those before them for the index."""
@@ -150,7 +162,7 @@ class Replica:
                     self._update(session, *pending.popleft())
 
     def _update(self, session: Session, skus: Sequence[int], prepared: Future[Prepared | None]) -> None:
-        named = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(skus), SkuRow.active)
+        named = select(SkuRow.id, SkuRow.code, SkuRow.name).where(SkuRow.id.in_(skus), is_active(self._time))
         names = {sku: (code, name) for sku, code, name in session.connection().execute(named)}
         self._index.update(skus, prepared.result())
         for sku in skus:

@@ -8,7 +8,7 @@ from skulens.core import limits
 from skulens.core.archives import require_zip
 from skulens.core.paging import Page
 from skulens.core.settings import Settings
-from skulens.jobs.routes import IdempotencyKey, awaits_job
+from skulens.jobs.routes import awaits_job
 from skulens.jobs.schemas import Job
 from skulens.jobs.submission import Order, submit, submit_with_file
 from skulens.registry import service
@@ -20,6 +20,7 @@ from skulens.web.callers import Role
 from skulens.web.declarations import MODEL_NOT_READY, raises
 from skulens.web.downloads import ZIP, download, file_responses
 from skulens.web.guard import guarded_router
+from skulens.web.receipts import IdempotencyKey
 from skulens.web.state import CurrentCaller, Db, Files, app_state
 from skulens.web.uploads import MULTIPART
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.assortments import chunks
 from skulens.catalogue.tables import SkuRow
+from skulens.core.database import chunks
 from skulens.core.text import name_key
 from skulens.reports.schemas import ReportQuery
 from skulens.reports.selection import Selection, Visits

@@ -10,9 +10,8 @@ import numpy as np
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.assortments import chunks
 from skulens.core import limits
-from skulens.core.database import now
+from skulens.core.database import chunks, now
 from skulens.core.problems import Invalid
 from skulens.core.text import name_key
 from skulens.reports.schemas import LeftOut, Point, ReportQuery, Series

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import delete, select
-from sqlalchemy.orm import undefer
+from sqlalchemy.orm import Session, undefer
 
+from skulens.catalogue.skus import find_sku
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core import limits
 from skulens.core.database import Database
@@ -21,8 +22,8 @@ from skulens.matching.second_look.gallery import Probe
 from skulens.recognition.live import Live
 from skulens.recognition.pipeline import recognise
 from skulens.recognition.query import Context, Query
-from skulens.review.retention import CROP_IDS, read_choices, unexpired
-from skulens.review.schemas import Group, KeptCrop
+from skulens.review.retention import CROP_IDS, is_waiting, read_choices, unexpired
+from skulens.review.schemas import Group, KeptCrop, Proposal
 from skulens.review.tables import CropRow
 from skulens.vision import read_crop
 
@@ -33,14 +34,15 @@ def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
     """Return one page of the waiting crops, oldest first, with their matches in the catalogue as it is now."""
     with db.read() as session:
         lifetime = timedelta(days=read_choices(session).days)
-        query = select(CropRow).where(unexpired(session)).options(undefer(CropRow.image))
+        query = select(CropRow).where(is_waiting(session)).options(undefer(CropRow.image))
         page: Page[Any] = paginate(session, query, paging, by=CropRow.id, show=lambda row: row)
+        proposals = {row: _proposal(session, row) for row in page.items}
     _, queries = _recognise(live, page.items, with_pictures=True)
     items = []
     for row in page.items:
         matches = matches_of(queries[row], _MATCHES) if row in queries else []
-        expires_at = row.created_at + lifetime
-        items.append(KeptCrop.from_row(row, id=CROP_IDS.show(row.id), matches=matches, expires_at=expires_at))
+        derived = {"expires_at": (row.resolved_at or row.created_at) + lifetime, "proposal": proposals[row]}
+        items.append(KeptCrop.from_row(row, id=CROP_IDS.show(row.id), matches=matches, **derived))
     return Page(items=items, next=page.next)
 
 
@@ -50,7 +52,7 @@ def list_groups(db: Database, live: Live) -> Page[Group]:
     Ambiguous crops take part too, as an unregistered product is often answered so. A group must hold an unknown crop.
     """
     with db.read() as session:
-        rows = session.scalars(select(CropRow).where(unexpired(session)).order_by(CropRow.id)).all()
+        rows = session.scalars(select(CropRow).where(is_waiting(session)).order_by(CropRow.id)).all()
     matcher, queries = _recognise(live, rows)
     rows = [row for row in queries if queries[row].verdict.status != Status.MATCH]
     vectors = _vectors(rows)
@@ -64,11 +66,12 @@ def list_groups(db: Database, live: Live) -> Page[Group]:
     return Page(items=groups, next=None)
 
 
-def read_crops(db: Database, ids: Sequence[str]) -> list[CropRow]:
+def read_crops(db: Database, ids: Sequence[str], *, or_resolved: bool = False) -> list[CropRow]:
     """Return waiting crops with their pictures, each once. Raise `NotFound` if one is gone."""
     numbers = {CROP_IDS.parse(each): each for each in ids}
     with db.read() as session:
-        query = select(CropRow).where(CropRow.id.in_(numbers), unexpired(session)).options(undefer(CropRow.image))
+        is_wanted = unexpired(session) if or_resolved else is_waiting(session)
+        query = select(CropRow).where(CropRow.id.in_(numbers), is_wanted).options(undefer(CropRow.image))
         rows = {row.id: row for row in session.scalars(query)}
     if missing := numbers.keys() - rows.keys():
         raise CROP_IDS.not_found(numbers[min(missing)])
@@ -79,6 +82,14 @@ def dismiss(db: Database, ids: Sequence[str]) -> None:
     """Delete waiting crops. One that is gone already is no error."""
     with db.write() as session:
         session.execute(delete(CropRow).where(CropRow.id.in_([CROP_IDS.parse(each) for each in ids])))
+
+
+def _proposal(session: Session, row: CropRow) -> Proposal | None:
+    if row.proposed_sku is None:
+        return None
+    sku = find_sku(session, row.proposed_sku)
+    code, name = (sku.code, sku.name) if sku else (row.proposed_sku, row.proposed_name)
+    return Proposal(sku=code, name=name, is_new=sku is None, key=row.proposed_by)
 
 
 def _recognise(

@@ -7,14 +7,15 @@ from datetime import timedelta
 from functools import partial
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.tables import VECTOR_TYPE
+from skulens.catalogue.tables import VECTOR_TYPE, ReferenceRow
 from skulens.core import limits
 from skulens.core.database import Database, count_rows, now
 from skulens.core.ids import Ids
+from skulens.core.problems import Conflict
 from skulens.core.text import printable
 from skulens.lookup.service import UnsureCrop
 from skulens.review.schemas import Queue, QueueUpdate
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 CROP_IDS = Ids("crop", "crop")
 
 _MAX_SIDE = 512  # of a kept crop, in pixels
+IS_PROPOSAL = CropRow.proposed_sku.is_not(None)
+_IS_FILED = exists().where(ReferenceRow.id == CropRow.reference_id)
 _IS_KEEPING = select(ReviewSettingsRow.id).where(ReviewSettingsRow.limit > 0)
 
 
@@ -47,13 +50,26 @@ def key_of(photo_sha256: str, box: Box | None) -> str:
 
 
 def unexpired(session: Session) -> ColumnElement[bool]:
-    """Return the condition that a kept crop has not expired."""
-    return CropRow.created_at > now() - timedelta(days=read_choices(session).days)
+    """Return the condition that a kept crop has not expired. A proposal does not while it waits."""
+    oldest = now() - timedelta(days=read_choices(session).days)
+    return (func.coalesce(CropRow.resolved_at, CropRow.created_at) > oldest) | (
+        IS_PROPOSAL & CropRow.resolved_at.is_(None)
+    )
+
+
+def is_waiting(session: Session) -> ColumnElement[bool]:
+    """Return the condition that a kept crop has neither expired nor become a reference."""
+    return unexpired(session) & ~_IS_FILED
+
+
+def shown_filename(image: Upload) -> str:
+    """Return the name under which a crop of an upload is listed."""
+    return printable(image.filename)[: limits.NAME_LENGTH]
 
 
 def count_crops(session: Session, *only: ColumnElement[bool]) -> int:
-    """Return how many unexpired crops meet the conditions."""
-    return count_rows(session, select(CropRow.id).where(unexpired(session), *only))
+    """Return how many waiting crops meet the conditions."""
+    return count_rows(session, select(CropRow.id).where(is_waiting(session), *only))
 
 
 def keep_unsure(db: Database, model: str, crops: Sequence[UnsureCrop]) -> None:
@@ -72,15 +88,31 @@ def keep_unsure(db: Database, model: str, crops: Sequence[UnsureCrop]) -> None:
         if new:
             row_ids |= _store(db, _make_rows(model, new, photos))
         for crop, key in zip(crops, keys, strict=True):
-            crop.result.review = CROP_IDS.show(row_ids[key]) if key in row_ids else None
+            row_id = row_ids.get(key)
+            crop.result.review = CROP_IDS.show(row_id) if row_id else None
     except SQLAlchemyError as error:
         log.error("Crops could not be kept for review: %s", getattr(error, "orig", error))
+
+
+def store_proposal(session: Session, row: CropRow) -> int:
+    """Queue a proposal, in place of anything that the queue holds of the same crop, and return its row id."""
+    if count_crops(session, IS_PROPOSAL, CropRow.sha256 != row.sha256) >= limits.PROPOSALS:
+        raise Conflict(
+            "too_many_proposals", f"{limits.PROPOSALS:,} proposals wait for review. Ask an operator to look."
+        )
+    if earlier := session.scalar(select(CropRow).where(CropRow.sha256 == row.sha256)):
+        row.id, row.reference_id, row.resolved_at = earlier.id, None, None
+    row = session.merge(row)
+    session.flush()
+    return row.id
 
 
 def get_queue(db: Database) -> Queue:
     """Return the queue's settings, and how many crops are waiting."""
     with db.read() as session:
-        return Queue.from_row(read_choices(session), crops=count_crops(session))
+        return Queue.from_row(
+            read_choices(session), crops=count_crops(session), proposals=count_crops(session, IS_PROPOSAL)
+        )
 
 
 def update_queue(db: Database, *, body: QueueUpdate) -> Queue:
@@ -106,13 +138,13 @@ def delete_expired(db: Database) -> None:
 
 def _room(session: Session) -> int:
     """Return how many more crops the queue takes."""
-    return max(read_choices(session).limit - count_crops(session), 0)
+    return max(read_choices(session).limit - count_crops(session, ~IS_PROPOSAL), 0)
 
 
-def _row_ids(session: Session, keys: Sequence[str]) -> dict[str, int]:
-    """Return the row ids of those of these crops that are in the queue, by key."""
-    kept = select(CropRow.sha256, CropRow.id).where(CropRow.sha256.in_(keys), unexpired(session))
-    return dict(session.execute(kept).all())
+def _row_ids(session: Session, keys: Sequence[str]) -> dict[str, int | None]:
+    """Return the row ids of those of these crops that are kept, by key. One that is resolved has None."""
+    kept = select(CropRow.sha256, CropRow.id, _IS_FILED).where(CropRow.sha256.in_(keys), unexpired(session))
+    return {key: None if is_filed else row_id for key, row_id, is_filed in session.execute(kept)}
 
 
 def _make_rows(model: str, crops: Sequence[UnsureCrop], photos: Mapping[Upload, str]) -> list[CropRow]:
@@ -121,8 +153,7 @@ def _make_rows(model: str, crops: Sequence[UnsureCrop], photos: Mapping[Upload, 
     for image, of_image in groupby(crops, lambda crop: crop.image):
         batch, photo = list(of_image), photos[image]
         pictures = save_boxes(image.file, [crop.result.box for crop in batch], max_side=_MAX_SIDE, lossless=False)
-        filename = printable(image.filename)[: limits.NAME_LENGTH]
-        new_row = partial(CropRow, filename=filename, group=group_of(photo), model=model)
+        new_row = partial(CropRow, filename=shown_filename(image), group=group_of(photo), model=model)
         for (_, result, embedding, first), picture in zip(batch, pictures, strict=True):
             vector = embedding.astype(VECTOR_TYPE).tobytes()
             key = key_of(photo, result.box)
@@ -130,7 +161,7 @@ def _make_rows(model: str, crops: Sequence[UnsureCrop], photos: Mapping[Upload, 
     return rows
 
 
-def _store(db: Database, rows: list[CropRow]) -> dict[str, int]:
+def _store(db: Database, rows: list[CropRow]) -> dict[str, int | None]:
     """Add the rows that are still new and still fit. Return the row ids of all that are now queued, by key."""
     with db.write(exclusive=True) as session:
         session.execute(delete(CropRow).where(~unexpired(session)))

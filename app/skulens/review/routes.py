@@ -10,29 +10,39 @@ from skulens.core.paging import Page
 from skulens.lookup.routes import Current
 from skulens.review import queue, retention
 from skulens.review.feedback import Feedback
-from skulens.review.schemas import Crops, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
+from skulens.review.schemas import Crops, FeedbackAnswer, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
 from skulens.web.callers import Role
 from skulens.web.declarations import MODEL_NOT_READY, UNUSABLE_BOX, UNUSABLE_IMAGE, raises
 from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
-from skulens.web.state import Db, PageQuery, Threads, app_state
-from skulens.web.uploads import MULTIPART, uploads
+from skulens.web.receipts import ONCE, CurrentReceipt
+from skulens.web.state import CurrentCaller, Db, PageQuery, Threads, app_state
+from skulens.web.uploads import MULTIPART
 
 router = guarded_router(Role.OPERATOR, tag="review")
 workers = guarded_router(Role.OPERATOR, tag="review", pictures=True)
-uploaders = guarded_router(Role.OPERATOR, tag="review", max_bytes=limits.UPLOAD_BYTES, pictures=True)
+uploaders = guarded_router(Role.FIELD, tag="review", max_bytes=limits.UPLOAD_BYTES, pictures=True)
 
 FeedbackService = Annotated[Feedback, app_state("feedback")]
 
 
-@uploaders.post("/feedback", status_code=201)
+@uploaders.post("/feedback", status_code=201, responses={202: {"model": FeedbackAnswer}})
+@raises("409 too_many_proposals")
 @raises("404 sku_not_found", "409 too_many_skus", "409 too_many_references", *UNUSABLE_IMAGE, *UNUSABLE_BOX)
 async def give_feedback(
-    form: Annotated[FeedbackForm, MULTIPART], feedback: FeedbackService, threads: Threads
-) -> AddedReferences:
-    """Confirm or correct a lookup: its crop becomes a reference of `sku`."""
-    (image,) = uploads([form.image])
-    return await threads.run(1, feedback.on_image, image, box=form.box, code=form.sku, name=form.name)
+    form: Annotated[FeedbackForm, MULTIPART],
+    feedback: FeedbackService,
+    threads: Threads,
+    caller: CurrentCaller,
+    receipt: CurrentReceipt,
+    response: Response,
+) -> FeedbackAnswer:
+    """Confirm or correct a lookup: its crop becomes a reference of `sku`, and of no other.
+
+    From a field key it is a proposal, which waits in the review queue, and the answer is 202.
+    """
+    response.status_code = 201 if caller.is_operator else 202
+    return await threads.run(1, feedback.on_image, caller, receipt, form)
 
 
 @router.get("/review")
@@ -69,13 +79,15 @@ async def list_review_groups(db: Db, live: Current, threads: Threads) -> Page[Gr
 
 
 @workers.post("/review/resolve", status_code=201)
-@raises("404 crop_not_found", "404 sku_not_found", "409 too_many_skus", "409 too_many_references")
-async def resolve_crops(body: Resolution, feedback: FeedbackService, threads: Threads) -> AddedReferences:
-    """Make kept crops references of one SKU, all or none. With `name`, that can be a new SKU."""
-    return await threads.run(len(body.crops), feedback.on_kept, body)
+@raises("404 crop_not_found", "404 sku_not_found", "409 crop_resolved", "409 too_many_skus", "409 too_many_references")
+async def resolve_crops(
+    body: Resolution, feedback: FeedbackService, threads: Threads, caller: CurrentCaller, receipt: CurrentReceipt
+) -> AddedReferences:
+    """Make kept crops references of one SKU, all or none. With `name`, that can be a new SKU. It is safe to repeat."""
+    return await threads.run(len(body.crops), feedback.on_kept, caller, receipt, body)
 
 
-@router.post("/review/dismiss", status_code=204)
+@router.post("/review/dismiss", status_code=204, dependencies=[ONCE])
 @raises("404 crop_not_found")
 def dismiss_crops(body: Crops, db: Db) -> None:
     """Delete kept crops."""

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import UploadFile
 from pydantic import BaseModel, Field, StrictInt
 
+from skulens.catalogue.schemas import AddedReferences
 from skulens.core import limits
 from skulens.core.text import Code, Name, ShortLine
 from skulens.lookup.schemas import Match
@@ -25,6 +26,12 @@ class FeedbackForm(Body):
     name: Name = optional_input(_CREATES)
 
 
+class FeedbackAnswer(AddedReferences):
+    """The reference that feedback made or, from a field key, the crop that now waits for review."""
+
+    review: str | None = Field(None, description="The waiting crop's id. `references` is then empty.")
+
+
 class QueueUpdate(Body):
     """The review queue's settings to change."""
 
@@ -38,6 +45,16 @@ class Queue(RowSchema):
     limit: int
     days: int
     crops: int = Field(description="How many are waiting.")
+    proposals: int = Field(description="How many of those a field key has proposed. `limit` does not count them.")
+
+
+class Proposal(BaseModel):
+    """What a field key says that a crop shows."""
+
+    sku: str
+    name: str | None = Field(description="Its name: the catalogue's, or the one proposed for a new SKU.")
+    is_new: bool = Field(description="Whether the catalogue lacks it.")
+    key: str = Field(description="The key's name.")
 
 
 class KeptCrop(RowSchema):
@@ -48,7 +65,8 @@ class KeptCrop(RowSchema):
     status: Status = Field(description="As its lookup answered.")
     matches: list[Match] = Field(description="By the catalogue as it is now. Empty for a while after a model switch.")
     created_at: datetime
-    expires_at: datetime
+    expires_at: datetime = Field(description="A proposal stays beyond this, until it is resolved or dismissed.")
+    proposal: Proposal | None
 
 
 class Group(BaseModel):
@@ -67,5 +85,5 @@ class Crops(Body):
 class Resolution(Crops):
     """Waiting crops, and the SKU that they show."""
 
-    sku: Code = Field(description="What they all show.")
+    sku: Code = omittable("What they all show. Leave it out to accept what they all propose.")
     name: Name = omittable(_CREATES)

@@ -59,6 +59,17 @@ def answer(queries: Sequence[Query], context: Context) -> list[Answer]:
     return answers
 
 
+def matches_of(item: ItemRow, merged: Mapping[int, int]) -> list[StoredMatch]:
+    """Return an item's matches, with each SKU in `merged` as the one that it went into. Their confidences add up."""
+    matches: dict[int, StoredMatch] = {}
+    for match in map(StoredMatch._make, item.matches):
+        sku = merged.get(match.sku_id, match.sku_id)
+        if first := matches.get(sku):
+            match = first._replace(confidence=min(round(first.confidence + match.confidence, 4), 1.0))
+        matches[sku] = match._replace(sku_id=sku)
+    return list(matches.values())
+
+
 def give_answer(item: ItemRow, given: Answer) -> ItemRow:
     """Give an item its answer, and return the item. A SKU that a person has set stays."""
     item.status, item.reason, item.matches = given.status, given.reason, given.matches

@@ -60,7 +60,7 @@ def attempt(claim: ScanClaim, files: FileStore, live: Live, models: ModelLoader,
         context, answers = live.run_on_shelves(partial(_recognise, photos, picture_of, boxes, reporter))
         recognised = time.perf_counter()
         shelf, plan = Shelf(photos, list(answers)), plan_of(snapshot)
-        mark_occupied(shelf, shelf.check(plan, catalogue.unrecognisable) if plan else None, picture_of)
+        mark_occupied(shelf, shelf.check(plan, catalogue.unrecognisable, {}) if plan else None, picture_of)
         times = {
             "detect": detected - started,
             "recognise": recognised - detected,

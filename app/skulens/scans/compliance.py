@@ -13,16 +13,17 @@ from skulens.planograms.plans import Stack, blocks_of
 from skulens.planograms.schemas import Planogram, PlanogramReplace, ShelfName
 from skulens.planograms.service import put_planogram
 from skulens.planograms.shelves import offer_planogram
+from skulens.receipts.service import Receipt
 from skulens.scans.actions import list_actions
 from skulens.scans.compliance_schemas import Compliance, Position, Remedy, Since
 from skulens.scans.schemas import Located
 from skulens.scans.service import find_result
 from skulens.scans.shelves import Shelf
-from skulens.scans.snapshots import current_names, plan_of
+from skulens.scans.snapshots import current_names, merges_in, plan_of
 from skulens.scans.tables import ITEM_IDS, SCAN_IDS, ScanRow, SnapshotRow, SummaryRow
 from skulens.scans.views import show_items, show_summaries
 from skulens.shelf.findings import FAULTS, State
-from skulens.web.callers import Caller, Role
+from skulens.web.callers import Caller
 
 
 def get_compliance(db: Database, caller: Caller, *, scan_id: str) -> Compliance:
@@ -38,7 +39,7 @@ def get_compliance(db: Database, caller: Caller, *, scan_id: str) -> Compliance:
         return compliance
 
 
-def make_planogram(db: Database, caller: Caller, *, scan_id: str, name: str) -> Planogram:
+def make_planogram(db: Database, caller: Caller, receipt: Receipt, *, scan_id: str, name: str) -> Planogram:
     """Make a new planogram of a confirmed scan's items. An unknown one keeps a place for any product.
 
     The scan's shelf is given the planogram, unless it has one.
@@ -50,7 +51,7 @@ def make_planogram(db: Database, caller: Caller, *, scan_id: str, name: str) -> 
                 "scan_not_confirmed", f"Correct and confirm {scan_id} first, or its mistakes become the plan."
             )
         shelf = Shelf.read(session, scan)
-        names = current_names(session, session.get_one(SnapshotRow, scan.id))
+        names = current_names(session, session.get_one(SnapshotRow, scan.id), {})
     rows = []
     for _, row in groupby(shelf.layout.order, shelf.layout.rows.__getitem__):
         stacks, stack = list[Stack](), list[str | None]()
@@ -71,7 +72,7 @@ def make_planogram(db: Database, caller: Caller, *, scan_id: str, name: str) -> 
         raise Conflict(
             "scan_unsuitable", f"{scan_id} has no items, or more rows or higher stacks than a planogram."
         ) from None
-    planogram, _ = put_planogram(db, name=name, body=body, notes=notes)
+    planogram, _ = put_planogram(db, name=name, body=body, notes=notes, receipt=receipt)
     if scan.store and scan.shelf and offer_planogram(db, ShelfName(store=scan.store, shelf=scan.shelf), name):
         planogram.notes.append(f"Later scans of {scan.store}, {scan.shelf} are checked against it.")
     return planogram
@@ -84,9 +85,10 @@ def score_of(ok: int, faults: int) -> float | None:
 
 def _compare(session: Session, scan: ScanRow) -> Compliance:
     shelf, snapshot = Shelf.read(session, scan), session.get_one(SnapshotRow, scan.id)
-    names, plan = current_names(session, snapshot), plan_of(snapshot)
+    merged, plan = merges_in(session, snapshot), plan_of(snapshot)
+    names = current_names(session, snapshot, merged)
     assert plan
-    found, items = shelf.check(plan, snapshot.unrecognisable), show_items(shelf, names)
+    found, items = shelf.check(plan, snapshot.unrecognisable, merged), show_items(shelf, names, merged)
     planned = plan.renamed({sku: code for sku, (code, _) in names.items()}).facings()
     positions = []
     for row, (facings, findings) in enumerate(zip(planned, found.rows, strict=True), 1):
@@ -126,9 +128,7 @@ def _find_earlier(session: Session, caller: Caller, scan: ScanRow) -> ScanRow | 
         SummaryRow.sort_key < own.sort_key,
     )
     query = select(ScanRow).join(SummaryRow).where(*before, SummaryRow.is_trusted).order_by(SummaryRow.sort_key.desc())
-    earlier = session.scalar(
-        (query.where(ScanRow.owner == caller.key) if caller.role == Role.LOOKUP else query).limit(1)
-    )
+    earlier = session.scalar((query if caller.is_operator else query.where(ScanRow.owner == caller.key)).limit(1))
     is_alike = earlier and (earlier.planogram, earlier.planogram_version) == (scan.planogram, scan.planogram_version)
     return earlier if is_alike else None
 

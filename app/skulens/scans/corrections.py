@@ -14,15 +14,16 @@ from skulens.core import limits
 from skulens.core.database import Database, count_rows
 from skulens.core.problems import Conflict, Invalid, Unavailable
 from skulens.matching.matcher import Status
+from skulens.receipts.service import Receipt, hash_request, key_reused
 from skulens.scans.answers import Answer, store_answers
 from skulens.scans.edits import drop_reference, set_sku, withdraw_confirmation
 from skulens.scans.photos import clip_box, panorama_of
 from skulens.scans.recognition import Recogniser
 from skulens.scans.schemas import Item, ItemsUpdate, ItemUpdate, NewItem, Scan
 from skulens.scans.service import find_item, find_photo, find_result, get_scan, has_photos, photos_of
-from skulens.scans.submission import hash_request, key_reused
 from skulens.scans.summaries import summarise
 from skulens.scans.tables import ITEM_IDS, Box, ItemRow, PhotoRow, ScanRow
+from skulens.scans.views import show_scan
 from skulens.web.callers import Caller
 
 
@@ -45,6 +46,7 @@ class Corrections:
     def add_item(self, caller: Caller, *, scan_id: str, body: NewItem, key: str | None) -> Item:
         """Add an item, and return it. For a repeat with the idempotency key `key`, return the item that it added."""
         request_hash = hash_request(body.model_dump(exclude_unset=True)) if key else None
+        receipt = Receipt(owner=caller.key, scope=scan_id, key=key, request_hash=request_hash or "", status=201)
         with self._db.read() as session:
             photo, box = _locate(session, find_result(session, caller, scan_id), body.photo, body)
         if photo.file is None and "sku" not in body.model_fields_set:
@@ -53,9 +55,12 @@ class Corrections:
         with self._correcting(caller, scan_id) as (session, scan):
             item = _find_earlier(session, scan, key, request_hash)
             if item is None:
+                receipt.replay(session)  # it may have been removed
                 item = _new_item(session, scan, body)
                 item.idempotency_key, item.request_hash = key, request_hash
                 _apply(session, caller, scan, item, body, placement)
+                if key:
+                    receipt.keep(session, _shown(show_scan(session, scan), item))
         return self._show(caller, scan_id, item)
 
     def update_item(self, caller: Caller, *, scan_id: str, item_id: str, body: ItemUpdate) -> Item:
@@ -107,11 +112,15 @@ class Corrections:
 
     def _show(self, caller: Caller, scan_id: str, item: ItemRow) -> Item:
         """Return an item with its row and position, which depend on all the others."""
-        item_id = ITEM_IDS.show(item.id)
-        for shown in get_scan(self._db, caller, scan_id=scan_id).items:
-            if shown.id == item_id:
-                return shown
-        raise ITEM_IDS.not_found(item_id)
+        return _shown(get_scan(self._db, caller, scan_id=scan_id), item)
+
+
+def _shown(scan: Scan, item: ItemRow) -> Item:
+    item_id = ITEM_IDS.show(item.id)
+    for shown in scan.items:
+        if shown.id == item_id:
+            return shown
+    raise ITEM_IDS.not_found(item_id)
 
 
 def _locate(session: Session, scan: ScanRow, number: int, body: NewItem | ItemUpdate) -> tuple[PhotoRow, Box]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
+from skulens.catalogue.aliases import surviving
 from skulens.catalogue.tables import SkuRow
 from skulens.matching.matcher import Status
 from skulens.scans.photos import panorama_of
@@ -33,7 +34,7 @@ def confirmed_photos(session: Session) -> Iterator[ConfirmedPhoto]:
     """
     query = select(PhotoRow, ScanRow.store, ScanRow.shelf).join(ScanRow).where(_CONFIRMED)
     sure_code = case((ItemRow.corrected | (ItemRow.status == Status.MATCH), SkuRow.code)).label("sku")
-    items = select(ItemRow.photo, ItemRow.box, sure_code).outerjoin(SkuRow, SkuRow.id == ItemRow.sku_id)
+    items = select(ItemRow.photo, ItemRow.box, sure_code).outerjoin(SkuRow, SkuRow.id == surviving(ItemRow.sku_id))
     listed = session.execute(query.order_by(PhotoRow.scan_id, PhotoRow.number)).all()
     for (scan, store, shelf), own in groupby(listed, lambda row: (row[0].scan_id, row.store, row.shelf)):
         photos = [row[0] for row in own]

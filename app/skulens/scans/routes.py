@@ -11,7 +11,6 @@ from skulens.catalogue.details import DETAILS_HELP, add_details
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.paging import Page
-from skulens.jobs.routes import IdempotencyKey
 from skulens.jobs.schemas import UNFINISHED
 from skulens.jobs.waiting import Wait
 from skulens.planograms.schemas import Planogram
@@ -29,11 +28,13 @@ from skulens.web.declarations import UNUSABLE_BOX, UNUSABLE_IMAGE, raises
 from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
 from skulens.web.openapi import header_references
+from skulens.web.receipts import ONCE, CurrentReceipt, IdempotencyKey
 from skulens.web.state import CurrentCaller, Db, Files, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
 
 router = guarded_router(Role.LOOKUP, tag="scans")
 uploaders = guarded_router(Role.LOOKUP, tag="scans", max_bytes=limits.UPLOAD_BYTES, pictures=True)
+proposers = guarded_router(Role.FIELD, tag="scans")
 operators = guarded_router(Role.OPERATOR, tag="scans")
 
 Models = Annotated[ModelLoader, app_state("models")]
@@ -92,7 +93,7 @@ async def create_scan(
 def list_scans(
     query: Annotated[schemas.ScanQuery, Query()], db: Db, caller: CurrentCaller
 ) -> Page[schemas.ScanSummary]:
-    """List scans without their items, the most recently taken first. A lookup key sees only its own."""
+    """List scans without their items, the most recently taken first. A lookup or field key sees only its own."""
     return service.list_scans(db, caller, query=query)
 
 
@@ -121,9 +122,9 @@ def get_compliance(id: str, db: Db, caller: CurrentCaller) -> Compliance:
 @operators.post("/scans/{id}/planogram", status_code=201)
 @raises(*_NO_RESULT, "409 scan_not_confirmed", "409 scan_unsuitable", "409 planogram_exists", "409 too_many_planograms")
 @raises("409 too_many_shelves")
-def make_planogram(id: str, body: NewPlanogram, db: Db, caller: CurrentCaller) -> Planogram:
+def make_planogram(id: str, body: NewPlanogram, db: Db, caller: CurrentCaller, receipt: CurrentReceipt) -> Planogram:
     """Make a new planogram of a confirmed scan."""
-    return compliance.make_planogram(db, caller, scan_id=id, name=body.name)
+    return compliance.make_planogram(db, caller, receipt, scan_id=id, name=body.name)
 
 
 @router.delete("/scans/{id}", status_code=204)
@@ -133,7 +134,7 @@ def delete_scan(id: str, db: Db, files: Files, caller: CurrentCaller) -> None:
     service.delete_scan(db, files, caller, scan_id=id)
 
 
-@router.post("/scans/{id}/retry", status_code=202)
+@router.post("/scans/{id}/retry", status_code=202, dependencies=[ONCE])
 @raises("404 scan_not_found", "409 scan_not_retryable")
 async def retry_scan(id: str, request: Request, db: Db, caller: CurrentCaller, wait: Wait) -> schemas.Scan:
     """Queue a failed scan again, under the same id."""
@@ -225,21 +226,34 @@ async def list_lookalikes(
     return await threads.run(1, recogniser.lookalikes, caller, scan_id=id, item_id=item)
 
 
-@operators.post("/scans/{id}/items/{item}/register", status_code=201)
+@proposers.post("/scans/{id}/items/{item}/register", status_code=201, responses={202: {"model": schemas.Scan}})
 @raises(*_NO_RESULT, *_NO_PHOTO, "404 item_not_found", "404 sku_not_found", "409 too_many_skus")
-@raises("409 too_many_references", "409 photo_cleared")
+@raises("409 too_many_proposals", "409 too_many_references", "409 photo_cleared")
 async def register_scan_item(
-    id: str, item: str, body: schemas.Registration, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads
+    id: str,
+    item: str,
+    body: schemas.Registration,
+    teaching: ScanTeaching,
+    caller: CurrentCaller,
+    threads: Threads,
+    receipt: CurrentReceipt,
+    response: Response,
 ) -> schemas.Scan:
-    """Make an item's box a reference of a SKU, which may be new, and recognise the scan's other items again."""
-    return await threads.run(1, teaching.register, caller, scan_id=id, item_id=item, body=body)
+    """Make an item's box a reference of a SKU, which may be new, and recognise the scan's other items again.
+
+    From a field key it is a proposal, which waits in the review queue, and the answer is 202.
+    """
+    response.status_code = 201 if caller.is_operator else 202
+    return await threads.run(1, teaching.register, caller, receipt, scan_id=id, item_id=item, body=body)
 
 
 @operators.post("/scans/{id}/confirm")
 @raises(*_NO_RESULT, *_NO_PHOTO, "404 sku_not_found", "409 too_many_references", "409 photo_cleared")
-async def confirm_scan(id: str, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads) -> schemas.Scan:
+async def confirm_scan(
+    id: str, teaching: ScanTeaching, caller: CurrentCaller, threads: Threads, receipt: CurrentReceipt
+) -> schemas.Scan:
     """Vouch for a scan: its corrected items become references, and its boxes teach the detector."""
-    return await threads.run_on_photo(1, teaching.confirm, caller, scan_id=id)
+    return await threads.run_on_photo(1, teaching.confirm, caller, receipt, scan_id=id)
 
 
 async def _detailed(db: Database, scan: schemas.Scan, details: bool) -> schemas.Scan:

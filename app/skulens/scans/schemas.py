@@ -1,16 +1,17 @@
 """The requests and responses of scans and of the detector."""
 
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from typing import Annotated, Self
 
 from fastapi import UploadFile
-from pydantic import BaseModel, BeforeValidator, Field, StrictInt, model_validator
+from pydantic import BaseModel, Field, StrictInt, model_validator
 
 from skulens.catalogue.details import DETAILS_HELP, Detailed
 from skulens.core import limits
 from skulens.core.paging import Paging
 from skulens.core.problems import Invalid
 from skulens.core.text import Code, Name, ShortLine
+from skulens.core.times import EndTime, Time
 from skulens.jobs.schemas import State
 from skulens.lookup.crops import BoxField
 from skulens.lookup.schemas import Doubt, Match
@@ -22,23 +23,6 @@ from skulens.web.schemas import Body, RowSchema, omittable, optional_input
 _BOX = "`[x, y, width, height]`, in pixels of the upright photo."
 _PANORAMA_BOX = "The same place in pixels of the panorama, in a scan of several photos."
 _SKU = "What it really is. Null means that it is none of your products."
-
-
-def _read_time(text: object, *, time_of_day: time = time.min) -> datetime:
-    """Return an ISO 8601 time in UTC. One with no offset is taken as UTC, and a date alone gets `time_of_day`."""
-    text = str(text).strip().upper()
-    try:
-        is_date = len(text) <= len("2026-01-31")
-        moment = datetime.combine(date.fromisoformat(text), time_of_day) if is_date else datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError("must be like 2026-01-31 or 2026-01-31T14:30:00+01:00 (in a URL, write + as %2B)") from None
-    if not 1970 <= moment.year < 9999:
-        raise ValueError("must lie in the years 1970 to 9998")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-_Time = Annotated[datetime, BeforeValidator(lambda text: _read_time(text))]
-_EndTime = Annotated[datetime, BeforeValidator(lambda text: _read_time(text, time_of_day=time.max))]
 
 
 class DetectForm(Body):
@@ -70,7 +54,7 @@ class ScanForm(Body):
     images: list[UploadFile] = Field(min_length=1, description="One photo, or several that overlap.")
     store: ShortLine = optional_input("The store's name.")
     shelf: ShortLine = optional_input("The shelf's name.")
-    taken_at: _Time = optional_input("When the photo was taken; now by default. A time with no offset is UTC.")
+    taken_at: Time = optional_input("When the photo was taken; now by default. A time with no offset is UTC.")
     assortment: Code = optional_input("What the shelf should carry. It gives `missing`, `unsure` and `misplaced`.")
     planogram: Code = optional_input("What should stand where. This and the assortment are the shelf's by default.")
     boxes: str = optional_input("JSON `[[x, y, width, height], ...]`, which takes the detector's place on one photo.")
@@ -82,10 +66,8 @@ class ScanQuery(Paging):
 
     store: ShortLine | None = None
     shelf: ShortLine | None = None
-    start: _Time | None = Field(None, alias="from", description="Taken at this time or later. A date will do.")
-    end: _EndTime | None = Field(
-        None, alias="to", description="Taken at this time or earlier. A date includes its day."
-    )
+    start: Time | None = Field(None, alias="from", description="Taken at this time or later. A date will do.")
+    end: EndTime | None = Field(None, alias="to", description="Taken at this time or earlier. A date includes its day.")
 
 
 class NewItem(Body):

@@ -1,4 +1,4 @@
-"""Reading, listing, retrying and deleting scans. To a lookup key, only its own exist."""
+"""Reading, listing, retrying and deleting scans. To a key below an operator's, only its own exist."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from skulens.scans.tables import ITEM_IDS, MAX_SERIAL, SCAN_IDS, ItemRow, PhotoR
 from skulens.scans.views import show_scan, show_summaries
 from skulens.storage import FileStore
 from skulens.vision.crops import save_boxes
-from skulens.web.callers import Caller, Role
+from skulens.web.callers import Caller
 
 
 def get_scan(db: Database, caller: Caller, *, scan_id: str) -> Scan:
@@ -28,7 +28,7 @@ def get_scan(db: Database, caller: Caller, *, scan_id: str) -> Scan:
 def list_scans(db: Database, caller: Caller, *, query: ScanQuery) -> Page[ScanSummary]:
     """Return a page of the scans that the caller may see, the most recently taken first."""
     scans = select(ScanRow)
-    if caller.role == Role.LOOKUP:
+    if not caller.is_operator:
         scans = scans.where(ScanRow.owner == caller.key)
     if query.store:
         scans = scans.where(ScanRow.store == query.store)
@@ -70,7 +70,7 @@ def delete_scan(db: Database, files: FileStore, caller: Caller, *, scan_id: str)
     files.check()  # or its photos would stay, with no row to name them
     with db.write() as session:
         scan = find_scan(session, caller, scan_id, lock=True)
-        if scan.confirmed_at and caller.role == Role.LOOKUP:
+        if scan.confirmed_at and not caller.is_operator:
             raise Forbidden("forbidden", f"{scan_id} is confirmed, so deleting it needs a key with the operator role.")
         names = [photo.file for photo in photos_of(session, scan) if photo.file]
         session.delete(scan)
@@ -81,7 +81,7 @@ def delete_scan(db: Database, files: FileStore, caller: Caller, *, scan_id: str)
 def find_scan(session: Session, caller: Caller, scan_id: str, *, lock: bool = False) -> ScanRow:
     """Return a scan's row, or raise `NotFound` if there is none that the caller may see."""
     scan = session.get(ScanRow, SCAN_IDS.parse(scan_id), with_for_update=lock)
-    if scan is None or (caller.role == Role.LOOKUP and scan.owner != caller.key):
+    if scan is None or (not caller.is_operator and scan.owner != caller.key):
         raise SCAN_IDS.not_found(scan_id)
     return scan
 

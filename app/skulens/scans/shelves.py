@@ -1,6 +1,6 @@
 """A scan's photos and items as one shelf: where each item stands, and how that compares with the planogram."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from skulens.matching.matcher import Status
 from skulens.planograms.plans import Plan
-from skulens.scans.answers import StoredMatch
+from skulens.scans.answers import matches_of
 from skulens.scans.photos import panorama_of
 from skulens.scans.tables import Box, ItemRow, PhotoRow, ScanRow
 from skulens.shelf import Layout
@@ -53,15 +53,20 @@ class Shelf:
         """The items' rows and positions, and the gaps."""
         return self.panorama.arrange([item.photo for item in self.items], self.boxes, self._occupied)
 
-    def check(self, plan: Plan, unrecognisable: Sequence[int]) -> Compliance:
-        """Compare the shelf with a plan. `unrecognisable` has the row ids of SKUs that could not have been found."""
+    def check(self, plan: Plan, unrecognisable: Sequence[int], merged: Mapping[int, int]) -> Compliance:
+        """Compare the shelf with a plan. `unrecognisable` has the row ids of SKUs that could not have been found.
+
+        Each SKU in `merged` counts as the one that it went into.
+        """
 
         def facing(code: str | None, depth: int) -> Facing:
-            sku: Hashable = code and plan.ids.get(code, code)
-            return Facing(sku, depth, isinstance(sku, int) and sku not in unrecognisable)
+            if code is None or code not in plan.ids:
+                return Facing(code, depth, False)
+            sku = plan.ids[code]
+            return Facing(merged.get(sku, sku), depth, sku not in unrecognisable)
 
         rows = [[facing(*each) for each in row] for row in plan.facings()]
-        products = list(map(product_of, self.items))
+        products = [product_of(item, merged) for item in self.items]
         return check(rows, products, self.boxes, self.layout, frames=self.panorama.frames, occupied=self._occupied)
 
     def spot_of_item(self, index: int) -> Spot:
@@ -77,12 +82,13 @@ class Shelf:
         return [round(side) for side in np.ravel(box).tolist()] if len(self.photos) > 1 else None
 
 
-def product_of(item: ItemRow) -> Product:
+def product_of(item: ItemRow, merged: Mapping[int, int]) -> Product:
     """Return what is known of an item, with SKUs as their row ids."""
+    sku_id = item.sku_id and merged.get(item.sku_id, item.sku_id)
     if item.corrected:
-        return Product(item.sku_id, True, is_checked=True)
-    confidences = {match.sku_id: match.confidence for match in (StoredMatch(*each) for each in item.matches)}
+        return Product(sku_id, True, is_checked=True)
+    confidences = {match.sku_id: match.confidence for match in matches_of(item, merged)}
     least = min(max(_NEAR_THE_BEST * max(confidences.values(), default=0), _LEAST), _PLAUSIBLE)
     if item.status == Status.MATCH:
         least = _PLAUSIBLE_BESIDE_A_MATCH
-    return Product(item.sku_id, item.status == Status.MATCH, {sku for sku, own in confidences.items() if own >= least})
+    return Product(sku_id, item.status == Status.MATCH, {sku for sku, own in confidences.items() if own >= least})

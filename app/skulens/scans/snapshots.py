@@ -6,10 +6,13 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from skulens.catalogue.assortments import chunks, require_assortment
+from skulens.catalogue import aliases
+from skulens.catalogue.assortments import require_assortment
+from skulens.catalogue.dates import is_matched
 from skulens.catalogue.state import read_version
 from skulens.catalogue.tables import MemberRow, ReferenceRow, SkuRow
 from skulens.core import limits
+from skulens.core.database import chunks
 from skulens.core.problems import Conflict
 from skulens.planograms.plans import Plan
 from skulens.scans.tables import ScanRow, SnapshotRow
@@ -17,7 +20,7 @@ from skulens.scans.tables import ScanRow, SnapshotRow
 Names = Mapping[int, tuple[str, str]]  # the code and the name of each SKU, by its row id
 
 _NAMES = select(SkuRow.id, SkuRow.code, SkuRow.name)
-_RECOGNISABLE = select(SkuRow.id).where(SkuRow.active, select(1).where(ReferenceRow.sku_id == SkuRow.id).exists())
+_RECOGNISABLE = select(SkuRow.id).where(select(1).where(ReferenceRow.sku_id == SkuRow.id, is_matched()).exists())
 
 
 class CatalogueState(NamedTuple):
@@ -58,12 +61,18 @@ def remember_names(session: Session, scan: ScanRow, names: Names) -> None:
         snapshot.plan = plan.model_dump()
 
 
-def current_names(session: Session, snapshot: SnapshotRow) -> Names:
-    """Return the codes and names of a scan's SKUs as they are now, or for a deleted SKU as the scan knew them."""
+def current_names(session: Session, snapshot: SnapshotRow, merged: Mapping[int, int]) -> Names:
+    """Return the codes and names of a scan's SKUs as they are now, or for a deleted SKU as the scan knew them.
+
+    The SKUs that they have been `merged` into are among them.
+    """
     names = {int(sku): (code, name) for sku, (code, name) in snapshot.names.items()}
-    for ids in chunks(list(names)):
-        names |= {sku: (code, name) for sku, code, name in session.execute(_NAMES.where(SkuRow.id.in_(ids)))}
-    return names
+    return names | aliases.current_names(session, [*names, *merged.values()])
+
+
+def merges_in(session: Session, snapshot: SnapshotRow) -> dict[int, int]:
+    """Return, for those of a scan's SKUs that have been merged, the id of the SKU that each went into."""
+    return aliases.survivors(session, list(map(int, snapshot.names)))
 
 
 def read_catalogue_state(session: Session, scan: int) -> CatalogueState:
@@ -71,9 +80,14 @@ def read_catalogue_state(session: Session, scan: int) -> CatalogueState:
     snapshot = session.get(SnapshotRow, scan)
     plan = plan_of(snapshot) if snapshot else None
     expected = sorted({*(snapshot.expected if snapshot else ()), *(plan.ids.values() if plan else ())})
-    usable = {sku for ids in chunks(expected) for sku in session.scalars(_RECOGNISABLE.where(SkuRow.id.in_(ids)))}
+    now_called = {sku: sku for sku in expected} | aliases.survivors(session, expected)
+    usable = {
+        sku
+        for ids in chunks(list(now_called.values()))
+        for sku in session.scalars(_RECOGNISABLE.where(SkuRow.id.in_(ids)))
+    }
     is_empty = not usable and session.scalar(_RECOGNISABLE.limit(1)) is None
-    return CatalogueState(read_version(session), is_empty, [sku for sku in expected if sku not in usable])
+    return CatalogueState(read_version(session), is_empty, [sku for sku in expected if now_called[sku] not in usable])
 
 
 def store_catalogue_state(session: Session, scan: ScanRow, state: CatalogueState) -> None:

@@ -1,7 +1,5 @@
 """Accepting a scan. Its photos are checked and stored, and its row committed, before the caller is answered."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 
 from sqlalchemy import select
@@ -14,6 +12,7 @@ from skulens.jobs.schemas import UNFINISHED
 from skulens.lookup.crops import Boxes, parse_boxes
 from skulens.planograms.service import plan_of, require_planogram
 from skulens.planograms.shelves import find_shelf
+from skulens.receipts.service import Receipt, Replay, hash_request, key_reused
 from skulens.scans.claims import enqueue
 from skulens.scans.photos import clean_photo, clip_box, store_photo
 from skulens.scans.schemas import Scan, ScanForm
@@ -43,8 +42,9 @@ def submit_scan(
     """Queue a scan, and return it. For a repeat with the idempotency key `key`, return the scan that it made."""
     images, fields = uploads(form.images), form.model_dump(exclude={"images", "details"})
     request_hash = hash_request(*(content_hash(image.file) for image in images), fields) if key else None
+    receipt = Receipt(owner=caller.key, scope="scans", key=key, request_hash=request_hash or "", status=202)
     with db.read() as session:  # first, so that a refusal or a repeat costs no decoding
-        if earlier := _find_earlier(session, caller, key, request_hash):
+        if earlier := _find_earlier(session, receipt):
             return show_scan(session, earlier)
         scan, snapshot = _new_scan(session, form)
         _check_room(session, caller)
@@ -59,12 +59,14 @@ def submit_scan(
                 PhotoRow(number=number, file=name, sha256=photo.sha256, width=width, height=height, boxes=clipped)
             )
         with db.write(exclusive=True) as session:
-            earlier = _find_earlier(session, caller, key, request_hash)
-            if not earlier:
+            earlier = _find_earlier(session, receipt)
+            if earlier:
+                shown = show_scan(session, earlier)
+            else:
                 _check_room(session, caller)
                 _add(session, scan, [snapshot, *photos])
-            shown = show_scan(session, earlier or scan)
-    except Problem:
+                shown = receipt.keep(session, show_scan(session, scan))
+    except (Problem, Replay):
         for name in stored:
             files.delete(name)
         raise
@@ -73,22 +75,14 @@ def submit_scan(
     return shown
 
 
-def hash_request(*parts: object) -> str:
-    """Return the hash by which a repeated request is told from another one with the same idempotency key."""
-    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()
-
-
-def key_reused(made: str) -> Invalid:
-    """Return the problem for an idempotency key that has made the thing with the id `made`, from another request."""
-    return Invalid("idempotency_key_reused", f"This Idempotency-Key made {made}, from another request. Use a new key.")
-
-
-def _find_earlier(session: Session, caller: Caller, key: str | None, request_hash: str | None) -> ScanRow | None:
+def _find_earlier(session: Session, receipt: Receipt) -> ScanRow | None:
     """Return the scan that this request has made already, or None. Each API key has idempotency keys of its own."""
-    if key is None:
+    if receipt.key is None:
         return None
-    scan = session.scalar(select(ScanRow).where(ScanRow.owner == caller.key, ScanRow.idempotency_key == key))
-    if scan and scan.request_hash != request_hash:
+    scan = session.scalar(select(ScanRow).where(ScanRow.owner == receipt.owner, ScanRow.idempotency_key == receipt.key))
+    if scan is None:
+        receipt.replay(session)  # it may have been deleted
+    elif scan.request_hash != receipt.request_hash:
         raise key_reused(SCAN_IDS.show(scan.id))
     return scan
 

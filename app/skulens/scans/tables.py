@@ -154,6 +154,17 @@ class SummaryRow(Table):
     counts: Mapped[bytes]  # an array of `COUNT`. One value reads far faster than a row for each SKU would
 
 
+class StaleSummariesRow(Table):
+    """Work that a merge has left: the summaries that count one of these SKUs are to be made again."""
+
+    __tablename__ = "stale_summaries"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    skus: Mapped[list[int]] = mapped_column(JSON)
+    below: Mapped[int]  # the scans from this id on are done
+
+
 class Availability(enum.IntEnum):
     """Whether a SKU is there. Of a store's shelves, the highest counts."""
 
@@ -195,7 +206,7 @@ def _photos_in_use(session: Session, files: FileStore) -> Iterable[tuple[str, st
 
 
 SUBJECT = Subject(
-    tables=[ScanRow, SnapshotRow, PhotoRow, ItemRow, ItemEmbeddingRow, SummaryRow],
+    tables=[ScanRow, SnapshotRow, PhotoRow, ItemRow, ItemEmbeddingRow, SummaryRow, StaleSummariesRow],
     files=[FileKind(folder=f"{FOLDER}/[0-9a-f]{{2}}", in_use=_photos_in_use)],
     user_data={"scans": select(ScanRow.id)},
 )

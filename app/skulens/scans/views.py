@@ -1,7 +1,7 @@
 """Scans' rows as the API shows them. Rows, gaps and counts are derived on each read, so none is ever stale."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -10,12 +10,12 @@ from skulens.catalogue.tables import REFERENCE_IDS
 from skulens.jobs.schemas import State
 from skulens.lookup.reasons import show_reason
 from skulens.lookup.schemas import Match
-from skulens.matching.matcher import Status
-from skulens.scans.answers import MATCHES, StoredMatch
+from skulens.matching.matcher import Reason, Status
+from skulens.scans.answers import MATCHES, StoredMatch, matches_of
 from skulens.scans.counts import Tally, count_facings, find_missing, find_warnings
 from skulens.scans.schemas import FoundBox, Gap, Item, Panorama, Photo, Scan, ScanProgress, ScanSummary
 from skulens.scans.shelves import Shelf, Spot
-from skulens.scans.snapshots import Names, current_names
+from skulens.scans.snapshots import Names, current_names, merges_in
 from skulens.scans.tables import ITEM_IDS, SCAN_IDS, ItemRow, PhotoRow, ScanRow, SnapshotRow
 
 _UNKNOWN, _CORRECTED = func.count().filter(ItemRow.sku_id.is_(None)), func.count().filter(ItemRow.corrected)
@@ -38,10 +38,11 @@ def show_scan(session: Session, scan: ScanRow) -> Scan:
         boxes = [FoundBox(**each) for each in scan.preview or []]
         return Scan(**dict(summary), boxes=boxes, items=[], gaps=[], counts=[], missing=[], unsure=[], names={})
     snapshot = session.get_one(SnapshotRow, scan.id)
-    names = current_names(session, snapshot)
+    merged = merges_in(session, snapshot)
+    names = current_names(session, snapshot, merged)
     expected = dict(names[sku] for sku in snapshot.expected)
     shelf = Shelf.read(session, scan)
-    shown = show_items(shelf, names)
+    shown = show_items(shelf, names, merged)
     items = [shown[i] for i in shelf.layout.order]
     spots = ((shelf.spot_of(gap.box), gap.row) for gap in shelf.layout.gaps)
     unrecognisable = [names[sku][0] for sku in snapshot.unrecognisable]
@@ -62,10 +63,12 @@ def show_scan(session: Session, scan: ScanRow) -> Scan:
     )
 
 
-def show_items(shelf: Shelf, names: Names) -> list[Item]:
+def show_items(shelf: Shelf, names: Names, merged: Mapping[int, int]) -> list[Item]:
     """Return a shelf's items in its own order, with every match that is stored."""
     rows, positions = shelf.layout.rows, shelf.layout.positions
-    return [_item(item, shelf.spot_of_item(i), rows[i], positions[i], names) for i, item in enumerate(shelf.items)]
+    return [
+        _item(item, shelf.spot_of_item(i), rows[i], positions[i], names, merged) for i, item in enumerate(shelf.items)
+    ]
 
 
 def _summary(scan: ScanRow, photos: list[Photo], tally: Tally) -> ScanSummary:
@@ -81,12 +84,13 @@ def _summary(scan: ScanRow, photos: list[Photo], tally: Tally) -> ScanSummary:
     )
 
 
-def _item(item: ItemRow, spot: Spot, row: int, position: int, names: Names) -> Item:
+def _item(item: ItemRow, spot: Spot, row: int, position: int, names: Names, merged: Mapping[int, int]) -> Item:
     code, name = (None, None) if item.sku_id is None else names[item.sku_id]
     status = Status(item.status)
     if item.corrected:
         status = Status.UNKNOWN if code is None else Status.MATCH
-    matches = [_match(StoredMatch(*match), names) for match in item.matches]
+    matches = [_match(match, names) for match in matches_of(item, merged)]
+    is_settled = item.reason == Reason.LOOKALIKES and len({names[sku][0] for sku, *_ in item.matches[:2]}) == 1
     return Item(
         id=ITEM_IDS.show(item.id),
         **spot._asdict(),
@@ -95,7 +99,7 @@ def _item(item: ItemRow, spot: Spot, row: int, position: int, names: Names) -> I
         sku=code,
         name=name,
         status=status,
-        reason=None if item.corrected else show_reason(item.reason, matches),
+        reason=None if item.corrected or is_settled else show_reason(item.reason, matches),
         corrected=item.corrected,
         misplaced=False,
         matches=matches,

@@ -27,6 +27,7 @@ from skulens.core.processes import exit_quickly, log_to_stderr
 from skulens.core.settings import Settings, read_settings
 from skulens.datasets import routes as datasets
 from skulens.experiments import routes as experiments
+from skulens.history import routes as history
 from skulens.imports import routes as imports
 from skulens.jobs import routes as jobs
 from skulens.jobs.tables import JOB_IDS, JobRow
@@ -73,6 +74,7 @@ _ROUTES = [
     reports,
     catalogue,
     imports,
+    history,
     review,
     calibration,
     keys,

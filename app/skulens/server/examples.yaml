@@ -87,17 +87,27 @@ SkuReplace: &product {name: Crispbread chia 260 g, barcodes: ["036000291452"], l
 SkuUpdate: {active: false}
 Reference: &reference
   {id: ref_12, sku: "003", filename: front.jpg, kind: packshot, group: null, created_at: "2026-01-30T08:00:00Z",
-   sha256: 9c56cc51b374c3ba189210d5b6d4bf57790d351c96c47c02190ecf1e430635ab}
-AddedReferences: {references: [{<<: *reference, created: true}]}
+   active_from: null, active_until: null, sha256: 9c56cc51b374c3ba189210d5b6d4bf57790d351c96c47c02190ecf1e430635ab}
+AddedReferences: &added {references: [{<<: *reference, created: true}]}
+FeedbackAnswer: {<<: *added, review: null}
 ReferenceUpdate: {kind: store}
 SkuSummary: &sku
   {<<: *product, sku: "003", reference_count: 1, cover: ref_12, created_at: "2026-01-30T08:00:00Z",
-   updated_at: "2026-01-30T08:00:00Z"}
-Sku: {<<: *sku, references: [*reference]}
+   updated_at: "2026-01-30T08:00:00Z", active_from: null, active_until: null, active_now: true}
+Sku: {<<: *sku, aliases: [], references: [*reference], etag: '"5f0c2e1a9b7d4c3e8a6f1b2d3c4e5a60"'}
 SkuSummaryPage: {items: [*sku], next: MDAz}
 AssortmentReplace: {skus: ["003", "012"]}
 AssortmentUpdate: {add: ["044"], remove: ["012"]}
 Assortment: {name: oslo-east, sku_count: 2, skus: ["003", "012"]}
+
+# History
+Change:
+  {id: chg_41, at: "2026-02-02T09:15:00Z", key: Head office, job: job_7, action: sku.changed, sku: "003", assortment: null,
+   before: {<<: *product, sku: "003", name: Crispbread chia, active_from: null, active_until: null},
+   after: {<<: *product, sku: "003", active_from: null, active_until: null},
+   differences: [{field: name, old: Crispbread chia, new: Crispbread chia 260 g, picture: null}],
+   omitted: 0, undoes: null, undone_by: null}
+MergeRequest: {from: "03", into: "003"}
 
 # Review and calibration
 QueueUpdate: {limit: 500, days: 30}
@@ -110,7 +120,7 @@ Rates: {requests_per_minute: 600, crops_per_minute: null}
 KeyCreate: {name: Store app, role: lookup}
 Key: &key
   {id: key_2, name: Store app, role: lookup, requests_per_minute: null, crops_per_minute: null, startup: false,
-   created_at: "2026-01-30T08:00:00Z", revoked_at: null}
+   created_at: "2026-01-30T08:00:00Z", expires_at: null, revoked_at: null}
 NewKey: {<<: *key, key: THE-SECRET}
 
 # Webhooks

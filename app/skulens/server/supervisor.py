@@ -117,7 +117,7 @@ def _dispatch_jobs(settings: Settings, stopping: threading.Event) -> None:
 
 
 def _run_upkeep(settings: Settings, stopping: threading.Event) -> None:
-    upkeep = Upkeep(Database(settings.database))
+    upkeep = Upkeep(Database(settings.database), history_days=settings.history_days)
     _repeat(lambda: upkeep.tick(now()), _UPKEEP_SECONDS, stopping, "Refits and the review queue's expiry are held up")
 
 

@@ -9,6 +9,7 @@ from skulens.calibration.jobs import CALIBRATE, Calibrate
 from skulens.calibration.service import is_up_to_date, read_choices, store_photos_file
 from skulens.calibration.tables import CalibrationRow
 from skulens.core.database import Database
+from skulens.history.service import delete_changes_before
 from skulens.jobs.schemas import UNFINISHED, State
 from skulens.jobs.service import latest_row
 from skulens.jobs.submission import Order, submit
@@ -19,6 +20,7 @@ from skulens.outcomes.service import delete_old_outcomes
 from skulens.registry.active import active_id
 from skulens.review.retention import count_crops, delete_expired
 from skulens.review.tables import CropRow
+from skulens.scans.merges import follow_merges
 from skulens.scans.summaries import summarise_older_scans
 from skulens.scans.traffic import RECENT_ITEMS, last_item
 from skulens.webhooks.retention import prune_deliveries
@@ -46,8 +48,9 @@ class _AutomaticRefit(Calibrate):
 class Upkeep:
     """The periodic work, and the time since which a refit has been due."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, *, history_days: int = 90) -> None:
         self._db = db
+        self._history = timedelta(days=history_days)
         self._due_since: datetime | None = None
         self._has_summarised = False
         self._pruned_at: datetime | None = None
@@ -59,6 +62,8 @@ class Upkeep:
             self._has_summarised = True
         delete_expired(self._db)
         delete_old_outcomes(self._db)
+        delete_changes_before(self._db, time - self._history)
+        follow_merges(self._db)
         if self._pruned_at is None or time >= self._pruned_at + _PRUNING_INTERVAL:
             prune_deliveries(self._db, time)
             self._pruned_at = time

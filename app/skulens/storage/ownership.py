@@ -47,7 +47,7 @@ class Subject:
 
 
 def pictures(
-    hashes: InstrumentedAttribute[str], ids: InstrumentedAttribute[int], show: Callable[[int], str]
+    hashes: InstrumentedAttribute[Any], ids: InstrumentedAttribute[int], show: Callable[[int], str]
 ) -> FileKind:
     """Declare pictures that are stored by their content, for rows that hold their SHA-256 in the column `hashes`.
 

@@ -8,6 +8,7 @@ class Role(enum.StrEnum):
     """Each role may do all that the ones before it may."""
 
     LOOKUP = "lookup"
+    FIELD = "field"
     OPERATOR = "operator"
     ADMIN = "admin"
 
@@ -25,3 +26,8 @@ class Caller(NamedTuple):
     role: Role
     requests_per_minute: int | None = None
     crops_per_minute: int | None = None
+
+    @property
+    def is_operator(self) -> bool:
+        """Whether the key may change the catalogue, and see every scan."""
+        return self.role.includes(Role.OPERATOR)

@@ -11,7 +11,7 @@ from skulens.web.headers import RESPONSE_HEADERS
 
 _PATHS = ("/v1/", "/healthz", "/readyz", "/openapi.json")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_REQUEST_HEADERS = ("Authorization", "Content-Type", "Idempotency-Key", "Prefer")
+_REQUEST_HEADERS = ("Authorization", "Content-Type", "Idempotency-Key", "If-Match", "If-None-Match", "Prefer")
 _PREFLIGHT_SECONDS = 3_600  # for which a browser may remember the answer to a preflight
 
 

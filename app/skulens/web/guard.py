@@ -19,7 +19,8 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Message
 
 from skulens.core import limits
-from skulens.core.problems import Forbidden, TooLarge, Unauthorized
+from skulens.core.problems import Forbidden, Problem, TooLarge, Unauthorized
+from skulens.receipts.service import Receipt, Replay
 from skulens.web.callers import Caller, Role
 from skulens.web.errors import ERROR_RESPONSES
 from skulens.web.uploads import MAX_FIELD_BYTES, MAX_FIELDS, FormLimiter
@@ -78,7 +79,7 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
                 with ExitStack() as request.state.admitted:
                     if pictures:
                         request.state.admitted.enter_context(request.app.state.admission.admitted(caller, size))
-                    return await handle(request)
+                    return await _handle_once(handle, request)
 
             return guarded
 
@@ -98,6 +99,17 @@ async def release_upload(request: Request) -> None:
     request.state.admitted.close()
 
 
+async def replay_if_answered(request: Request) -> None:
+    """Raise `Replay` if a request has a receipt, and its first copy has been answered."""
+
+    def replay(receipt: Receipt) -> None:
+        with request.app.state.database.read() as session:
+            receipt.replay(session)
+
+    if receipt := getattr(request.state, "receipt", None):
+        await run_in_threadpool(replay, receipt)
+
+
 def csrf_token(session: str) -> str:
     """Return a session's CSRF token. A page may be given it, as the session's own token cannot be derived from it."""
     return hashlib.sha256(f"csrf {session}".encode()).hexdigest()
@@ -110,7 +122,8 @@ async def by_key(request: Request) -> Caller:
         raise Unauthorized("missing_key", "Send an API key in the header `Authorization: Bearer KEY`.")
     caller: Caller | None = await run_in_threadpool(request.app.state.caller_by_key, bearer.credentials)
     if caller is None:
-        raise Unauthorized("invalid_key", "The API key is unknown or revoked. Ask an admin for a new one.")
+        raise Unauthorized("invalid_key", "The API key is unknown, revoked or expired. Ask an admin for a new one.")
+    request.state.credential = bearer.credentials
     return caller
 
 
@@ -126,6 +139,7 @@ async def by_session(request: Request) -> Caller | None:
     has_token = hmac.compare_digest(request.headers.get("x-csrf-token", "").encode(), csrf_token(session).encode())
     if caller and request.method not in ("GET", "HEAD") and not has_token:
         raise Forbidden("csrf_failed", "The request did not come from the console's page. Reload the page.")
+    request.state.credential = session
     return caller
 
 
@@ -134,6 +148,22 @@ async def _authorise(request: Request, needed: Role) -> Caller:
     if not caller.role.includes(needed):
         raise Forbidden("forbidden", f"This needs a key with the {needed} role; yours has the {caller.role} role.")
     return caller
+
+
+async def _handle_once(handle: Callable[[Request], Coroutine[Any, Any, Response]], request: Request) -> Response:
+    """Return a route's response and store it on any receipt, or return the response that a copy of the request got."""
+    try:
+        try:
+            response = await handle(request)
+        except Problem:
+            await replay_if_answered(request)  # a copy that ran at the same time may be the cause
+            raise
+    except Replay as first:
+        headers = {"Idempotent-Replayed": "true", "Cache-Control": "no-store"}
+        return Response(first.body, first.status, headers, "application/json" if first.body else None)
+    if receipt := getattr(request.state, "receipt", None):
+        await run_in_threadpool(receipt.finish, request.app.state.database, response.status_code, bytes(response.body))
+    return response
 
 
 def _limit_body(request: Request, max_bytes: int) -> Request:

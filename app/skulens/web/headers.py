@@ -6,6 +6,8 @@ IGNORED_PARAMETERS = "Skulens-Ignored-Parameters"
 
 RESPONSE_HEADERS = {
     "Content-Disposition": "A name under which to save the file.",
+    "ETag": "Send it as `If-Match` with a write, which is then refused if someone has changed this since.",
+    "Idempotent-Replayed": "`true`, if this is the first answer to an `Idempotency-Key`, and nothing was done now.",
     "Location": "The path at which to read what was made.",
     "Preference-Applied": "`wait=SECONDS`, if the wait was granted. Without it, pause before you ask again.",
     "Retry-After": "The seconds to wait before the request is sent again.",

@@ -17,6 +17,7 @@ from skulens.web.headers import IGNORED_PARAMETERS, RESPONSE_HEADERS
 Json = dict[str, Any]
 
 _SCHEMAS = "#/components/schemas/"
+_ANSWERED_BY = {"Prefer": "Preference-Applied", "Idempotency-Key": "Idempotent-Replayed"}
 _ERROR_HEADERS = {401: ["WWW-Authenticate"], 429: ["Retry-After"], 503: ["Retry-After"]}
 
 
@@ -54,8 +55,8 @@ def _complete(operation: Json, route: APIRoute) -> None:
     """Add an operation's role, response headers and errors."""
     if role := getattr(route, "role", None):
         operation["description"] = f"{operation.get('description', '')}\n\nThe key needs the role `{role}` or above."
-    waits = any(parameter["name"] == "Prefer" for parameter in operation.get("parameters", []))
-    headers = header_references(IGNORED_PARAMETERS, *(["Preference-Applied"] if waits else []))
+    names = [parameter["name"] for parameter in operation.get("parameters", [])]
+    headers = header_references(IGNORED_PARAMETERS, *(_ANSWERED_BY[name] for name in names if name in _ANSWERED_BY))
     responses = {status: response for status, response in operation["responses"].items() if status.startswith("2")}
     for status, response in responses.items():
         response["description"] = HTTPStatus(int(status)).phrase

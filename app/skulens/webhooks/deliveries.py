@@ -9,6 +9,7 @@ from skulens.core.database import Database, now
 from skulens.core.networks import Networks
 from skulens.core.paging import Page, paginate
 from skulens.core.problems import Conflict
+from skulens.receipts.service import Receipt
 from skulens.webhooks.batches import apply_in_batches
 from skulens.webhooks.events import PingedWebhook
 from skulens.webhooks.outbox import enqueue
@@ -34,13 +35,13 @@ def get_delivery(db: Database, *, webhook_id: str, delivery_id: str) -> Delivery
         return _show(_find(session, find_webhook(session, webhook_id).id, delivery_id))
 
 
-def queue_test(db: Database, networks: Networks, *, webhook_id: str) -> Delivery:
+def queue_test(db: Database, networks: Networks, receipt: Receipt, *, webhook_id: str) -> Delivery:
     """Queue a test event for a webhook, whichever types it wants, and return the delivery."""
     with db.write() as session:
         webhook = _resume(session, networks, webhook_id)
         (row,) = enqueue(session, [webhook], "webhook.test", PingedWebhook(id=webhook_id))
         session.flush()
-        return _show(row)
+        return receipt.keep(session, _show(row))
 
 
 def retry_delivery(db: Database, networks: Networks, *, webhook_id: str, delivery_id: str) -> Delivery:

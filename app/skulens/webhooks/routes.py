@@ -11,6 +11,7 @@ from skulens.web.callers import Role
 from skulens.web.declarations import raises
 from skulens.web.guard import guarded_router
 from skulens.web.headers import HOLDS_SECRET
+from skulens.web.receipts import ONCE, CurrentReceipt, SecretReceipt
 from skulens.web.state import Db, PageQuery, app_state
 from skulens.webhooks import deliveries, service
 from skulens.webhooks.schemas import (
@@ -40,9 +41,9 @@ Allowed = Annotated[Networks, Depends(_allowed_networks)]
 
 @router.post("/webhooks", status_code=201, dependencies=[HOLDS_SECRET])
 @raises("409 webhook_exists", "409 too_many_webhooks", "422 address_not_allowed")
-def create_webhook(body: WebhookCreate, db: Db, networks: Allowed) -> WebhookWithSecret:
+def create_webhook(body: WebhookCreate, db: Db, networks: Allowed, receipt: SecretReceipt) -> WebhookWithSecret:
     """Create a webhook, which is sent the events that happen from now on. Its secret is in this answer only."""
-    return service.create_webhook(db, networks, body=body)
+    return service.create_webhook(db, networks, receipt, body=body)
 
 
 @router.get("/webhooks")
@@ -74,19 +75,19 @@ def delete_webhook(id: str, db: Db) -> None:
 
 @router.post("/webhooks/{id}/secret", dependencies=[HOLDS_SECRET])
 @raises(_NO_WEBHOOK)
-def rotate_webhook_secret(id: str, db: Db, body: Rotation | None = None) -> WebhookWithSecret:
+def rotate_webhook_secret(id: str, db: Db, receipt: SecretReceipt, body: Rotation | None = None) -> WebhookWithSecret:
     """Replace a webhook's secret. The new one is in this answer only, and for a while both sign each delivery."""
-    return service.rotate_secret(db, webhook_id=id, body=body or Rotation())
+    return service.rotate_secret(db, receipt, webhook_id=id, body=body or Rotation())
 
 
 @router.post("/webhooks/{id}/test", status_code=202)
 @raises(_NO_WEBHOOK, *_NOT_SENDING)
-def send_test_event(id: str, db: Db, networks: Allowed) -> Delivery:
+def send_test_event(id: str, db: Db, receipt: CurrentReceipt, networks: Allowed) -> Delivery:
     """Queue an event of the type `webhook.test`. Read the delivery again to see how the receiver answered."""
-    return deliveries.queue_test(db, networks, webhook_id=id)
+    return deliveries.queue_test(db, networks, receipt, webhook_id=id)
 
 
-@router.post("/webhooks/{id}/retry", status_code=202)
+@router.post("/webhooks/{id}/retry", status_code=202, dependencies=[ONCE])
 @raises(_NO_WEBHOOK, *_NOT_SENDING)
 def retry_undelivered(id: str, db: Db, networks: Allowed) -> Retried:
     """Make every pending or failed delivery due now, with all its attempts."""
@@ -107,7 +108,7 @@ def get_delivery(id: str, delivery: str, db: Db) -> Delivery:
     return deliveries.get_delivery(db, webhook_id=id, delivery_id=delivery)
 
 
-@router.post("/webhooks/{id}/deliveries/{delivery}/retry", status_code=202)
+@router.post("/webhooks/{id}/deliveries/{delivery}/retry", status_code=202, dependencies=[ONCE])
 @raises(_NO_WEBHOOK, _NO_DELIVERY, *_NOT_SENDING)
 def retry_delivery(id: str, delivery: str, db: Db, networks: Allowed) -> Delivery:
     """Send a delivery again, whatever its state, under the same `webhook-id`."""

@@ -12,6 +12,7 @@ from skulens.core.database import Database, count_rows, now
 from skulens.core.networks import Networks
 from skulens.core.paging import Page, Paging, paginate
 from skulens.core.problems import Conflict
+from skulens.receipts.service import Receipt
 from skulens.webhooks.batches import apply_in_batches
 from skulens.webhooks.schemas import Rotation, Webhook, WebhookCreate, WebhookUpdate, WebhookWithSecret
 from skulens.webhooks.signatures import new_secret
@@ -19,7 +20,7 @@ from skulens.webhooks.tables import WEBHOOK_IDS, DeliveryRow, DeliveryState, Dis
 from skulens.webhooks.urls import check_address
 
 
-def create_webhook(db: Database, networks: Networks, *, body: WebhookCreate) -> WebhookWithSecret:
+def create_webhook(db: Database, networks: Networks, receipt: Receipt, *, body: WebhookCreate) -> WebhookWithSecret:
     """Create a webhook, and return it with its secret. Raise `Conflict` if its URL has one, or there are too many."""
     check_address(body.url, networks)
     with db.write(exclusive=True) as session:
@@ -29,7 +30,7 @@ def create_webhook(db: Database, networks: Networks, *, body: WebhookCreate) -> 
         row = WebhookRow(url=body.url, events=body.events, secret=new_secret())
         session.add(row)
         session.flush()
-        return WebhookWithSecret(**dict(_show(session, row)), secret=row.secret)
+        return receipt.keep(session, WebhookWithSecret(**dict(_show(session, row)), secret=row.secret))
 
 
 def list_webhooks(db: Database, *, paging: Paging) -> Page[Webhook]:
@@ -60,14 +61,14 @@ def update_webhook(db: Database, networks: Networks, *, webhook_id: str, body: W
         return _show(session, row)
 
 
-def rotate_secret(db: Database, *, webhook_id: str, body: Rotation) -> WebhookWithSecret:
+def rotate_secret(db: Database, receipt: Receipt, *, webhook_id: str, body: Rotation) -> WebhookWithSecret:
     """Give a webhook a new secret, and return it with that. The present one signs too until the overlap ends."""
     with db.write() as session:
         row = find_webhook(session, webhook_id, lock=True)
         row.old_secret = row.secret if body.overlap_hours else None
         row.old_secret_ends_at = now() + timedelta(hours=body.overlap_hours) if body.overlap_hours else None
         row.secret = new_secret()
-        return WebhookWithSecret(**dict(_show(session, row)), secret=row.secret)
+        return receipt.keep(session, WebhookWithSecret(**dict(_show(session, row)), secret=row.secret))
 
 
 def delete_webhook(db: Database, *, webhook_id: str) -> None:

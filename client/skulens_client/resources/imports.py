@@ -39,6 +39,17 @@ class Imports(Resource):
         waiting = Wait(self._connection, Job, timeout, progress)
         return waiting.start(self._ROUTE, wait=wait, data=data, files={"file": file}, idempotency_key=idempotency_key)
 
+    def undo(
+        self,
+        job_id: str,
+        *,
+        wait: bool = True,
+        timeout: float | None = JOB_SECONDS,
+        progress: Callable[[Job], object] | None = None,
+    ) -> Job:
+        """Undo all that an import did, and wait for the job. What was changed since stays, in `result["kept"]`."""
+        return Wait(self._connection, Job, timeout, progress).start(self._path(job_id, "undo"), wait=wait)
+
 
 class Exports(Resource):
     """Copies of the whole catalogue."""

@@ -50,7 +50,10 @@ class Jobs(Resource):
         return self._connection.read(self._path(job_id, "log")).decode(errors="replace")
 
     def download(
-        self, job_id: str, output: Literal["report", "index", "problems", "export"], target: str | os.PathLike[str]
+        self,
+        job_id: str,
+        output: Literal["report", "index", "problems", "export", "changes"],
+        target: str | os.PathLike[str],
     ) -> None:
         """Save one of a job's `outputs` as the file `target`."""
         self._connection.download(self._path(job_id, output), target)

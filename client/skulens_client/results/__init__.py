@@ -2,6 +2,7 @@
 
 from skulens_client.results.base import Box, Cause, Json, Located, Progress, Record
 from skulens_client.results.catalogue import AddedReference, Assortment, AssortmentSummary, Reference, Sku, SkuSummary
+from skulens_client.results.history import Change, Difference, Merged
 from skulens_client.results.jobs import Job, JobSummary
 from skulens_client.results.lookups import Detection, Detections, Doubt, Lookup, LookupResult, Match
 from skulens_client.results.models import Comparison, DetectorComparison, DetectorScore, Model, Readiness, Score
@@ -39,6 +40,7 @@ __all__ = [
     "Block",
     "Box",
     "Cause",
+    "Change",
     "Comparison",
     "Compliance",
     "ComplianceRow",
@@ -47,6 +49,7 @@ __all__ = [
     "Detections",
     "DetectorComparison",
     "DetectorScore",
+    "Difference",
     "Doubt",
     "FoundBox",
     "Gap",
@@ -59,6 +62,7 @@ __all__ = [
     "Lookup",
     "LookupResult",
     "Match",
+    "Merged",
     "MisplacedRow",
     "Model",
     "Panorama",

@@ -14,6 +14,8 @@ class Reference(Record):
     kind: str | None
     group: str | None
     sha256: str
+    active_from: datetime | None
+    active_until: datetime | None
     created_at: datetime
 
 
@@ -31,6 +33,9 @@ class SkuSummary(Record):
     barcodes: list[str]
     labels: dict[str, str]
     active: bool
+    active_from: datetime | None
+    active_until: datetime | None
+    active_now: bool
     reference_count: int
     cover: str | None
     created_at: datetime
@@ -38,9 +43,11 @@ class SkuSummary(Record):
 
 
 class Sku(SkuSummary):
-    """A SKU with its references."""
+    """A SKU with its references. `aliases` are the codes that were merged into it, and `etag` is for `if_match`."""
 
+    aliases: list[str]
     references: list[Reference]
+    etag: str
 
 
 class AssortmentSummary(Record):

@@ -6,7 +6,7 @@ from skulens.core import limits
 from tests.support.api import ADMIN_KEY, bearer, ok, problem
 from tests.support.databases import on_sqlite
 
-ROLES = ["lookup", "operator", "admin"]
+ROLES = ["lookup", "field", "operator", "admin"]
 
 
 def least_role(method, path):
@@ -16,8 +16,12 @@ def least_role(method, path):
         return "admin"
     if path.startswith(("/v1/jobs", "/v1/review", "/v1/calibration", "/v1/catalogue/health", "/v1/reports")):
         return "operator"
+    if path.startswith(("/v1/changes", "/v1/pictures")):
+        return "operator"
+    if path.endswith(("/feedback", "/register")):
+        return "field"
     if path.startswith("/v1/scans"):
-        return "operator" if path.endswith(("/register", "/confirm", "/planogram")) else "lookup"
+        return "operator" if path.endswith(("/confirm", "/planogram")) else "lookup"
     return "lookup" if method == "get" or path in ("/v1/lookup", "/v1/detect") else "operator"
 
 

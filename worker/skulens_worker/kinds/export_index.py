@@ -8,6 +8,7 @@ import faiss
 import numpy as np
 from sqlalchemy import select
 
+from skulens.catalogue.dates import is_matched
 from skulens.catalogue.tables import REFERENCE_IDS, VECTOR_TYPE, EmbeddingRow, ReferenceRow, SkuRow
 from skulens.jobs.context import Context, Outcome, subrange
 from skulens.jobs.schemas import Output
@@ -27,7 +28,7 @@ def run(context: Context, *, model: str) -> Outcome:
     index = faiss.IndexFlatIP(bundle.dimension)
     columns = select(ReferenceRow.id, SkuRow.code, SkuRow.name, EmbeddingRow.vector)
     embedded = columns.join_from(SkuRow, ReferenceRow).join(EmbeddingRow)
-    references = embedded.where(SkuRow.active, EmbeddingRow.model == model).order_by(ReferenceRow.id)
+    references = embedded.where(is_matched(), EmbeddingRow.model == model).order_by(ReferenceRow.id)
     with context.db.read() as session, _TABLE.open("w", encoding="ascii") as table:
         for rows in session.execute(references.execution_options(yield_per=2_000)).partitions():
             for i, (number, code, name, _) in enumerate(rows, index.ntotal):

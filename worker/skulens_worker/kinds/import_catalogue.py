@@ -1,26 +1,24 @@
 """The runner that imports into the catalogue."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import select
 
-from skulens.catalogue.assortments import extend_assortment
-from skulens.catalogue.state import begin_edit
+from skulens.catalogue.aliases import ALIASES
 from skulens.catalogue.tables import AssortmentRow, SkuRow
-from skulens.core.problems import Conflict, Invalid
 from skulens.core.spreadsheets import ENCODING, csv_writer
 from skulens.core.text import printable
 from skulens.imports.codes import SkuIndex
-from skulens.imports.contents import open_contents
+from skulens.imports.contents import Contents, open_contents
 from skulens.imports.entries import Header, Issue
 from skulens.imports.layout import Layout
-from skulens.imports.merge import plan_merge
 from skulens.imports.plan import Plan
-from skulens.jobs.context import Context, JobFailed, Outcome, Report, subrange
+from skulens.imports.writer import ImportWriter
+from skulens.jobs.context import Context, JobFailed, Outcome, subrange
 from skulens.jobs.schemas import Output
+from skulens_worker.steps.history import COLUMNS, Preview, author_of, listed_changes
 from skulens_worker.steps.picture_import import PictureImport
 
 _PAGE = 1_000  # SKUs in a transaction
@@ -28,6 +26,7 @@ _SHOWN = 1_000  # problems in the result; the job's output has all
 _MAX_NOTES = 50
 _MAX_TABLES = 20
 _SAMPLE_SIZE = 5  # SKUs in the result
+_CHANGES = Path("changes.csv")
 _COUNTS = ("new_skus", "changed_skus", "references", "new_references")
 
 
@@ -47,7 +46,10 @@ def run(
     lost = f"{filename} has been deleted. Upload it again."
     upload = context.lend_upload(str(context.job.upload), Path("upload"), if_lost=lost)
     with context.db.read() as session:
-        known = SkuIndex(session.execute(select(SkuRow.code, SkuRow.barcodes).execution_options(yield_per=10_000)))
+        merged = {str(alias): code for alias, code in session.execute(ALIASES)}
+        known = SkuIndex(
+            session.execute(select(SkuRow.code, SkuRow.barcodes).execution_options(yield_per=10_000)), merged
+        )
         assortments = session.scalars(select(AssortmentRow.name)).all()
     with open_contents(upload, filename) as contents:
         plan = Plan(contents, known, assortments)
@@ -57,16 +59,14 @@ def run(
             columns=columns,
             progress=lambda n: report(0, f"Reading, {n:,} rows"),
         )
-        listed = [code for code, draft in plan.skus.items() if draft.listed]
-        share = len(listed) / (len(listed) + 500 * len(plan.pictures) + 1)
-        counts = _merge_skus(context, plan, listed, dry_run, subrange(report, 0, share))
-        if not dry_run:
-            _extend_assortments(context, plan, subrange(report, share, share))
-        pictures = PictureImport(context, contents, plan, kind=kind, dry_run=dry_run)
-        pictures.run(subrange(report, share, 1))
+        with _CHANGES.open("w", encoding=ENCODING, newline="") as file:
+            preview = Preview(csv_writer(file, COLUMNS)) if dry_run else None
+            transaction = context.db.read if dry_run else context.claim.writing
+            writer = ImportWriter(plan, transaction, author_of(context), preview.add if preview else None)
+            _write(context, contents, plan, writer, kind)
 
     issues = sorted(plan.issues, key=lambda it: (it.location.file, it.location.sheet or "", it.location.row or 0))
-    codes = list(dict.fromkeys([*listed, *pictures.skus]))
+    codes = list(writer.skus)
     if not codes and not plan.assortments:
         causes = [*map(str, issues[:3]), *plan.notes[:2]] or ["It holds no picture, and no row below a header."]
         more = [f"There are {len(issues) - 3:,} more such problems."] if issues[3:] else []
@@ -74,41 +74,30 @@ def run(
     result = {
         "dry_run": dry_run,
         "skus": len(codes),
-        **{name: counts[name] + pictures.counts[name] for name in _COUNTS},
+        **{name: writer.counts[name] for name in _COUNTS},
         "assortments": len(plan.assortments),
         "sample": [_describe_sku(plan, code) for code in codes[:_SAMPLE_SIZE]],
+        **(preview.listed_changes() if preview else listed_changes(context)),
         "problems": [issue.to_dict() for issue in issues[:_SHOWN]],
         "problem_count": len(issues),
         "notes": _shown_notes(plan.notes),
         "tables": [_describe_table(header) for header in plan.headers[:_MAX_TABLES]],
     }
-    return Outcome(result, outputs={Output.PROBLEMS: _write_csv(issues, Path("problems.csv"))} if issues else {})
+    outputs = {Output.PROBLEMS: _write_csv(issues, Path("problems.csv"))} if issues else {}
+    return Outcome(result, outputs=outputs | ({Output.CHANGES: _CHANGES} if dry_run and result["change_count"] else {}))
 
 
-def _merge_skus(context: Context, plan: Plan, codes: list[str], dry_run: bool, report: Report) -> Counter[str]:
-    """Write the listed SKUs, a page to a transaction, and count the new and the changed. A dry run only counts."""
-    counts = Counter[str]()
-    for done in range(0, len(codes), _PAGE):
-        report(done / len(codes), f"SKUs, {done:,} of {len(codes):,}")
-        with context.db.read() if dry_run else context.claim.writing() as session:
-            edit = None if dry_run else begin_edit(session)
-            merge = plan_merge(session, {code: plan.skus[code] for code in codes[done : done + _PAGE]})
-            if edit:
-                merge.apply(edit)
-        counts.update(new_skus=merge.new, changed_skus=len(merge.changes) - merge.new)
-        plan.issues += merge.issues
-    return counts
-
-
-def _extend_assortments(context: Context, plan: Plan, report: Report) -> None:
-    """Add SKUs to the plan's assortments. One that cannot take them becomes an issue of the plan."""
-    for done, (name, (place, codes)) in enumerate(plan.assortments.items()):
-        report(0, f"Assortments, {done:,} of {len(plan.assortments):,}")
-        try:
-            with context.claim.writing() as session:
-                extend_assortment(begin_edit(session).session, name, codes)
-        except (Conflict, Invalid) as error:
-            plan.issues.append(Issue(place, f"The assortment {name!r} was left as it was. {error}"))
+def _write(context: Context, contents: Contents, plan: Plan, writer: ImportWriter, kind: str | None) -> None:
+    """Write the listed SKUs, then the assortments, and then the pictures."""
+    listed = [code for code, staged in plan.skus.items() if staged.listed]
+    share = len(listed) / (len(listed) + 500 * len(plan.pictures) + 1)
+    for done in range(0, len(listed), _PAGE):
+        context.report(share * done / len(listed), f"SKUs, {done:,} of {len(listed):,}")
+        writer.write_skus(listed[done : done + _PAGE])
+    for done, name in enumerate(plan.assortments):
+        context.report(share, f"Assortments, {done:,} of {len(plan.assortments):,}")
+        writer.write_assortment(name)
+    PictureImport(context, contents, plan, writer, kind=kind).run(subrange(context.report, share, 1))
 
 
 def _describe_sku(plan: Plan, code: str) -> dict[str, Any]:

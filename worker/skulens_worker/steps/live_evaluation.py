@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import select
 
 from skulens.annotations import AnnotatedPhoto
+from skulens.catalogue.dates import is_matched
 from skulens.catalogue.tables import ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.jobs.context import Context, JobFailed, Report, subrange
@@ -50,7 +51,7 @@ def evaluate_live(context: Context, folder: Path, report: Report) -> dict[str, A
     """
     with context.db.read() as session:
         state = read_versions(session)
-        registered = set(session.scalars(select(SkuRow.code).join(ReferenceRow).where(SkuRow.active).distinct()))
+        registered = set(session.scalars(select(SkuRow.code).join(ReferenceRow).where(is_matched()).distinct()))
     encoder = load_encoder(ensure_bundle(context, state.model, subrange(report, 0, 0.05)), context.settings)
     replica = Replica(context.db, model=state.model, dimension=encoder.bundle.dimension, switches=state.switches)
     found, left_out = find_boxes(folder), Counter[str]()

@@ -1,31 +1,27 @@
 """Importing pictures. A pool of threads reads, decodes and stores them, while the main one embeds and writes them."""
 
 import io
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, groupby, islice
 
-from sqlalchemy import select
-
-from skulens.catalogue import references
-from skulens.catalogue.references import Embedding, NewReference
-from skulens.catalogue.state import Basis, StaleBasis, begin_edit, read_basis
-from skulens.catalogue.tables import ReferenceRow, SkuRow
-from skulens.core.problems import Conflict
+from skulens.catalogue.edits import Embedding
+from skulens.catalogue.pictures import embeddings_of, stored_embeddings
+from skulens.catalogue.references import Details, NewReference
+from skulens.catalogue.state import Basis, StaleBasis, read_basis
 from skulens.core.text import printable
 from skulens.imports.contents import Contents
 from skulens.imports.entries import Issue, ReadError
-from skulens.imports.merge import plan_merge
 from skulens.imports.plan import Plan, StagedReference
 from skulens.imports.regions import cut_regions
+from skulens.imports.writer import ImportWriter
 from skulens.jobs.context import Context, Report, subrange
 from skulens.registry.arithmetic import load_encoder
 from skulens.storage import content_hash, picture_name
 from skulens.vision import ImageError, read_crop
-from skulens.vision.crops import Crop
+from skulens.vision.crops import Crop, looks_like_packshot
 from skulens.vision.decoder import MAX_BYTES, media_type
 from skulens_worker.steps.bundles import ensure_bundle
 from skulens_worker.steps.prefetch import read_ahead
@@ -47,16 +43,15 @@ class _Decoded:
 
 
 class PictureImport:
-    """The import of a plan's pictures. It adds to the plan's issues, and counts what it writes in `counts`."""
+    """The import of a plan's pictures. It adds to the plan's issues."""
 
-    def __init__(self, context: Context, contents: Contents, plan: Plan, *, kind: str | None, dry_run: bool) -> None:
+    def __init__(
+        self, context: Context, contents: Contents, plan: Plan, writer: ImportWriter, *, kind: str | None
+    ) -> None:
         self._context, self._contents, self._plan = context, contents, plan
-        self._kind, self._dry_run = kind, dry_run
-        self.counts = Counter[str]()
+        self._writer, self._kind, self._dry_run = writer, kind, writer.is_dry_run
         self._staged = [(path, staged) for path, of_file in plan.pictures.items() for staged in of_file]
         self._done = 0
-        self._seen = set[tuple[str, str]]()  # in a dry run, each SKU and picture
-        self.skus: dict[str, None] = {}  # that have a usable picture, in order
 
     def run(self, report: Report) -> None:
         """Import every picture. If the basis goes stale, as when another model is activated, go on with a new one."""
@@ -77,11 +72,12 @@ class PictureImport:
         while page := list(islice(found, _PAGE)):
             report(self._done / total, f"Pictures, {self._done:,} of {total:,}")
             decoded = [each for each in page if isinstance(each, _Decoded)]
-            if encoder is None:
-                self._count(decoded)
-            elif decoded:
-                crops = {each.reference.sha256: each.crop for each in decoded if each.crop is not None}
-                self._write(basis, decoded, references.embeddings_of(model, encoder(), crops) if crops else {})
+            crops = {each.reference.sha256: each.crop for each in decoded if each.crop is not None}
+            embeddings = {each.reference.sha256: each.embedding for each in decoded if each.embedding}
+            if encoder and crops:
+                embeddings |= embeddings_of(model, encoder(), crops)
+            if decoded:
+                self._writer.write_references(basis, [(each.staged, each.reference) for each in decoded], embeddings)
             self._plan.issues += [each for each in page if isinstance(each, Issue)]
             self._done += len(page)
 
@@ -99,7 +95,7 @@ class PictureImport:
             regions = [staged.picture.region for staged in of_file if staged.picture.region]
             cuts = iter(list(cut_regions(content, regions)) if regions else ())
         except (ReadError, ImageError) as error:
-            return [_issue(staged, error) for staged in of_file]
+            return [staged.issue(error) for staged in of_file]
         filename = str(of_file[0].picture.filename)[:100]
         photo = f"{filename} {content_hash(io.BytesIO(content))[:8]}" if regions else None
         parts = [(next(cuts), photo) if staged.picture.region else (content, None) for staged in of_file]
@@ -110,56 +106,19 @@ class PictureImport:
     ) -> _Decoded | Issue:
         """Decode and store one picture. `photo` names the photo that it was cut from, if any."""
         if isinstance(content, ImageError):
-            return _issue(staged, content)
+            return staged.issue(content)
         picture, file = staged.picture, io.BytesIO(content)
         sha256 = content_hash(file)
         with self._context.db.read() as session:
-            embedding = references.stored_embeddings(session, model, [sha256]).get(sha256)
+            embedding = stored_embeddings(session, model, [sha256]).get(sha256)
         try:
             crop, file_type = None if embedding else read_crop(file, size), media_type(file)
         except ImageError as error:
-            return _issue(staged, error)
+            return staged.issue(error)
         if not self._dry_run:
             self._context.files.ensure(picture_name(sha256), file)
         group = picture.group or (photo and printable(photo))
-        new = NewReference(sha256, file_type, picture.filename or "", picture.kind or self._kind, group)
+        details = Details(picture.kind or self._kind, group, picture.active_from, picture.active_until)
+        studio = looks_like_packshot(crop) if crop is not None else bool(embedding and embedding.studio)
+        new = NewReference(sha256, file_type, picture.filename or "", studio, details)
         return _Decoded(staged, new, embedding, crop)
-
-    def _write(self, basis: Basis, page: list[_Decoded], embeddings: dict[str, Embedding]) -> None:
-        """Write a page of references, and any SKUs that they need, in one transaction."""
-        with self._context.claim.writing() as session:
-            edit = begin_edit(session, basis)
-            merge = plan_merge(session, {each.staged.sku: self._plan.skus[each.staged.sku] for each in page})
-            skus, changed = merge.apply(edit), set[SkuRow]()
-            for each in page:
-                sku, new = skus[each.staged.sku], each.reference
-                try:
-                    references.check_room(session, sku, [new.sha256])
-                except Conflict as error:
-                    self._plan.issues.append(_issue(each.staged, error))
-                    continue
-                row, created = references.put_reference(edit, sku, new, each.embedding or embeddings[new.sha256])
-                changed |= {sku} if created or session.is_modified(row) else set()
-                self.counts.update(references=1, new_references=int(created))
-                self.skus[sku.code] = None
-            edit.changed(*changed)
-        self.counts.update(new_skus=merge.new)
-
-    def _count(self, page: list[_Decoded]) -> None:
-        """Count what `_write` would write, for a dry run."""
-        pairs = [(each.staged.sku, each.reference.sha256) for each in page]
-        codes, hashes = {code for code, _ in pairs}, {sha256 for _, sha256 in pairs}
-        drafts = self._plan.skus
-        unlisted = {code: drafts[code] for code in codes - self.skus.keys() if not drafts[code].listed}
-        held = select(SkuRow.code, ReferenceRow.sha256).join(ReferenceRow).where(SkuRow.code.in_(codes))
-        with self._context.db.read() as session:
-            self.counts.update(new_skus=plan_merge(session, unlisted).new)
-            rows = session.execute(held.where(ReferenceRow.sha256.in_(hashes)))
-            self._seen.update((code, sha256) for code, sha256 in rows)
-        self.counts.update(references=len(pairs), new_references=len(set(pairs) - self._seen))
-        self._seen.update(pairs)
-        self.skus |= {code: None for code, _ in pairs}
-
-
-def _issue(staged: StagedReference, error: Exception) -> Issue:
-    return Issue(staged.location, str(error), staged.picture.path[:300])

@@ -15,7 +15,7 @@ from skulens.core.archives import Archive, open_archive
 from skulens.core.database import Database
 from skulens.jobs.context import Context, Report
 from skulens.matching.references import Floats
-from skulens.review.retention import count_crops, unexpired
+from skulens.review.retention import count_crops, is_waiting
 from skulens.review.tables import CropRow
 from skulens.vision import Encoder, ImageError, read_crop
 from skulens.vision.crops import Crop
@@ -31,7 +31,7 @@ def from_review(db: Database, model: str, encoder: Callable[[], Encoder] | None)
     A crop that was kept under another model is embedded anew, or left out if there is no `encoder`.
     """
     with db.read() as session:
-        newest = select(CropRow).where(unexpired(session)).order_by(CropRow.id.desc()).limit(_MAX_SAMPLE)
+        newest = select(CropRow).where(is_waiting(session)).order_by(CropRow.id.desc()).limit(_MAX_SAMPLE)
         rows = session.scalars(newest).all()
         others = [row.image for row in rows if encoder and row.model != model]
     vectors: list[Floats] = [np.frombuffer(row.vector, VECTOR_TYPE) for row in rows if row.model == model]
@@ -66,7 +66,7 @@ def embed_review_crops(context: Context, model: str, encoder: Callable[[], Encod
     for done in range(0, total, _BATCH_SIZE):
         report(done / total, "Embedding the crops that wait for review")
         with context.db.read() as session:
-            rows = session.execute(batch.where(unexpired(session))).all()
+            rows = session.execute(batch.where(is_waiting(session))).all()
         vectors = _embed(encoder(), [row.image for row in rows])
         with context.claim.writing() as session:
             for row, vector in zip(rows, vectors, strict=True):

@@ -21,6 +21,10 @@ _SINGLE_COLUMN = {
     "item article varenavn produktnavn navn varunamn produktnamn namn produktname artikelname bezeichnung "
     "artikelbezeichnung naam nom nombre nome",
     "active": "active",
+    "active_from": "activefrom",
+    "active_until": "activeuntil activeto",
+    "image_from": "imageactivefrom",
+    "image_until": "imageactiveuntil imageactiveto",
     "kind": "imagekind",
     "group": "imagegroup",
     "filename": "imagename",
@@ -40,6 +44,8 @@ _PATTERN = re.compile("|".join(f"(?P<{role}>{pattern})" for role, pattern in _MU
 # The roles as a user names them.
 ASSIGNABLE = {"sku": "sku", "name": "name", "barcode": "barcodes", "image": "images", "assortment": "assortments"}
 ASSIGNABLE |= {"active": "active", "image kind": "kind", "image group": "group", "image name": "filename"}
+ASSIGNABLE |= {"active from": "active_from", "active until": "active_until"}
+ASSIGNABLE |= {"image active from": "image_from", "image active until": "image_until"}
 ASSIGNABLE |= {"label": "label", "ignore": "ignore"}
 
 

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from skulens.catalogue import barcodes
 from skulens.core import limits
 from skulens.imports.cells import Document, Row, Table
+from skulens.imports.dates import parse_period
 from skulens.imports.entries import Entry, Header, Issue, Note, Picture, ReadError, Record, Remark
 from skulens.imports.formats.headings import EXACT, Columns, columns_of, header_score, role_of
 from skulens.imports.formats.rows import sound_rows
@@ -106,8 +107,12 @@ def _entry(row: Row, columns: Columns) -> Entry:
     entry.labels = {name: str(cells[i]) for i, name in columns.labels.items() if i in cells}
     entry.barcodes = [barcode for cell in values("barcodes") for barcode in parse_barcodes(cell)]
     entry.assortments = [name for cell in values("assortments") for name in split_cell(cell)]
+    entry.active_from, entry.active_until = parse_period(value("active_from"), value("active_until"))
     details = value("kind").lower() or None, value("group") or None, value("filename") or None
-    entry.pictures = [Picture(path, None, *details) for cell in values("images") for path in split_pictures(cell)]
+    period = parse_period(value("image_from"), value("image_until"))
+    entry.pictures = [
+        Picture(path, None, *details, *period) for cell in values("images") for path in split_pictures(cell)
+    ]
     if active := value("active").lower():
         if active not in _YES + _NO:
             raise ReadError(f"active is {active[:40]!r}, and must be yes or no.")

@@ -1,0 +1,1 @@
+"""The record of every change to the catalogue, undoing one, and merging two SKUs."""
