@@ -1,6 +1,6 @@
 """Imports, and the catalogue's pages once it is large.
 
-    python benchmarks/import_speed.py [pictures] [memory] [table] [--model NAME] [--pictures N]
+    python benchmarks/import_speed.py [pictures] [memory] [table] [undo] [--model NAME] [--pictures N]
 
 Each import is timed from the start of its upload until its job has succeeded. Exits with 1 if a target is missed.
 """
@@ -31,6 +31,7 @@ from skulens.vision import Bundle, read_crop
 LEAST_SHARE = 0.8  # of the bare encoder's speed
 MOST_GROWTH = 1.1  # of the peak memory, for an archive four times as large
 MOST_SECONDS = 60  # for 100,000 rows
+MOST_UNDO = 2  # times as long as the import
 MOST_SLOWER = 3  # a page, at 100,000 SKUs against 1,000
 
 
@@ -141,8 +142,27 @@ def table(_: argparse.Namespace) -> bool:
     return max(seconds.values()) <= MOST_SECONDS and all(large[page] <= MOST_SLOWER * small[page] for page in small)
 
 
+def undo(_: argparse.Namespace) -> bool:
+    """Undo a table that has overwritten 100,000 SKUs, and then the one that created them."""
+    header, *listed = rows(100_000)
+    overwriting = [[code, f"wrong {name}", barcode, "other", size] for code, name, barcode, _, size in listed]
+    imports, ratios = [], []
+    with service("resnet18") as (client, _pid):
+        client.patch("/v1/calibration", json={"automatic": False})
+        for verb, body in {"creating": listed, "overwriting": overwriting}.items():
+            seconds = timed_import(client, "a.csv", "\n".join(map(",".join, [header, *body])).encode())
+            imports.append((verb, seconds, client.get("/v1/changes", params={"limit": 1}).json()["items"][0]["job"]))
+        for verb, seconds, job in reversed(imports):
+            start = time.perf_counter()
+            if (count := result(client, f"/v1/imports/{job}/undo")["change_count"]) != len(listed):
+                sys.exit(f"Only {count:,} changes were undone.")
+            ratios.append((time.perf_counter() - start) / seconds)
+            print(f"An import {verb} 100,000 SKUs takes {seconds:.0f} s, and its undo {ratios[-1]:.2f} times that")
+    return max(ratios) <= MOST_UNDO
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (pictures, memory, table)}
+    parts = {part.__name__: part for part in (pictures, memory, table, undo)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--model", choices=BUILT_IN, default=DEFAULT)

@@ -1,5 +1,6 @@
 """Short ways to use the console, as a person would."""
 
+import mimetypes
 from contextlib import contextmanager
 
 import numpy as np
@@ -29,10 +30,17 @@ def shows(page, text, **options):
     expect(page.locator("body")).to_contain_text(text, use_inner_text=True, **options)
 
 
-def choose(page, content):
-    page.locator("input[type=file]").first.set_input_files(
-        {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": content}
+def open_page(page, path):
+    """Go to the page at `#/path`, and wait until it is shown."""
+    page.evaluate(
+        "path => new Promise((done) => { addEventListener('hashchange', done); location.hash = `#/${path}`; })", path
     )
+    expect(page.locator("#app")).to_have_attribute("aria-busy", "false")
+
+
+def choose(page, content, name="a.jpg"):
+    file = {"name": name, "mimeType": mimetypes.guess_type(name)[0], "buffer": content}
+    page.locator("input[type=file]").first.set_input_files(file)
 
 
 def name_sku(page, code, name):

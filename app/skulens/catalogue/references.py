@@ -20,6 +20,7 @@ from skulens.core import limits
 from skulens.core.database import Database, Table, now
 from skulens.core.problems import Conflict, Invalid
 from skulens.core.text import printable
+from skulens.history.tables import CHANGE_IDS
 from skulens.storage import FileStore, content_hash, picture_name
 from skulens.vision.decoder import media_type
 from skulens.web.uploads import Upload
@@ -92,11 +93,11 @@ def add_references(
             deltas, filed = plan_references(edit.new_ids, sku["id"], held, new)
             deltas += _corrected(edit.session, new, filed)
             if row:
-                edit.apply(Change.to_sku(action_of(deltas), sku, deltas), embeddings=embeddings)
+                change = Change.to_sku(action_of(deltas), sku, deltas)
             else:
-                deltas = [Delta(SkuRow, None, sku), *deltas]
-                edit.apply(Change.to_sku(Action.SKU_CREATED, sku, deltas), embeddings=embeddings)
-            answer = show_filed(filed, sku["code"])
+                change = Change.to_sku(Action.SKU_CREATED, sku, [Delta(SkuRow, None, sku), *deltas])
+            made = [CHANGE_IDS.show(number) for number in edit.apply(change, embeddings=embeddings)]
+            answer = show_filed(filed, sku["code"], *made)
             on_stored(edit, filed, answer)
             return answer
 
@@ -131,10 +132,10 @@ def action_of(deltas: Sequence[Delta]) -> Action:
     return Action.REFERENCE_ADDED if any(each.before is None for each in deltas) else Action.REFERENCE_CHANGED
 
 
-def show_filed(filed: Sequence[Filed], code: str) -> AddedReferences:
+def show_filed(filed: Sequence[Filed], code: str, change: str | None = None) -> AddedReferences:
     """Return the answer to a request that has filed pictures under the SKU `code`."""
     shown = [AddedReference(**dict(skus.show_reference(values, code)), created=created) for values, created in filed]
-    return AddedReferences(references=shown)
+    return AddedReferences(references=shown, change=change)
 
 
 def broadcast_groups(groups: Sequence[str | None], images: int) -> Sequence[str | None]:

@@ -59,6 +59,7 @@ class AddedReferences(BaseModel):
     """The references that a request's images became."""
 
     references: list[AddedReference] = Field(description="One for each image, in order.")
+    change: str | None = Field(None, description="The id by which to undo this. Null if nothing has changed.")
 
 
 class ReferencesForm(Body):

@@ -80,20 +80,20 @@ class Feedback:
                 raise _resolved_otherwise(row)
         waiting = [row for row in rows if row not in done]
 
-        def answer() -> AddedReferences:
-            return show_filed([done[row] for row in rows], sku.code if sku else code)
+        def answer(change: str | None) -> AddedReferences:
+            return show_filed([done[row] for row in rows], sku.code if sku else code, change)
 
-        def keep(edit: Edit, filed: Sequence[Filed], _added: object) -> None:
+        def keep(edit: Edit, filed: Sequence[Filed], added: AddedReferences) -> None:
             for row, each in zip(waiting, filed, strict=True):
                 became = edit.session.scalar(select(CropRow.reference_id).where(CropRow.id == row.id))
                 if became not in (None, row.reference_id, each.values["id"]):  # someone else was quicker
                     raise _resolved_otherwise(row)
                 done[row] = each
-            receipt.keep(edit.session, answer())
+            receipt.keep(edit.session, answer(added.change))
 
-        if waiting:
-            self.add(caller, list(map(_crop_of, waiting)), code, name, on_stored=keep)
-        return answer()
+        if not waiting:
+            return answer(None)
+        return answer(self.add(caller, list(map(_crop_of, waiting)), code, name, on_stored=keep).change)
 
     def add(
         self, caller: Caller, crops: Sequence[FeedbackCrop], code: str, name: str | None, *, on_stored: OnStored
@@ -133,7 +133,7 @@ class Feedback:
             caller.name,
         )
         with self._db.write(exclusive=True) as session:
-            answer = FeedbackAnswer(references=[], review=CROP_IDS.show(store_proposal(session, row)))
+            answer = FeedbackAnswer(references=[], change=None, review=CROP_IDS.show(store_proposal(session, row)))
             return receipt.keep(session, answer, status=202) if receipt else answer
 
     def _answered(self, crop: FeedbackCrop) -> Answered | None:

@@ -88,7 +88,7 @@ SkuUpdate: {active: false}
 Reference: &reference
   {id: ref_12, sku: "003", filename: front.jpg, kind: packshot, group: null, created_at: "2026-01-30T08:00:00Z",
    active_from: null, active_until: null, sha256: 9c56cc51b374c3ba189210d5b6d4bf57790d351c96c47c02190ecf1e430635ab}
-AddedReferences: &added {references: [{<<: *reference, created: true}]}
+AddedReferences: &added {references: [{<<: *reference, created: true}], change: chg_41}
 FeedbackAnswer: {<<: *added, review: null}
 ReferenceUpdate: {kind: store}
 SkuSummary: &sku

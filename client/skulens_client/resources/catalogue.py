@@ -71,7 +71,10 @@ class Skus(Resource):
         aliases: Iterable[str] | None = None,
         if_match: str | None = None,
     ) -> Sku:
-        """Change the fields that are given, and return the SKU. `new_sku` changes its code, and `aliases` are those to keep."""
+        """Change the fields that are given, and return the SKU.
+
+        `new_sku` changes its code, and `aliases` are those to keep.
+        """
         body = given(
             sku=new_sku,
             name=name,

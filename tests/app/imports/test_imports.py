@@ -14,6 +14,7 @@ from PIL import Image
 
 from skulens.catalogue.state import last_change
 from skulens.imports.workbook import write_workbook
+from skulens.imports.writer import ImportWriter
 from skulens.jobs.claims import claim_next
 from skulens.jobs.schemas import Queue
 from skulens_worker.runtime.attempt import attempt
@@ -51,7 +52,7 @@ def catalogue(api):
 
 def test_an_import_can_be_tried_dry_and_repeated(api, worker, db, settings):
     assert counts(worker.result(send(api, FILES, dry_run=True))) == [2, 2, 0, 1, 1, 1]
-    assert (api.codes(), stored(settings)) == ([], ["jobs/1/problems"])
+    assert (api.codes(), stored(settings)) == ([], ["jobs/1/changes", "jobs/1/problems"])
     job = worker.run(send(api, FILES, kind="store"))
     assert counts(job["result"]) == [2, 2, 0, 1, 1, 1]
     (fault,) = job["result"]["problems"]
@@ -150,7 +151,7 @@ def test_coco_boxes_become_store_photos_of_one_group(api, worker):
 
 @on_sqlite
 def test_an_import_goes_on_after_a_crash_and_through_a_change_of_model(api, worker, db, settings, monkeypatch):
-    other, write, pages = worker.add_model(linear_bundle()), picture_import.PictureImport._write, []
+    other, write, pages = worker.add_model(linear_bundle()), ImportWriter.write_references, []
 
     def eventful(self, basis, page, embeddings):
         pages.append((basis.model, len(embeddings)))
@@ -161,7 +162,7 @@ def test_an_import_goes_on_after_a_crash_and_through_a_change_of_model(api, work
         write(self, basis, page, embeddings)
 
     monkeypatch.setattr(picture_import, "_PAGE", 4)
-    monkeypatch.setattr(picture_import.PictureImport, "_write", eventful)
+    monkeypatch.setattr(ImportWriter, "write_references", eventful)
     submitted = send(api, pictures := photos("ab", range(4)))
     with pytest.raises(KeyboardInterrupt):
         attempt(claim := claim_next(db, Queue.CPU), settings)

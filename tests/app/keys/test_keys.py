@@ -1,8 +1,11 @@
 import re
 
 import pytest
+from sqlalchemy import update
 
 from skulens.core import limits
+from skulens.core.database import now
+from skulens.keys.tables import KeyRow
 from tests.support.api import ADMIN_KEY, bearer, ok, problem
 from tests.support.databases import on_sqlite
 
@@ -56,6 +59,20 @@ def test_a_revoked_key_stops_at_once(api):
 
 
 @on_sqlite
+def test_a_key_stops_when_it_expires_and_can_be_extended(api, db):
+    problem(
+        api.post("/v1/keys", json={"name": "rep", "role": "field", "expires_at": "2020-01-01"}), 422, "invalid_request"
+    )
+    made = ok(api.post("/v1/keys", json={"name": "rep", "role": "field", "expires_at": "2999-01-31"}), 201)
+    assert made["expires_at"] == "2999-01-31T23:59:59.999999Z"
+    ok(api.get("/v1/skus", headers=bearer(made["key"])))
+    with db.write() as session:
+        session.execute(update(KeyRow).where(KeyRow.name == "rep").values(expires_at=now()))
+    assert "expired" in problem(api.get("/v1/skus", headers=bearer(made["key"])), 401, "invalid_key")
+    ok(api.patch(f"/v1/keys/{made['id']}", json={"expires_at": None}))
+    ok(api.get("/v1/skus", headers=bearer(made["key"])))
+
+
 def test_secrets_are_neither_stored_nor_listed(api, settings):
     secret = api.new_key("admin")["key"]
     stored = b"".join(file.read_bytes() for file in settings.data_dir.glob("skulens.db*"))

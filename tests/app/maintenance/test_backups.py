@@ -5,9 +5,10 @@ import os
 import pytest
 from sqlalchemy import delete
 
-from skulens.core.database import Table
+from skulens.core.database import Table, now
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
+from skulens.history.service import delete_changes_before
 from skulens.maintenance.backups import back_up, restore
 from skulens.maintenance.table_copy import owned_tables
 from skulens.registry.tables import ActiveModelRow, ModelRow
@@ -18,6 +19,7 @@ from skulens.vision.detector import BUILT_IN_ID
 from skulens_training.engine.progress import silent
 from tests.support.api import ADMIN_KEY, InProcess, bearer, ok, problem
 from tests.support.databases import on_sqlite
+from tests.support.history import changes, undo
 from tests.support.imports import send
 from tests.support.jobs import TRAIN, linear_bundle, photos, png, stored, upload
 from tests.support.pictures import packshot
@@ -31,6 +33,7 @@ LISTS = [
     "datasets",
     "jobs",
     "calibration",
+    "changes",
     "review/crops",
 ]
 
@@ -59,19 +62,21 @@ def test_restored_to_the_other_kind_of_installation_it_answers_the_same(api, wor
     assert worker.result(api.post("/v1/jobs", json={"kind": "calibrate"}))["level"] == "fitted"
     key, before = api.new_key("lookup")["key"], answers(api)
 
-    assert back_up(settings, tmp_path / "kopi ø", silent) == (10, 80, 82, [], [])
+    assert back_up(settings, tmp_path / "kopi ø", silent) == (10, 80, 90, [], [])
     urls = {} if settings.database_url else {"database_url": "new_database", "storage_url": "new_bucket"}
     new = elsewhere(tmp_path, **{name: request.getfixturevalue(fixture)() for name, fixture in urls.items()})
-    assert restore(new, tmp_path / "kopi ø", silent) == (10, 80, 82, [], [])
+    assert restore(new, tmp_path / "kopi ø", silent) == (10, 80, 90, [], [])
     prepare(new)
     with InProcess(create_app(new), headers=bearer(ADMIN_KEY)) as restored:
         assert answers(restored) == before
         assert restored.get("/v1/references/ref_1/image", headers=bearer(key)).content == png("a", 0)
-        assert int(restored.register("k", png("k", 0))[0]["id"][4:]) > int(last[4:])
+        assert int(restored.register("z", png("z", 0))[0]["id"][4:]) > int(last[4:])
+        ok(undo(restored, changes(restored, sku="k")[0]["id"]))
+        assert restored.best(png("k", 0)) == "k"
 
 
 @on_sqlite
-def test_a_second_backup_updates_the_first_and_one_cut_short_leaves_it_whole(api, settings, tmp_path):
+def test_a_second_backup_updates_the_first_and_one_cut_short_leaves_it_whole(api, db, settings, tmp_path):
     def stop(stage, _):
         if stage == "Copying files":
             raise KeyboardInterrupt
@@ -79,6 +84,7 @@ def test_a_second_backup_updates_the_first_and_one_cut_short_leaves_it_whole(api
     folder, (old,) = tmp_path / "backup", api.register("a", packshot(0))
     back_up(settings, folder, silent)
     api.delete("/v1/skus/a")
+    delete_changes_before(db, now())
     (new,) = api.register("b", packshot(1))
     with pytest.raises(KeyboardInterrupt):
         back_up(settings, folder, stop)

@@ -4,7 +4,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import text
 
+from skulens.core.database import now
 from skulens.core.settings import Settings
+from skulens.history.service import delete_changes_before
 from skulens.maintenance import doctor
 from skulens.server.bootstrap import prepare
 from skulens.storage import open_store, picture_name
@@ -20,7 +22,7 @@ def check_installation(settings, clear=True, deep=False):
 
 
 @pytest.mark.strays
-def test_only_what_nothing_names_is_cleared(api, worker, settings, monkeypatch):
+def test_only_what_nothing_names_is_cleared(api, worker, db, settings, monkeypatch):
     worker.add_model(linear_bundle())
     worker.add_dataset("shelves", photos())
     for sku in "abcd":
@@ -34,6 +36,8 @@ def test_only_what_nothing_names_is_cleared(api, worker, settings, monkeypatch):
     for name in litter:
         open_store(settings).put(name, io.BytesIO(b"x"))
 
+    assert check_installation(settings, clear=False).unnamed == []  # history holds the deleted picture
+    delete_changes_before(db, now())
     assert [each.name for each in check_installation(settings, clear=False).unnamed] == [
         picture_name(deleted["sha256"])
     ]

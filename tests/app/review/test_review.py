@@ -19,7 +19,7 @@ def keeping(api):
     for i, code in enumerate("abc"):
         api.register(code, packshot(i))
     assert "review" not in api.lookup(crop(3))[0]
-    assert ok(api.patch("/v1/review", json={"limit": 10})) == {"limit": 10, "days": 14, "crops": 0}
+    assert ok(api.patch("/v1/review", json={"limit": 10})) == {"limit": 10, "days": 14, "crops": 0, "proposals": 0}
     return api
 
 
@@ -50,10 +50,10 @@ def test_feedback_on_a_box_teaches_the_next_lookup_and_can_be_corrected(keeping)
     assert ([ok(keeping.get(sku_url(sku)))["reference_count"] for sku in "ab"], waiting(keeping)) == ([1, 1], [])
 
 
-def test_feedback_leaves_a_picture_that_was_registered_in_another_way(keeping):
+def test_a_correction_takes_a_wrongly_filed_picture_from_its_sku(keeping):
     assert ok(feedback(keeping, packshot(0), sku="a"), 201)["references"][0]["kind"] is None
     ok(feedback(keeping, packshot(0), sku="b"), 201)
-    assert [ok(keeping.get(sku_url(sku)))["reference_count"] for sku in "ab"] == [1, 2]
+    assert [ok(keeping.get(sku_url(sku)))["reference_count"] for sku in "ab"] == [0, 2]
 
 
 def test_bad_feedback_is_refused_and_stores_nothing(api):

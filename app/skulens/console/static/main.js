@@ -7,6 +7,7 @@ import { button, confirm, empty, form, input, link, submit } from "./lib/ui.js";
 import { assortmentPage, assortmentsPage } from "./pages/assortments.js";
 import { datasetPage, datasetsPage } from "./pages/datasets.js";
 import { healthPage } from "./pages/health.js";
+import { historyPage } from "./pages/history.js";
 import { importsPage } from "./pages/imports.js";
 import { jobPage, jobsPage } from "./pages/jobs.js";
 import { keysPage } from "./pages/keys.js";
@@ -44,6 +45,7 @@ const SECTIONS = {
     { path: "skus", title: "SKUs", role: "lookup", page: skusPage, one: skuPage },
     { path: "assortments", title: "Assortments", role: "lookup", page: assortmentsPage, one: assortmentPage },
     { path: "imports", title: "Import and export", role: "operator", page: importsPage },
+    { path: "history", title: "History", role: "operator", page: historyPage },
     { path: "health", title: "Health", role: "operator", page: healthPage },
   ],
   Review: [

@@ -66,7 +66,8 @@ def test_a_column_is_assigned_after_a_check_has_shown_how_it_was_read(page, api,
     page.get_by_text("Columns", exact=True).click()
     expect(page.locator("datalist option")).to_have_count(2)
     page.get_by_label("Heading").fill("Tekst")
-    press(page, "Import")
+    shows(page, "have changed since this check")
+    press(page, "Import unchecked")
     shows(page, "Open the catalogue")
     assert ok(api.get("/v1/skus/1"))["name"] == "Te"
 
@@ -326,8 +327,8 @@ def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, ap
         assert bool(page.locator("main button").count()) == (role != "lookup")
     assert (pages["lookup"], len(pages["operator"]), len(pages["admin"])) == (
         ["New scan", "Past scans", "Planograms", "Shelves", "Try it", "SKUs", "Assortments"],
-        16,
-        22,
+        17,
+        23,
     )
 
 

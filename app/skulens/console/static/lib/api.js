@@ -1,6 +1,6 @@
 // The API, with the session's cookie and token. Paths are relative, so a proxy may serve us below a prefix.
 
-const ROLES = ["lookup", "operator", "admin"];
+const ROLES = ["lookup", "field", "operator", "admin"];
 
 export const session = { current: null, onEnd() {} };
 export const may = (role) => ROLES.indexOf(session.current?.role) >= ROLES.indexOf(role);
@@ -53,8 +53,8 @@ function pairs(fields) {
 export const api = {
   get: (path, query = {}) => request("GET", `v1/${path}?${new URLSearchParams(pairs(query))}`),
   post: (path, body) => request("POST", `v1/${path}`, body),
-  put: (path, body) => request("PUT", `v1/${path}`, body),
-  patch: (path, body) => request("PATCH", `v1/${path}`, body),
+  put: (path, body, options) => request("PUT", `v1/${path}`, body, options),
+  patch: (path, body, options) => request("PATCH", `v1/${path}`, body, options),
   delete: (path) => request("DELETE", `v1/${path}`),
 
   upload(path, fields, options) {

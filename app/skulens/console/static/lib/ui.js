@@ -9,7 +9,7 @@ export const reload = () => void dispatchEvent(new HashChangeEvent("hashchange")
 export function toast(text, tone = "good") {
   const message = h(`p.notice.${tone}`, text);
   fill(document.getElementById("toasts"), message);
-  setTimeout(() => message.remove(), tone === "good" ? 4000 : 12000);
+  setTimeout(() => message.remove(), tone === "bad" ? 12000 : 4000);
 }
 
 export const complain = (error) => toast(error.message, "bad");

@@ -2,11 +2,12 @@
 
 import { api, may } from "../lib/api.js";
 import { counted, h, number, route } from "../lib/dom.js";
-import { button, card, deleter, dialog, empty, field, form, go, heading, input, link, paged, reload, submit, table } from "../lib/ui.js";
+import { button, card, deleter, dialog, empty, field, form, go, heading, input, link, paged, reload, submit, table, toast } from "../lib/ui.js";
 import { chooseSku } from "../parts/choosing.js";
 import { skuGrid } from "../parts/grid.js";
 
-const codesField = (required) => field("SKU codes", h("textarea", { name: "codes", rows: 8, required }), "One on each line. You can paste a column from a spreadsheet.");
+const codesField = (required) => field("SKU codes or barcodes", h("textarea", { name: "codes", rows: 8, required }), "One on each line. You can paste a column from a spreadsheet.");
+const nameField = (value) => input("Name", "name", { required: true, maxLength: 200, value });
 const lines = (text) => text.split("\n").filter((line) => line.trim());
 
 export async function assortmentsPage() {
@@ -15,9 +16,7 @@ export async function assortmentsPage() {
     return api.put(route`assortments/${name}`, { skus: lines(codes) });
   };
   const create = async () => {
-    const made = await dialog("New assortment", (close, cancel) =>
-      form((fields) => save(fields).then(close), input("Name", "name", { required: true }), codesField(false), submit("Create", cancel)),
-    );
+    const made = await dialog("New assortment", (close, cancel) => form((fields) => save(fields).then(close), nameField(), codesField(false), submit("Create", cancel)));
     if (made) go(route`#/assortments/${made.name}`);
   };
   const list = (all) => {
@@ -31,17 +30,24 @@ export async function assortmentsPage() {
 export async function assortmentPage({ name, query }) {
   const path = route`assortments/${name}`;
   const { sku_count: count } = await api.get(path);
-  const change = (body) => api.patch(path, body).then(reload);
+  const change = async (body) => {
+    const { sku_count: now } = await api.patch(path, body);
+    toast(`It ${now === count ? "still" : "now"} holds ${counted(now, "SKU")}.`, now === count ? "plain" : "good");
+    reload();
+  };
   const addOne = async () => {
-    const sku = await chooseSku("Add a SKU");
+    const sku = await chooseSku("Add a SKU", { inactive: true });
     if (sku) await change({ add: [sku.sku] });
   };
   const addMany = () => dialog("Add SKUs", (close, cancel) => form(({ codes }) => change({ add: lines(codes) }).then(close), codesField(true), submit("Add", cancel)));
-  const remove = () => api.delete(path).then(() => go("#/assortments"));
+  const rename = async () => {
+    const renamed = await dialog("Rename the assortment", (close, cancel) => form((body) => api.patch(path, body).then(close), nameField(name), submit("Rename", cancel)));
+    if (renamed) location.replace(route`#/assortments/${renamed.name}`);
+  };
+  const remove = deleter("Delete", `Delete ${name}?`, "Its SKUs stay in the catalogue. You can undo this in the history.", () => api.delete(path).then(() => go("#/assortments")));
   const takeOut = (sku) => deleter("Take out", `Take ${sku.name} out of ${name}?`, "It stays in the catalogue.", () => change({ remove: [sku.sku] }), ".small");
-  const actions = may("operator") && [button("Add a SKU", addOne), button("Paste codes", addMany), deleter("Delete", `Delete ${name}?`, "Its SKUs stay in the catalogue.", remove)];
   return [
-    heading(`${name}: ${counted(count, "SKU")}`, actions),
+    heading(`${name}: ${counted(count, "SKU")}`, may("operator") && [button("Add a SKU", addOne), button("Paste codes", addMany), button("Rename", rename), remove]),
     await skuGrid({ query, assortment: name, action: may("operator") && takeOut, none: empty("It is empty", "Add the SKUs that this store or shelf carries.") }),
   ];
 }

@@ -5,6 +5,7 @@ import { counted, h, number, percent, route, when } from "../lib/dom.js";
 import { badge, button, card, deleter, empty, figures, go, heading, link, picture, reload, table, toast } from "../lib/ui.js";
 import { skuLink } from "../parts/choosing.js";
 import { nextPhotos, strangers, weeks } from "../parts/health.js";
+import { suggestedMerges } from "../parts/merging.js";
 
 const REASONS = {
   no_pictures: "No pictures",
@@ -16,7 +17,7 @@ const REASONS = {
 export async function healthPage() {
   const [health, calibration] = await Promise.all([api.get("catalogue/health"), api.get("calibration")]);
   if (!health.fitted_at && health.up_to_date) {
-    return [heading("Health"), empty("There is nothing to judge yet", "Once the catalogue has pictures, this page shows the accuracy to expect, and what to put right.", link("Import products", "#/imports", ".button.primary"))];
+    return [heading("Health"), suggestedMerges(health), empty("There is nothing to judge yet", "Once the catalogue has pictures, this page shows the accuracy to expect, and what to put right.", link("Import products", "#/imports", ".button.primary"))];
   }
   const refit = async () => go(route`#/jobs/${(await api.post("jobs", { kind: "calibrate" })).id}`);
   const needy = health.need_photos.map((sku) => [skuLink(sku), REASONS[sku.reason]]);
@@ -35,6 +36,7 @@ export async function healthPage() {
       health.warning && h("p.notice.warn", health.warning),
       !health.up_to_date && h("p.notice", `There have been changes since the last check.${calibration.automatic ? " The next one starts by itself." : ""}`),
     ),
+    suggestedMerges(health),
     health.weeks.length > 0 && weeks(health.weeks),
     health.next_photos.length > 0 && nextPhotos(health.next_photos),
     calibration.coverage.length > 0 && precisions(calibration),

@@ -1,7 +1,7 @@
 // The catalogue in bulk, in and out.
 
 import { api } from "../lib/api.js";
-import { fill, h, route } from "../lib/dom.js";
+import { counted, fill, h, route } from "../lib/dom.js";
 import { button, card, field, form, go, heading, select, submit } from "../lib/ui.js";
 import { columnChooser } from "../parts/columns.js";
 import { isUnderWay, jobList, jobView } from "../parts/jobs.js";
@@ -25,28 +25,44 @@ const WAYS = [
 ];
 
 export async function importsPage({ signal }) {
-  const files = uploader("Drop a spreadsheet, pictures, a folder or a ZIP here");
+  const offer = h(".stack"); // to import what has been checked
+  let checked = null; // the job that checks what the form holds now
+  const withdraw = () => {
+    if (checked) fill(offer, h("p.notice.warn", "The files or the options have changed since this check. Check again."));
+    checked = null;
+  };
+  const files = uploader("Drop a spreadsheet, pictures, a folder or a ZIP here", withdraw);
   const columns = columnChooser();
   const [current, earlier] = [h(".stack"), h("div")];
-  const list = async () => fill(earlier, await jobList({ kind: ["import", "export-catalogue"] }, "None yet."));
-  const start = async (fields, pressed) => {
-    const job = await files.send("imports", { ...fields, columns: columns.values(), dry_run: pressed?.name === "check" });
+  const list = async () => fill(earlier, await jobList({ kind: ["import", "undo-import", "export-catalogue"] }, "None yet."));
+  const start = async (fields, isCheck) => {
+    const job = await files.send("imports", { ...fields, dry_run: isCheck });
     const follow = (now) => {
-      if (isUnderWay(now)) return;
+      if (isUnderWay(now) || !view.isConnected) return;
       columns.offer(now.result?.tables ?? []);
+      if (!isCheck && now.result) files.clear();
+      const count = checked === job && now.result?.change_count;
+      if (count) fill(offer, h(".row", button("Import", () => start(fields, false), ".primary"), h("span.quiet", `This makes the ${counted(count, "change")} above.`)));
       list();
     };
-    fill(current, jobView(job, signal, follow));
+    const view = h(".stack");
+    checked = isCheck ? job : null;
+    fill(offer);
+    fill(current, view, offer);
+    fill(view, jobView(job, signal, follow));
     current.scrollIntoView({ block: "nearest" });
   };
   const options = h(".fields", field("The pictures are", select("kind", KINDS)), field("A picture's SKU is", select("layout", LAYOUTS)), field("A CSV file's alphabet", select("encoding", ENCODINGS)));
   const exporting = async () => go(route`#/jobs/${(await api.post("exports")).id}`);
+  const send = (fields, pressed) => start({ ...fields, columns: columns.values() }, pressed?.name !== "unchecked");
+  const importer = form(send, files.element, h("details", h("summary", "Options"), options), columns.element, submit("Check first", h("button", { name: "unchecked" }, "Import unchecked")));
+  importer.oninput = withdraw;
   await list();
   return [
     heading("Import and export", button("Export the catalogue", exporting)),
     h(
       ".columns",
-      card("Import", form(start, files.element, h("details", h("summary", "Options"), options), columns.element, submit("Import", h("button", { name: "check" }, "Check first"))), h("small", "An import adds and updates. It deletes nothing, and is safe to repeat.")),
+      card("Import", importer, h("small", "A check shows each change before anything is written. An import adds and updates, deletes nothing, and can be undone.")),
       card("What you can import", WAYS.map(([title, how]) => h("p", h("strong", title), h("br"), h("span.quiet", how)))),
     ),
     current,

@@ -10,7 +10,7 @@ export const jobsPage = async () => [heading("Jobs"), card(null, await jobList({
 export async function jobPage({ name: id, signal, belongsTo }) {
   const path = route`jobs/${id}`;
   const first = await api.get(path);
-  const home = ["import", "export-catalogue"].includes(first.kind) ? "imports" : "jobs";
+  const home = ["import", "undo-import", "export-catalogue"].includes(first.kind) ? "imports" : "jobs";
   belongsTo(home);
   const [actions, text] = [h(".row"), h("pre")];
   const readLog = () => log.open && api.get(`${path}/log`).then((lines) => fill(text, lines), complain);

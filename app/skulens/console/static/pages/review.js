@@ -8,6 +8,8 @@ import { candidates, chooseSku, newSku } from "../parts/choosing.js";
 const PAGE = 20; // crops are judged by the catalogue as it is when they are fetched, so few at a time
 const imageOf = (crop) => `v1/review/crops/${crop}/image`;
 
+const proposed = ({ key, sku, name, is_new: isNew }) => `${key} says that it is ${isNew ? "a new product, " : ""}${name} (${sku}).`;
+
 export async function cropsPage({ signal }) {
   const queue = await api.get("review");
   let cursor = null;
@@ -15,7 +17,7 @@ export async function cropsPage({ signal }) {
     if (cursor === false) return [];
     const page = await api.get("review/crops", { limit: PAGE, cursor });
     cursor = page.next ?? false;
-    return page.items.map((crop) => ({ crops: [crop.id], matches: crop.matches, caption: crop.filename }));
+    return page.items.map((crop) => ({ crops: [crop.id], matches: crop.matches, proposal: crop.proposal, caption: crop.filename }));
   }
   const none = "Nothing is waiting. Crops that a lookup is not sure of will appear here.";
   return page("Unsure crops", queue, none, { cases: await more(), more, total: queue.crops, signal });
@@ -89,6 +91,7 @@ function worklist({ cases, more, total, signal }, nothing) {
         card(null, shown),
         card(
           "What is it?",
+          current.proposal && h(".notice.row.spread", h("span.grow", proposed(current.proposal)), key("a", "Accept", () => settle("resolve", {}, `Saved under ${current.proposal.name}.`), ".primary")),
           candidates(current.matches, (match, i) => key(`${i + 1}`, "This", () => resolve(match))),
           h(".row", key("s", "Another SKU…", another), key("n", "New SKU…", () => newSku((sku) => resolve(sku, sku.name))), key("d", "Dismiss", dismiss, ".danger")),
         ),

@@ -1,17 +1,19 @@
 // The catalogue, and one SKU.
 
 import { api, may } from "../lib/api.js";
-import { counted, fill, h, route, when } from "../lib/dom.js";
-import { dropZone } from "../lib/files.js";
-import { badge, button, card, complain, deleter, empty, field, form, go, heading, input, link, picture, reload, select, submit, table, toast } from "../lib/ui.js";
+import { counted, fill, h, route } from "../lib/dom.js";
+import { button, card, deleter, empty, go, heading, link, reload, toast } from "../lib/ui.js";
+import { historyList } from "../parts/changes.js";
 import { chooseSku, newSku } from "../parts/choosing.js";
 import { skuGrid } from "../parts/grid.js";
-
-const KINDS = [["", "Kind not given"], ["packshot", "Packshot"], ["store", "Store photo"]];
+import { mergeSkus } from "../parts/merging.js";
+import { activeBadge } from "../parts/sku/dates.js";
+import { oldCodes, skuDetails, skuEditor } from "../parts/sku/details.js";
+import { pictureAdder, pictureTile } from "../parts/sku/pictures.js";
 
 export async function skusPage({ query }) {
   const create = async () => {
-    const made = await newSku(({ sku, name }) => api.put(route`skus/${sku}`, { name }));
+    const made = await newSku(({ sku, name }) => api.put(route`skus/${sku}`, { name }, { headers: { "If-None-Match": "*" } }));
     if (made) go(route`#/skus/${made.sku}`);
   };
   const none = may("operator")
@@ -20,72 +22,48 @@ export async function skusPage({ query }) {
   return [heading("SKUs", may("operator") && button("New SKU", create, ".primary")), await skuGrid({ query, none })];
 }
 
+/** A SKU that has been deleted or renamed is shown by its history, from which it can be brought back. */
+async function formerSku(code, error) {
+  if (error.code !== "sku_not_found" || !may("operator")) throw error;
+  if (!(await api.get("changes", { sku: code, limit: 1 })).items.length) throw error;
+  return [heading(code), h("p.notice", "No SKU has this code now."), card("History", await historyList({ sku: code }))];
+}
+
 export async function skuPage({ name: code, signal }) {
-  const sku = await api.get(route`skus/${code}`);
-  const pictures = h(".stack");
-  const refresh = async () => show(await api.get(route`skus/${code}`));
-  const show = ({ references }) => {
+  const sku = await api.get(route`skus/${code}`).catch((error) => error);
+  if (sku instanceof Error) return formerSku(code, sku);
+  const path = route`skus/${sku.sku}`;
+  const [pictures, history] = [h(".stack"), h("div")];
+  const showAgain = (now) => (now.sku === code ? reload() : location.replace(route`#/skus/${now.sku}`));
+  const onUndone = (undo) => showAgain(undo.sku === sku.sku || undo.before?.sku === sku.sku ? undo : sku);
+
+  /** Leaves the form as it is, since a person may be typing there. */
+  async function show({ references }) {
     const none = h("p.quiet", "It has no pictures yet, so it cannot be recognised.");
-    fill(pictures, h("h2", counted(references.length, "picture")), references.length ? h(".grid", references.map((each) => referenceTile(each, refresh))) : none);
-  };
-  const add = async (files) => {
-    toast(`Adding ${counted(files.length, "picture")}…`);
-    await api.upload("references", { sku: code, images: files.map(({ file }) => file) });
-    toast(`Added ${counted(files.length, "picture")}.`);
-    await refresh();
-  };
-  const remove = async () => {
-    await api.delete(route`skus/${code}`);
+    fill(pictures, h("h2", counted(references.length, "picture")), references.length ? h(".grid", references.map((each) => pictureTile(each, refresh))) : none);
+    if (may("operator")) fill(history, await historyList({ sku: sku.sku, limit: 10 }, "The history holds no change to it.", onUndone));
+  }
+  const refresh = async () => show(await api.get(path));
+
+  async function merge() {
+    const other = await chooseSku(`Which SKU is the same product as ${sku.name}?`, { except: sku.sku, inactive: true });
+    const merged = other && (await mergeSkus(sku, other));
+    if (merged) showAgain(merged);
+  }
+
+  async function remove() {
+    await api.delete(path);
+    toast(`${sku.name} is deleted.`);
     go("#/skus");
-  };
-  const adder = () => dropZone({ text: "Drop or paste more pictures here", choose: "Add pictures", accept: "image/*,.heic", multiple: true, camera: true, signal }, add);
-  show(sku);
+  }
+
+  await show(sku);
+  const led = sku.sku !== code && h("p.notice", `The code ${code} was merged into this SKU.`);
+  if (!may("operator")) return [heading(sku.name, activeBadge(sku)), led, h(".columns.details", card("Details", skuDetails(sku)), pictures)];
+  const consequence = "Its pictures go too, and it leaves every assortment. You can undo this in the history.";
   return [
-    heading(sku.name, !sku.active && badge("Not active"), may("operator") && deleter("Delete", `Delete ${sku.name}?`, "Its pictures go too, and it leaves every assortment.", remove)),
-    h(".columns.details", card("Details", may("operator") ? editor(sku) : details(sku)), h(".stack", pictures, may("operator") && adder())),
+    heading(sku.name, activeBadge(sku), button("Merge…", merge), deleter("Delete", `Delete ${sku.name}?`, consequence, remove)),
+    led,
+    h(".columns.details", card("Details", skuEditor(sku, showAgain), oldCodes(sku, () => showAgain(sku))), h(".stack", pictures, pictureAdder(sku.sku, signal, refresh), card("History", history))),
   ];
-}
-
-const details = (sku) =>
-  table(["Code", sku.sku], [...sku.barcodes.map((barcode) => ["Barcode", barcode]), ...Object.entries(sku.labels), ["Changed", when(sku.updated_at)]]);
-
-function editor(sku) {
-  const labelRow = (name = "", value = "") =>
-    h(".pair", h("input", { value: name, placeholder: "Label", "aria-label": "Label" }), h("textarea", { value, rows: 1, placeholder: "Value", "aria-label": "Value" }));
-  const labels = h(".stack", Object.entries(sku.labels).map((pair) => labelRow(...pair)));
-  const save = async ({ code, name, barcodes, active }) => {
-    const pairs = [...labels.children].map((row) => [...row.children].map(({ value }) => value)).filter(([label]) => label.trim());
-    if (new Set(pairs.map(([label]) => label.trim())).size < pairs.length) throw new Error("Two labels have the same name.");
-    const lines = barcodes.split("\n").filter((line) => line.trim());
-    const saved = await api.patch(route`skus/${sku.sku}`, { sku: code, name, barcodes: lines, labels: Object.fromEntries(pairs), active: Boolean(active) });
-    toast("Saved.");
-    if (saved.sku === sku.sku) reload();
-    else location.replace(route`#/skus/${saved.sku}`);
-  };
-  return form(
-    save,
-    input("Code", "code", { value: sku.sku, required: true }),
-    input("Name", "name", { value: sku.name, required: true }),
-    field("Barcodes", h("textarea", { name: "barcodes", rows: 2, value: sku.barcodes.join("\n") }), "One on each line."),
-    labels,
-    h("label.check", h("input", { type: "checkbox", name: "active", checked: sku.active }), "Active: lookups may answer with it"),
-    submit("Save", button("Add a label", () => labels.append(labelRow()))),
-  );
-}
-
-function referenceTile(reference, refresh) {
-  const path = `references/${reference.id}`;
-  const view = h("a", { href: `v1/${path}/thumbnail?size=1024`, target: "_blank", title: reference.filename }, picture(reference.id, reference.filename));
-  if (!may("operator")) return h(".card.tile", view);
-  const kind = select("kind", KINDS, reference.kind ?? "");
-  Object.assign(kind, { className: "small", ariaLabel: "Kind", onchange: () => api.patch(path, { kind: kind.value || null }).catch(complain) });
-  const move = async () => {
-    const target = await chooseSku("Move the picture to");
-    if (!target) return;
-    await api.patch(path, { sku: target.sku });
-    toast(`Moved to ${target.name}.`);
-    await refresh();
-  };
-  const remove = deleter("Delete", "Delete this picture?", "Lookups stop using it at once.", () => api.delete(path).then(refresh), ".small");
-  return h(".card.tile", view, kind, h(".row.spread", button("Move", move, ".small"), remove));
 }

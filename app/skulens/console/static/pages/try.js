@@ -88,9 +88,11 @@ export async function tryPage({ signal }) {
 
   /** The new picture may change any answer that a person has not given, so those are asked for again. */
   async function teach(item, { sku, name }, isNew) {
-    await api.upload("feedback", { image: bench.file, box: item.box && JSON.stringify(item.box), sku, name: isNew && name });
-    item.told = { sku, name };
-    toast(`Saved as a picture of ${name}. The next lookup knows it.`);
+    const { review, references } = await api.upload("feedback", { image: bench.file, box: item.box && JSON.stringify(item.box), sku, name: isNew && name });
+    item.told = { sku, name, isProposal: Boolean(review) };
+    if (review) toast(`Proposed as a picture of ${name}. It counts once an operator accepts it.`);
+    else if (references[0].created) toast(`Saved as a picture of ${name}. The next lookup knows it.`);
+    else toast(`${name} has this picture already.`, "plain");
     bench.forget([bench.whole, ...bench.boxes].filter(({ told }) => !told));
     bench.update();
   }
@@ -113,7 +115,7 @@ export async function tryPage({ signal }) {
   function answer(item) {
     if (!item.result) return card(null, h("p.quiet", "Looking it up…"), h("progress"));
     const { status, matches, reason, error, mayPass } = item.result;
-    const teaches = may("operator") && !error;
+    const teaches = may("field") && !error;
     const pick = (match, i) => match.sku !== item.told?.sku && button(i ? "This one" : "Confirm", () => teach(item, match), i || item.told || status === "unknown" ? "" : ".primary");
     const another = async () => {
       const sku = await chooseSku();
@@ -123,7 +125,7 @@ export async function tryPage({ signal }) {
     return card(
       null,
       h(".row", badge(VERDICTS[status], status), h("span.quiet.grow", explanation, mayPass && " It will be tried again."), mayPass && button("Try now", () => bench.update())),
-      item.told && h("p.notice.good", "You said that it is ", skuLink(item.told), "."),
+      item.told && h("p.notice.good", "You said that it is ", item.told.isProposal ? item.told.name : skuLink(item.told), "."),
       candidates(matches, teaches ? pick : null),
       (teaches || item.box) && h(".row", teaches && [button("Another SKU…", another), button("New SKU…", () => newSku((sku) => teach(item, sku, true)))], item.box && boxActions(item)),
     );

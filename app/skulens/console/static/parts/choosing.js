@@ -23,16 +23,19 @@ export function candidates(matches, action) {
   );
 }
 
-/** Resolves to `{sku, name}`, or to null. Enter takes the first that is found, and an exact code comes first. */
-export function chooseSku(title = "Which SKU is it?") {
+/**
+ * Resolves to a SKU, or to null. Enter takes the first that is found, and an exact code comes first.
+ * It offers none with the code `except`, and only with `inactive` those that are not matched now.
+ */
+export function chooseSku(title = "Which SKU is it?", { except, inactive = false } = {}) {
   return dialog(title, (close, cancel) => {
     const box = h("input", { type: "search", placeholder: "Code, name or barcode", "aria-label": "Search" });
     const list = h(".stack");
     const search = async (q) => {
       const exactly = q.trim() && api.get("skus", { code: q.trim().slice(0, 200) });
-      const [exact, { items }] = await Promise.all([exactly, api.get("skus", { q, limit: 24 })]);
+      const [exact, { items }] = await Promise.all([exactly, api.get("skus", { q, active: !inactive, limit: 8 })]);
       const first = exact ? exact.items : [];
-      return [...first, ...items.filter(({ sku }) => sku !== first[0]?.sku)].filter(({ active }) => active).slice(0, 6);
+      return [...first, ...items.filter(({ sku }) => sku !== first[0]?.sku)].filter((sku) => sku.sku !== except && (inactive || sku.active_now)).slice(0, 6);
     };
     const option = (sku) =>
       h("button.candidate", { type: "button", onclick: () => close(sku) }, picture(sku.cover), h("div", sku.name, h("div", h("small", sku.sku))));

@@ -10,9 +10,13 @@ const ROLES = {
   image: "Picture",
   assortment: "Assortment",
   active: "Active",
+  "active from": "First day",
+  "active until": "Last day",
   "image kind": "Picture's kind",
   "image group": "Picture's group",
   "image name": "Picture's file name",
+  "image active from": "Picture's first day",
+  "image active until": "Picture's last day",
   label: "Label",
   ignore: "Left out",
 };

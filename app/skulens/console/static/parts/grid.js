@@ -1,14 +1,15 @@
 // A searchable grid of SKUs.
 
 import { counted, fill, h, route } from "../lib/dom.js";
-import { badge, empty, paged, picture, searching } from "../lib/ui.js";
+import { empty, paged, picture, searching } from "../lib/ui.js";
+import { activeBadge } from "./sku/dates.js";
 
 function tile(sku, action) {
   const about = [
     picture(sku.cover),
     h("strong", { title: sku.name }, sku.name),
     h("small", `${sku.sku} · ${counted(sku.reference_count, "picture")}`),
-    !sku.active && badge("Not active"),
+    activeBadge(sku),
   ];
   const open = h("a.card.tile", { href: route`#/skus/${sku.sku}` }, about);
   return action ? h(".with-action", open, action(sku)) : open;

@@ -4,10 +4,12 @@ import { api } from "../lib/api.js";
 import { fill, h, percent, route, when } from "../lib/dom.js";
 import { badge, button, card, complain, go, link, paged, table } from "../lib/ui.js";
 import { curve } from "./chart.js";
+import { importUndoer } from "./imported.js";
 import { resultOf } from "./results.js";
 
 const TITLES = {
   import: ({ filename, dry_run }) => `${dry_run ? "Check" : "Import"} ${filename}`,
+  "undo-import": () => "Undo an import",
   "export-catalogue": () => "Export the catalogue",
   "add-dataset": ({ name }) => `Audit the dataset ${name}`,
   train: ({ dataset }) => `Train on ${dataset}`,
@@ -21,6 +23,8 @@ const TITLES = {
   "export-index": ({ model }) => `Export the index of ${model}`,
   "add-model": () => "Add a model",
 };
+
+const WRITERS = ["import", "undo-import"]; // what these wrote can be undone, even if they failed halfway
 
 export const titleOf = (job) => TITLES[job.kind]?.(job.parameters) ?? job.kind;
 export const startJob = async (body) => go(route`#/jobs/${(await api.post("jobs", body)).id}`);
@@ -52,6 +56,7 @@ export function jobView(first, signal, onChange = () => {}) {
       fill(curves, curve("Loss", "should fall", of("loss")), "spread" in job.epochs[0] && curve("Spread", "near 0 is a collapse", of("spread")));
     }
     if (!going) fill(outcome, job.error && h("p.notice.bad", job.error.detail), job.result && resultOf(job));
+    if (!going && WRITERS.includes(job.kind)) importUndoer(job.id).then((undoer) => undoer && cancel.replaceWith(undoer), complain);
     onChange(job);
   };
   follow(first, signal, show).catch(complain);

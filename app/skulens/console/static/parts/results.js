@@ -5,47 +5,11 @@ import { counted, fill, h, number, percent, route } from "../lib/dom.js";
 import { button, complain, figures, link, table } from "../lib/ui.js";
 import { activate, activateDraft, comparisonText } from "./activating.js";
 import { auditView } from "./audit.js";
-import { columnsRead } from "./columns.js";
 import { activateDetector, trainedDetector } from "./detectors.js";
+import { exported, imported, undone } from "./imported.js";
 
 const notes = (texts) => texts.map((text) => h("p.notice.warn", text));
 const activator = (model, label = `Activate ${model}`, classes = ".primary") => button(label, () => activate(model), classes);
-
-function problems(job) {
-  const { problems: some, problem_count: count } = job.result;
-  const place = (problem) => [problem.table ?? problem.file, problem.sheet, problem.row && `row ${problem.row}`].filter(Boolean).join(", ");
-  const rows = some.map((problem) => [place(problem), [problem.table && h("strong", `${problem.file}: `), problem.detail]]);
-  const all = job.outputs.includes("problems") && link(count > some.length ? "Download them all" : "Download as CSV", `v1/jobs/${job.id}/problems`);
-  return count > 0 && [h(".row.spread", h("h3", `Left out: ${counted(count, "problem")}`), all), table(["Where", "Why"], rows, ".tall")];
-}
-
-function imported(job) {
-  const { result } = job;
-  const labels = (sku) => Object.entries(sku.labels).map(([name, value]) => `${name}: ${value}`).join("; ");
-  const sample = result.sample.map((sku) => [sku.sku, sku.name, sku.barcodes.join(", "), labels(sku)]);
-  return [
-    result.dry_run && h("p.notice", "This was only a check. Nothing has changed."),
-    figures(
-      [number(result.skus), `SKUs read: ${number(result.new_skus)} new, ${number(result.changed_skus)} changed`],
-      [number(result.references), `pictures read: ${number(result.new_references)} new`],
-      result.assortments > 0 && [number(result.assortments), "assortments"],
-      [number(result.problem_count), "problems"],
-    ),
-    notes(result.notes),
-    result.dry_run && result.tables?.map(columnsRead),
-    result.dry_run ? table(["First SKUs", "Name", "Barcodes", "Labels"], sample) : h(".row", link("Open the catalogue", "#/skus", ".button")),
-    problems(job),
-  ];
-}
-
-function exported(job) {
-  const { skus, references, assortments } = job.result;
-  return [
-    h("p", `${counted(skus, "SKU")}, ${counted(references, "picture")} and ${counted(assortments, "assortment")}.`),
-    h(".row", link("Download the ZIP", `v1/jobs/${job.id}/export`, ".button.primary")),
-    problems(job),
-  ];
-}
 
 function scored(job) {
   const { result } = job;
@@ -111,6 +75,7 @@ function activated({ result: { model, previous, draft, note } }) {
 
 const VIEWS = {
   import: imported,
+  "undo-import": undone,
   "export-catalogue": exported,
   train: scored,
   sweep: scored,

@@ -11,20 +11,24 @@ export function uploader(text, onChoice = () => {}) {
   const status = h(".stack");
   const show = () => {
     const names = [...new Set([...chosen.keys()].map((path) => path.split("/")[0]))];
-    const clear = h("button.small", { type: "button", onclick: () => (chosen.clear(), show()) }, "Clear");
     const summary = `${counted(chosen.size, "file")}: ${names.slice(0, 4).join(", ")}${names.length > 4 ? "…" : ""}`;
-    fill(status, chosen.size > 0 && h(".row.spread", h("strong", summary), clear));
-    onChoice(names);
+    fill(status, chosen.size > 0 && h(".row.spread", h("strong", summary), h("button.small", { type: "button", onclick: clear }, "Clear")));
+    return names;
+  };
+  const clear = () => {
+    chosen.clear();
+    onChoice(show());
   };
   const zone = dropZone({ text, choose: "Choose files", multiple: true, folder: true }, (files) => {
     const isZip = (path) => /^[^/]*\.zip$/i.test(path);
     if (files.some(({ path }) => isZip(path)) || [...chosen.keys()].some(isZip)) chosen.clear(); // a ZIP goes alone
     for (const each of files) chosen.set(each.path, each);
-    show();
+    onChoice(show());
   });
   const step = (verb) => (share) => fill(status, h("progress", { value: share }), h("small", `${verb}, ${percent(share, 0)}`));
   return {
     element: h(".stack", zone, status),
+    clear,
     async send(path, fields) {
       if (!chosen.size) throw new Error("Choose a file or a folder first.");
       try {

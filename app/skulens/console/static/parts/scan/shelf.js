@@ -113,11 +113,12 @@ export function shelfView(first, { signal, onChange, item: firstChosen = null })
     const register = async () => {
       const made = await newSku(async (sku) => replace(await api.post(route`scans/${scan.id}/items/${item.id}/register`, sku)));
       if (!made) return;
+      if (!may("operator")) return toast(`${made.name} is proposed, with this box as its picture. It counts once an operator accepts it.`);
       toast(`${made.name} is in the catalogue now, with this box as its picture.`);
       await offerLookalikes(item.id);
     };
     const settled = !unsavedEdits(scan.id).length; // or it would be cut from a box that is about to move
-    return { name, remove, register: may("operator") && settled && register, adjust: () => use("adjust"), fillGap: () => choose(edits.add(box).key) };
+    return { name, remove, register: may("field") && settled && register, adjust: () => use("adjust"), fillGap: () => choose(edits.add(box).key) };
   }
 
   function showMarks() {
