@@ -35,14 +35,14 @@ def closed_port():
         yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
-@pytest.mark.parametrize("route", ["GET /v1/skus", "POST /v1/lookup", "PUT /v1/skus/a", "POST /v1/scans/s/items"])
+@pytest.mark.parametrize("route", ["GET /v1/skus", "POST /v1/lookup", "PUT /v1/skus/a", "POST /v1/keys"])
 def test_a_request_that_is_safe_to_repeat_outlasts_every_fault(answering, route):
     client, requests = answering(*MAY_HAVE_BEEN_DONE, OK)
     assert client.request(*route.split()) == {"ok": True}
     assert len(requests) == 5
 
 
-@pytest.mark.parametrize("route", ["POST /v1/keys", "PATCH /v1/skus/a", "DELETE /v1/skus/a", "PUT /v1/planograms/a"])
+@pytest.mark.parametrize("route", ["PATCH /v1/skus/a", "DELETE /v1/skus/a", "PUT /v1/planograms/a"])
 def test_a_write_that_may_have_been_done_is_not_repeated(answering, route):
     client, requests = answering(*MAY_HAVE_BEEN_DONE, OK)
     for sent, code in enumerate(["no_answer", "no_answer", "unexpected_response", "database_unavailable"], 1):
@@ -54,7 +54,7 @@ def test_a_write_that_may_have_been_done_is_not_repeated(answering, route):
 def test_any_write_is_repeated_if_it_was_turned_away(answering):
     refusals = [problem(429, "rate_limited"), problem(503, "busy"), problem(503, "model_loading"), Reply(b"", 429)]
     client, requests = answering(*refusals, OK)
-    assert client.request("POST", "/v1/keys") == {"ok": True}
+    assert client.request("PATCH", "/v1/skus/a") == {"ok": True}
     assert [request.headers["Idempotency-Key"] for request in requests] == [None] * 5
 
 
@@ -66,7 +66,7 @@ def test_retries_share_an_idempotency_key_and_calls_do_not(answering):
     assert first == retried != second
     assert third == "mine"
     with pytest.raises(ValueError, match="does not honour"):
-        client.request("POST", "/v1/keys", idempotency_key="mine")
+        client.request("PATCH", "/v1/skus/a", idempotency_key="mine")
 
 
 def test_pauses_double_with_jitter_up_to_a_limit(answering, clock):
@@ -96,7 +96,8 @@ def test_retry_after_is_honoured_as_seconds_or_a_date_and_nonsense_is_passed_ove
         (403, "forbidden", None, "Forbidden"),
         (404, "sku_not_found", None, "NotFound"),
         (409, "sku_exists", None, "Conflict"),
-        (412, "a_later_code", None, "ApiError"),
+        (412, "changed_since", None, "Conflict"),
+        (410, "a_later_code", None, "ApiError"),
         (413, "too_many_images", None, "InvalidRequest"),
         (422, "invalid_request", None, "InvalidRequest"),
         (429, "rate_limited", 121, "Unavailable"),

@@ -11,6 +11,7 @@ from queue import Queue
 from typing import NamedTuple
 
 from skulens.core.networks import Networks
+from skulens.receipts.service import Receipt
 from skulens.webhooks.schemas import WebhookCreate
 from skulens.webhooks.service import create_webhook
 
@@ -18,7 +19,8 @@ LOOPBACK = "127.0.0.1/32"  # as the setting, it allows nothing else, not even pu
 
 
 def add_webhook(db, url, **fields):
-    return create_webhook(db, Networks.parse(LOOPBACK), body=WebhookCreate(url=url, **fields))
+    receipt = Receipt(owner=0, key=None, request_hash="", status=201)
+    return create_webhook(db, Networks.parse(LOOPBACK), receipt, body=WebhookCreate(url=url, **fields))
 
 
 class Received(NamedTuple):

@@ -89,7 +89,8 @@ class Present:
         """Return, by row, what other and later changes have written to the SKUs of these deltas."""
         writes, oldest = defaultdict[RowKey, list[Write]](list), min(changes)
         for ids in chunks(list({sku for delta in deltas for sku in delta.sku_ids})):
-            rows = self.session.connection().execute(_STORED_DELTAS.where(DeltaRow.sku_id.in_(ids)))
+            touches = DeltaRow.sku_id.in_(ids) | DeltaRow.moved_to.in_(ids)
+            rows = self.session.connection().execute(_STORED_DELTAS.where(touches))
             for change_id, undoes, key, table, before, after in rows:
                 if change_id > oldest and change_id not in changes:
                     delta = Delta.from_stored(table, before, after)

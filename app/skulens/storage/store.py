@@ -30,9 +30,11 @@ class StoredFile(NamedTuple):
 
 
 def content_hash(file: IO[bytes]) -> str:
-    """Return the SHA-256 of a whole file, in hexadecimal."""
+    """Return the SHA-256 of a whole file, in hexadecimal, and leave the file at its start."""
     file.seek(0)
-    return hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").hexdigest()
+    digest = hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256")
+    file.seek(0)
+    return digest.hexdigest()
 
 
 def picture_name(sha256: str) -> str:

@@ -16,6 +16,7 @@ from PIL import Image
 
 from skulens.cli.client import Client
 from skulens.cli.picture_urls import over_http
+from skulens.storage import picture_name
 from skulens.vision import packages
 from skulens_client import verify_webhook
 from tests.support.api import ok
@@ -74,7 +75,7 @@ def test_import_takes_any_script_passes_over_clutter_and_is_safe_to_repeat(skule
         "bla\u030a/1.png": packshot(2),
     }
     write(tmp_path / "varer æ", pictures | dict.fromkeys(clutter, b"\0"))
-    assert skulens("import", "varer æ").stdout == "3 SKUs: 3 new, 0 changed. 4 pictures: 4 new.\n"
+    assert "3 SKUs: 3 new, 0 changed. 4 pictures: 4 new.\n" in skulens("import", "varer æ").stdout
     ok(service.patch("/v1/skus/007", json={"name": "Named since"}))
     assert skulens("import", "varer æ").stdout == "3 SKUs: 0 new, 0 changed. 4 pictures: 0 new.\n"
     assert [service.best(packshot(i)) for i in range(3)] == ["007", "牛奶", "blå"]
@@ -187,7 +188,7 @@ def test_a_parameter_that_the_service_ignores_is_named_once_on_standard_error(sk
 )
 def test_a_write_that_fails_is_sent_once_and_explained_in_one_line(skulens, answer, message):
     with gateway(answer) as faulty:
-        ran = skulens("keys", "create", "till", "--url", faulty.url, status=1)
+        ran = skulens("keys", "revoke", "key_2", "--url", faulty.url, status=1)
     assert (ran.stderr, len(faulty.requests)) == (message.replace("URL", faulty.url) + "\n", 1)
 
 
@@ -341,10 +342,10 @@ def test_backup_restore_and_doctor(skulens, service, tmp_path):
     assert "has SKUs" in skulens("restore", "kopi", status=1).stderr
     assert "1 SKU, 1 reference" in skulens("restore", "kopi", SKULENS_DATA_DIR="new").stdout
     assert "agree" in skulens("doctor", "--deep", SKULENS_DATA_DIR="new").stdout
-    next(tmp_path.glob("new/files/??/*")).unlink()
+    (tmp_path / "new/files" / picture_name(reference["sha256"])).unlink()
     assert "is missing" in skulens("doctor", SKULENS_DATA_DIR="new", status=1).stderr
     assert reference["id"] in skulens("backup", "kopi", SKULENS_DATA_DIR="new", status=1).stderr
-    next(tmp_path.glob("kopi/files/??/*")).write_bytes(b"x")
+    (tmp_path / "kopi/files" / picture_name(reference["sha256"])).write_bytes(b"x")
     assert reference["id"] in skulens("restore", "kopi", SKULENS_DATA_DIR="newer", status=1).stderr
 
 

@@ -14,7 +14,7 @@ def test_a_bad_import_is_shown_beforehand_found_in_history_and_undone(skulens, s
     job = re.search(r"skulens undo (job_\d+)", skulens("import", "bad.csv").stdout)[1]
     assert job in skulens("history", "007").stdout
     skulens("skus", "edit", "junk", "--name", "Wanted")
-    assert "'junk' has had its name changed since" in skulens("undo", job).stdout
+    assert "'junk' has had its name changed since" in skulens("undo", job).stderr
     assert {each["sku"]: each["name"] for each in json.loads(skulens("skus", "--json").stdout)} == {
         "007": "Tea",
         "junk": "Wanted",

@@ -31,8 +31,8 @@ def shop(api):
 
 def test_a_change_says_who_changed_what_from_what(shop):
     operator = bearer(shop.new_key("operator")["key"])
-    for _ in range(2):  # the second changes nothing
-        ok(shop.patch("/v1/skus/a", json={"sku": "A", "labels": {"brand": "Nora"}}, headers=operator))
+    for code in "aA":  # the second changes nothing
+        ok(shop.patch(f"/v1/skus/{code}", json={"sku": "A", "labels": {"brand": "Nora"}}, headers=operator))
     (change,) = changes(shop, key="operator")
     assert [change[name] for name in ("action", "sku", "job")] == ["sku.changed", "A", None]
     assert [(side["sku"], side["labels"]) for side in (change["before"], change["after"])] == [
@@ -90,6 +90,16 @@ def test_an_undo_takes_nothing_that_was_built_on_it_and_no_code_that_is_in_use(s
     deletion = last_change(shop)
     shop.register("a", packshot(3), name="Another")
     assert "another SKU has it now" in problem(undo(shop, deletion), 409, "changed_since")
+
+
+@on_sqlite
+def test_a_picture_that_was_moved_and_moved_back_is_no_obstacle(shop):
+    (added,) = shop.register("a", crop(0))
+    addition = last_change(shop)
+    ok(shop.patch(f"/v1/references/{added['id']}", json={"sku": "b"}), 204)
+    problem(undo(shop, addition), 409, "changed_since")
+    ok(undo(shop))
+    ok(undo(shop, addition))
 
 
 @on_sqlite

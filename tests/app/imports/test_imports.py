@@ -210,6 +210,7 @@ texts = st.text("aB0 =_x,|'\"å\u200b\uffff-", min_size=1, max_size=6) | st.samp
 @given(texts, texts, st.lists(texts, max_size=2), st.dictionaries(texts, texts | st.just("\ra\n"), max_size=3))
 @example("5.57E+10", "\u200bx", [], {})
 @example("sku", "name", [], {})
+@example("#N/A", "0", [], {})
 def test_any_sku_comes_back_from_the_workbook(api, db, tmp_path, code, name, barcodes, labels):
     if (response := api.put(sku_url(code), json={"name": name, "barcodes": barcodes, "labels": labels})).is_error:
         return

@@ -58,7 +58,6 @@ def test_a_revoked_key_stops_at_once(api):
     problem(api.delete("/v1/keys/key_99"), 404, "key_not_found")
 
 
-@on_sqlite
 def test_a_key_stops_when_it_expires_and_can_be_extended(api, db):
     problem(
         api.post("/v1/keys", json={"name": "rep", "role": "field", "expires_at": "2020-01-01"}), 422, "invalid_request"
@@ -73,6 +72,7 @@ def test_a_key_stops_when_it_expires_and_can_be_extended(api, db):
     ok(api.get("/v1/skus", headers=bearer(made["key"])))
 
 
+@on_sqlite
 def test_secrets_are_neither_stored_nor_listed(api, settings):
     secret = api.new_key("admin")["key"]
     stored = b"".join(file.read_bytes() for file in settings.data_dir.glob("skulens.db*"))

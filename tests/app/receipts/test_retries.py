@@ -66,6 +66,13 @@ def test_a_new_keys_secret_is_given_again_but_is_not_in_the_database(api, db):
 
 
 @on_sqlite
+def test_an_upload_is_whole_after_it_has_been_hashed_for_its_receipt(api):
+    ok(api.put("/v1/skus/a", json={"name": "a"}), 201)
+    form = {"data": {"name": "bay"}, "files": {"file": ("bay.csv", b"shelf,sku\n1,a\n")}, "headers": ONCE}
+    assert [api.post("/v1/planograms", **form).json()["version"] for _ in range(2)] == [1, 1]
+
+
+@on_sqlite
 def test_every_post_that_stores_something_takes_the_header(api):
     paths = ok(api.get("/openapi.json"))["paths"]
     takes = {

@@ -32,6 +32,8 @@ def sound_rows(table: Table, columns: Columns) -> Iterator[Row | Issue | Remark]
         if is_csv and 1 < row.width < len(header):
             yield Remark(_SHORT, f"{row.location} ({', '.join(row.cells)[:60]})")
         errors = [i for i, cell in enumerate(row.cells) if i not in columns.ignored and is_error(cell)]
+        if columns.roles["exact"]:  # an export's JSON, beside which the code is only for people to read
+            errors = []
         if in_code := [i for i in errors if i in columns.roles["sku"]]:
             yield Issue(row.location, f"The SKU is a formula's error, {row.cells[in_code[0]]}.")
             continue
