@@ -1,7 +1,8 @@
 """Reading the cells that say when a SKU or a picture starts and ends."""
 
 import re
-from datetime import datetime, time
+from contextlib import suppress
+from datetime import UTC, datetime, time
 
 from skulens.core.times import read_time
 from skulens.imports.entries import ReadError
@@ -32,11 +33,20 @@ def _parse(cell: str, time_of_day: time) -> datetime | None:
         raise ReadError(f"{cell[:40]!r} is no date from 1970 on. Write it like 2027-01-31.") from None
 
 
+def _from_month_name(cell: str) -> str:
+    """Return a date such as 31-Jan-2027 or January 31, 2027 with its year first, and any other text as it is."""
+    words = " ".join(re.findall(r"\w+", cell))
+    for pattern in ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(words, pattern).replace(tzinfo=UTC).date().isoformat()
+    return cell
+
+
 def _as_iso(cell: str) -> str:
     """Return a date with its year first. With full stops the day leads; otherwise the numbers must show which does."""
     found = _WRITTEN.fullmatch(cell)
     if not found:
-        return cell
+        return _from_month_name(cell)
     first, separator, second, third, hour, rest = found.groups()
     if len(first) == 4:
         year, month, day = first, second, third

@@ -69,7 +69,18 @@ def test_a_sheets_dates_are_imported_and_come_back_from_an_export(api, worker):
 
 
 @pytest.mark.parametrize(
-    "cell", ["2030-03-14", "2030/3/14", "14.03.2030", "14. 3. 2030.", "14/3/2030", "3/14/2030", "2030-03-14 00:00:00"]
+    "cell",
+    [
+        "2030-03-14",
+        "2030/3/14",
+        "14.03.2030",
+        "14. 3. 2030.",
+        "14/3/2030",
+        "3/14/2030",
+        "2030-03-14 00:00:00",
+        "14-Mar-2030",
+        "MARCH 14, 2030",
+    ],
 )
 def test_a_date_is_read_however_it_is_written_and_an_end_includes_its_day(cell):
     day = (2030, 3, 14)

@@ -148,3 +148,11 @@ def test_a_yolo_set_gives_its_boxes_and_never_a_whole_photo(names):
 
 def test_a_yolo_set_whose_classes_have_no_names_gives_nothing():
     assert ((plan := planned(YOLO)).skus, "Add data.yaml" in faults(plan)) == ({}, True)
+
+
+def test_a_shops_export_may_have_been_edited_by_hand():
+    shopify = "Handle,Title,Option1 Value,Variant SKU\nTEA,Tea,Small,1\ntea.,,Large,2\nrye,,Large,3\n"
+    plan = planned({"a.csv": shopify})
+    assert [name for name, *_ in skus(plan).values()] == ["Tea Small", "Tea Large", ""]
+    assert "no row of their handle has a title: a.csv, row 4" in " ".join(plan.notes)
+    assert list(skus(planned({"a.csv": "Name,SKU,Type,ID\nTea,T,variable,1\nSmall,T-1,variation,2\n"}))) == ["T-1"]

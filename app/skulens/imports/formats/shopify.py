@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from skulens.core.text import folded
 from skulens.imports.cells import Document, Row, Table
 from skulens.imports.entries import Entry, Issue, ListedPicture, Location, Note, Picture, Record, Remark
 from skulens.imports.formats.headings import Columns, word_of
@@ -54,7 +55,7 @@ def _records(table: Table, notes: list[Note]) -> Iterator[Record]:
     for row in sound_rows(table, Columns(defaultdict(list, images=pictures), {}, ignored)):
         if isinstance(row, Row):
             cells = defaultdict(str, {fields[i]: cell for i, cell in enumerate(row.cells) if cell and i in fields})
-            products[cells["handle"] or str(row.location)].append(_Line(row.location, cells))
+            products[folded(cells["handle"]).rstrip(".") or str(row.location)].append(_Line(row.location, cells))
         else:
             yield row
     for lines in products.values():
@@ -79,6 +80,8 @@ def _product(lines: list[_Line]) -> Iterator[Record]:
         entry = Entry(line.location, cells["sku"], name, parse_barcodes(cells["barcode"]))
         entry.labels = {label: product[label] for label in _LABELS if label in product}
         entry.pictures = [Picture(path) for path in (cells["own image"], *(shared if heirs == [line] else ())) if path]
+        if not name:
+            yield Remark("Variants with no name, as no row of their handle has a title", str(line.location))
         if entry.sku or entry.barcodes:
             yield entry
         else:

@@ -12,7 +12,7 @@ _PARENTS = ("variable", "grouped")  # types that stand for several products
 
 def read(document: Document) -> Iterator[Record] | None:
     """Return the records of an export, or None if the document is not one."""
-    found = document.shop_table(lambda cells: list(map(word_of, cells[:3])) == ["id", "type", "sku"])
+    found = document.shop_table(lambda cells: {"id", "type", "sku"} <= set(map(word_of, cells)))
     return _records(*found) if found else None
 
 
