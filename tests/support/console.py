@@ -32,15 +32,25 @@ def shows(page, text, **options):
 
 def open_page(page, path):
     """Go to the page at `#/path`, and wait until it is shown."""
-    page.evaluate(
-        "path => new Promise((done) => { addEventListener('hashchange', done); location.hash = `#/${path}`; })", path
-    )
+    go = "path => new Promise((done) => { addEventListener('hashchange', done); location.hash = `#/${path}`; })"
+    page.evaluate(go, path)
     expect(page.locator("#app")).to_have_attribute("aria-busy", "false")
 
 
 def choose(page, content, name="a.jpg"):
     file = {"name": name, "mimeType": mimetypes.guess_type(name)[0], "buffer": content}
     page.locator("input[type=file]").first.set_input_files(file)
+
+
+def paste(target, picture):
+    target.evaluate(
+        """(target, bytes) => {
+            const clipboardData = new DataTransfer();
+            clipboardData.items.add(new File([new Uint8Array(bytes)], "a.jpg"));
+            target.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+        }""",
+        list(picture),
+    )
 
 
 def name_sku(page, code, name):

@@ -24,6 +24,16 @@ INSTALL_COMMAND = "make test-programs"
 _INSTALLED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "skulens-ci", "bin")
 
 
+def node_file(path):
+    """Return the text of a file that npm has installed. Without it, skip the test, or in CI fail it."""
+    file = _INSTALLED.parent / "node_modules" / path
+    return file.read_text(encoding="utf-8") if file.exists() else _lacking(path)
+
+
+def _lacking(name):
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}; run `{INSTALL_COMMAND}`")
+
+
 def program(*names):
     """Return the path of the first of these programs that is installed. With none, skip the test, or in CI fail it."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
@@ -31,7 +41,7 @@ def program(*names):
     for name in names:
         if found := shutil.which(name, path=path):
             return found
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {names[0]}; run `{INSTALL_COMMAND}`")
+    return _lacking(names[0])
 
 
 class Server:

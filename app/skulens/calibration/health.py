@@ -10,6 +10,7 @@ from skulens.calibration.service import fit_status, matcher_of
 from skulens.calibration.tables import CalibrationRow
 from skulens.catalogue.dates import is_active, is_in_date
 from skulens.catalogue.duplicates import suggest_merges
+from skulens.catalogue.skus import summaries_of
 from skulens.catalogue.tables import REFERENCE_IDS, ReferenceRow, SkuRow
 from skulens.core.database import Database, count_rows
 from skulens.outcomes.service import read_weeks
@@ -65,17 +66,26 @@ def _confused(session: Session, pairs: list[dict[str, Any]]) -> list[Confused]:
 
 
 def _mislabelled(session: Session, findings: list[dict[str, Any]]) -> list[Mislabelled]:
-    """Return the suspect references that have been neither moved nor deleted since the fit."""
+    """Return the suspect references that have been neither moved, confirmed nor deleted since the fit."""
     names = _names(session, {each[key] for each in findings for key in ("sku", "looks_like")})
-    suspects = ReferenceRow.id.in_([each["reference"] for each in findings])
+    suspects = ReferenceRow.id.in_([each["reference"] for each in findings]) & ~ReferenceRow.confirmed
+    covers = {each.sku: each.cover for each in summaries_of(session, [name.sku for name in names.values()])}
     owners = dict(session.execute(select(ReferenceRow.id, ReferenceRow.sku_id).where(suspects)).all())
-    return [
-        Mislabelled(
-            **dict(names[each["sku"]]),
-            reference=REFERENCE_IDS.show(each["reference"]),
-            looks_like=names[each["looks_like"]],
-            confidence=round(each["confidence"], 4),
+
+    def show(finding: dict[str, Any]) -> Mislabelled:
+        own, other = names[finding["sku"]], names[finding["looks_like"]]
+        reference = REFERENCE_IDS.show(finding["reference"])
+        return Mislabelled(
+            **dict(own),
+            reference=reference,
+            looks_like=other,
+            confidence=round(finding["confidence"], 4),
+            cover=None if covers[own.sku] == reference else covers[own.sku],
+            looks_like_cover=covers[other.sku],
         )
+
+    return [
+        show(each)
         for each in findings
         if owners.get(each["reference"]) == each["sku"] and names.keys() >= {each["sku"], each["looks_like"]}
     ]

@@ -107,6 +107,8 @@ class Mislabelled(Named):
     reference: str
     looks_like: Named
     confidence: float
+    cover: str | None = Field(description="The reference that its own SKU is shown by, unless that is this one.")
+    looks_like_cover: str | None
 
 
 class CatalogueHealth(_FitStatus):

@@ -24,7 +24,7 @@ FIELDS: dict[type[Table], tuple[str, ...]] = {
     AssortmentRow: ("id", "name"),
     ReferenceRow: (
         *("id", "sku_id", "sha256", "media_type", "filename", "kind", "studio", "crop_key", "group"),
-        *(*DATES, "created_at"),
+        *("confirmed", *DATES, "created_at"),
     ),
     MemberRow: ("assortment_id", "sku_id"),
     AliasRow: ("id", "code", "sku_id"),

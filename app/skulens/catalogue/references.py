@@ -117,7 +117,7 @@ def plan_references(
         created.append(each.sha256 not in rows)
         if created[-1]:
             file = {"sha256": each.sha256, "media_type": each.media_type, "studio": each.studio, "created_at": now()}
-            file["filename"] = printable(each.filename)[: limits.NAME_LENGTH]
+            file |= {"filename": printable(each.filename)[: limits.NAME_LENGTH], "confirmed": False}
             rows[each.sha256] = {"id": new_ids(ReferenceRow)[0], "sku_id": sku_id, **file, **each.details._asdict()}
         elif not each.details.crop_key:
             given = {field: value for field, value in each.details._asdict().items() if value}
@@ -162,11 +162,12 @@ def update_reference(db: Database, author: Author, *, reference_id: str, body: R
         session, deltas = edit.session, []
         row = values_of(_require(session, reference_id))
         target = skus.require_sku(session, body.sku) if body.sku else session.get_one(SkuRow, row["sku_id"])
+        fields = body.model_dump(exclude={"sku"}, exclude_unset=True)
         if target.id != row["sku_id"]:
+            fields.setdefault("confirmed", False)
             check_room(session, target.id, target.code, [row["sha256"]])
             for duplicate in references_by_picture(session, target.id, [row["sha256"]]).values():
                 deltas, row = [Delta(ReferenceRow, row, None)], duplicate
-        fields = body.model_dump(exclude={"sku"}, exclude_unset=True)
         deltas.append(Delta.updating(ReferenceRow, row, sku_id=target.id, **fields))
         require_order(deltas[-1].values)
         edit.apply(Change.to_sku(Action.REFERENCE_CHANGED, values_of(target), deltas))

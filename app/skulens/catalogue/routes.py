@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import Depends, Query, Response
+from fastapi import Depends, Query, Request, Response
 
 from skulens.catalogue import assortments, pictures, references, schemas, skus
 from skulens.catalogue.edits import Author
@@ -16,7 +16,7 @@ from skulens.web.declarations import UNUSABLE_IMAGE, raises
 from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
 from skulens.web.openapi import header_references
-from skulens.web.preconditions import OnlyIf
+from skulens.web.preconditions import OnlyIf, names_etag
 from skulens.web.receipts import CurrentReceipt
 from skulens.web.state import CurrentCaller, Db, Files, PageQuery, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
@@ -70,10 +70,14 @@ def get_reference_image(id: str, db: Db, files: Files) -> Response:
 
 @readers.get("/references/{id}/thumbnail", response_class=Response, responses=file_responses("image/jpeg"))
 @raises("404 reference_not_found", "404 file_lost", "422 damaged_image", "422 unsupported_image")
-def get_reference_thumbnail(id: str, db: Db, files: Files, size: ThumbnailSize = 320) -> Response:
+def get_reference_thumbnail(id: str, db: Db, files: Files, request: Request, size: ThumbnailSize = 320) -> Response:
     """Get a reference's picture upright, and at most `size` pixels a side."""
-    content = pictures.thumbnail_of(files, references.get_reference(db, reference_id=id).sha256, size)
-    return Response(content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+    sha256 = references.get_reference(db, reference_id=id).sha256
+    # A new or a restored installation gives this id to another picture, so a cache must ask each time.
+    headers = {"Cache-Control": "private, no-cache", "ETag": f'"{sha256[:32]}-{size}"'}
+    if names_etag(request.headers.get("If-None-Match", ""), headers["ETag"]):
+        return Response(status_code=304, headers=headers)
+    return Response(pictures.thumbnail_of(files, sha256, size), media_type="image/jpeg", headers=headers)
 
 
 @writers.patch("/references/{id}", status_code=204)

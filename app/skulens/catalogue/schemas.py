@@ -25,6 +25,7 @@ LabelFilter = Annotated[
 
 _FROM = "When it starts to be matched. A date alone means the start of that day in UTC."
 _UNTIL = "When it stops being matched. A date alone means the end of that day in UTC."
+_CONFIRMED = "A person has said that its SKU is right, so health does not list it as mislabelled."
 _BY_BARCODE = "Each by its code, an alias or a barcode."
 
 
@@ -44,6 +45,7 @@ class Reference(RowSchema):
     kind: Kind | None
     group: str | None
     sha256: str
+    confirmed: bool = Field(description=_CONFIRMED)
     active_from: datetime | None
     active_until: datetime | None
     created_at: datetime
@@ -82,6 +84,7 @@ class ReferenceUpdate(Body):
     sku: Code = omittable("The SKU to move it to.")
     kind: Kind | None = None
     group: Name | None = None
+    confirmed: bool = omittable(_CONFIRMED)
     active_from: Time | None = Field(None, description=_FROM)
     active_until: EndTime | None = Field(None, description=_UNTIL)
 

@@ -87,6 +87,7 @@ class ReferenceRow(Dated, Table):
     filename: Mapped[str]
     kind: Mapped[str | None]
     studio: Mapped[bool] = mapped_column(server_default=false())  # it looks like a packshot, whatever its kind
+    confirmed: Mapped[bool] = mapped_column(server_default=false())  # a person has said that its SKU is right
     crop_key: Mapped[str | None] = mapped_column(index=True)  # of the looked-up crop, if it came of feedback
     group: Mapped[str | None] = mapped_column("photo_group")
     created_at: Mapped[datetime] = mapped_column(default=now)

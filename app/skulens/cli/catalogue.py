@@ -103,14 +103,15 @@ def picture(
     client: Client,
     reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="Its id, which `skus show` lists.")],
     sku: Annotated[str | None, typer.Option(help="Move it to this SKU.")] = None,
+    right: Annotated[bool, typer.Option("--right", help="Its SKU is right, though health doubts it.")] = False,
     kind: Kind = None,
     start: From = None,
     until: Until = None,
 ) -> None:
-    """Move one of a SKU's pictures, or change its kind or its dates."""
-    body = without_none(sku=sku, kind=kind) | _dates(start, until)
+    """Move one of a SKU's pictures, confirm it, or change its kind or its dates."""
+    body = without_none(sku=sku, kind=kind, confirmed=right or None) | _dates(start, until)
     if not body:
-        raise typer.BadParameter("Give --sku, --kind, --from or --until.")
+        raise typer.BadParameter("Give --sku, --right, --kind, --from or --until.")
     client.call("PATCH", f"/v1/references/{segment(reference)}", json=body)
     say(f"{reference} is as you have given.")
 

@@ -25,12 +25,12 @@ models = listing_group("Compare, activate, move and delete models.")
 
 @models.api_command("list")
 def list_models(client: Client, task: OfTask = None, as_json: AsJson = False) -> None:
-    """List the encoders and the detectors, each with its newest score."""
+    """List the encoders and the detectors, each with its score beside the active one's."""
     if as_json:
         print_json(client.items("/v1/models", task=task or Task.EMBEDDING))
         return
     if task != Task.DETECTION:
-        headers = ("Id", "Active", "Name", "Source", "Top-1", "On", "Active model's")
+        headers = ("Id", "Active", "Name", "Source", "Top-1", "Active model's", "On")
         print_table(headers, map(_row, client.items("/v1/models")))
     if task is None:
         say("")
@@ -110,11 +110,13 @@ def _route(model_id: str) -> str:
 
 
 def _row(model: Json) -> list[str]:
-    score = model["comparison"] or next((s for s in model["scores"] if s["protocol"] in ("lookup", "retrieval")), None)
-    figures = [f"{score['top1']:.1%}", score["dataset"]] if score else ["", ""]
-    baseline = f"{model['comparison']['active_top1']:.1%}" if model["comparison"] else ""
+    """Return an encoder's cells. It has a score only beside the active encoder's on the same queries."""
+    figures = ["", "", ""]
+    if found := model["comparison"]:
+        shares = [f"{found[name]:.1%}" if found["meaningful"] else "too few" for name in ("top1", "active_top1")]
+        figures = [*shares, f"{found['queries']:,} of {found['dataset']}"]
     role = "yes" if model["active"] else "draft" if model["draft"] else ""
-    return [model["id"], role, model["name"], model["source"], *figures, baseline]
+    return [model["id"], role, model["name"], model["source"], *figures]
 
 
 def _detector_row(model: Json) -> list[str]:

@@ -65,10 +65,12 @@ def percentages(metrics: Json) -> list[str]:
 
 def comparison_line(model: str, comparison: Json) -> str:
     """Return a sentence that compares a model's top-1 accuracy with the active model's."""
+    margin = comparison.get("margin")  # which a job of an earlier release lacks
+    chance = f" A difference below {100 * margin:.1f} points may be chance." if margin else ""
     return (
         f"On {comparison['queries']:,} queries of {comparison['dataset']}, the first answer is right "
         f"{comparison['top1']:.1%} of the time with {model}, and {comparison['active_top1']:.1%} with "
-        f"{comparison['active_model']}, the active model."
+        f"{comparison['active_model']}, the active model.{chance}"
     )
 
 
@@ -191,6 +193,8 @@ def _show_recommendations(result: Json) -> None:
     queries = result["queries"]
     say(f"That is on {counted(queries['used'], 'held-out picture')}, {queries['of_unseen_skus']:,} of such SKUs.")
     say(*result["warnings"])
+    if not any(each["epochs"] for each in result["candidates"]):
+        say("Nothing was trained.")
     for each in result["candidates"]:
         if each["last_epochs"]:
             say(f"After its trial, {each['model']} was also trained on what had been held out. It may now do better.")

@@ -12,6 +12,9 @@ from skulens.core import limits
 from skulens.keys import sessions
 from skulens.recipes.encoders import ENCODERS
 from skulens.recipes.methods import METHOD_SPECS
+from skulens.recipes.presets import PRESETS
+from skulens.recipes.settings import Settings
+from skulens.registry.schemas import MIN_QUERIES
 from skulens.web.callers import Caller, Role
 from skulens.web.guard import SESSION_COOKIE, by_key, by_session, csrf_token
 from skulens.web.headers import HOLDS_SECRET
@@ -26,6 +29,12 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
+}
+
+# What the training form's own fields come to with each preset, and with none.
+_PRESETS = {
+    name: {field: preset.get(field, getattr(Settings, field)) for field in ("method", "encoder", "epochs")}
+    for name, preset in {"": {}, **PRESETS}.items()
 }
 
 router = APIRouter(include_in_schema=False)
@@ -54,6 +63,8 @@ class Session(BaseModel):
     csrf_token: str
     methods: list[str] = list(METHOD_SPECS)
     encoders: list[str] = ENCODERS
+    presets: dict[str, dict[str, Any]] = _PRESETS
+    min_queries: int = MIN_QUERIES
 
 
 @router.get("/")

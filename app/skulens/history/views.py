@@ -121,6 +121,7 @@ def _texts(change: Change, names: Names, delta: Delta, values: Values) -> dict[s
         if not stays:
             return {"picture": (values["filename"] or "unnamed") + ("" if code == change.sku else f", under {code}")}
         fields = {"SKU": code, "kind": values["kind"], "group": values["group"], **dates}
+        fields["check"] = "it is right" if values["confirmed"] else None
         return {f"picture's {field}": text for field, text in fields.items()}
     if not _is_subject(change, delta):
         return {"SKU": f"{values['code']}, {values['name']}"}

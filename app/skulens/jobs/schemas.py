@@ -72,6 +72,7 @@ class Job(JobSummary):
     """A job in full."""
 
     epochs: list[dict[str, Any]] = Field(description="The figures of each epoch so far; in a sweep, of its last run.")
+    retryable: bool = Field(description="Whether it has failed or been cancelled, and a retry could end otherwise.")
 
 
 class JobQuery(Paging):

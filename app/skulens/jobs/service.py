@@ -16,6 +16,12 @@ from skulens.web.callers import Caller, Role
 # A job that fails with one of these codes would fail again, so its upload is not kept.
 _BAD_ZIP = ("broken_zip", "unsafe_zip", "zip_too_large")
 BAD_UPLOAD = (*_BAD_ZIP, "unusable_dataset", "broken_bundle", "nothing_imported", "import_too_large")
+# These follow from a job's settings and data, which a retry keeps.
+_HOPELESS = (
+    *("invalid_setting", "no_labels", "no_groups", "no_boxes", "no_queries", "unusable_weights", "collapsed"),
+    *("too_few_skus", "too_few_images", "too_few_photos", "too_many_images", "too_many_boxes"),
+    *("upload_lost", "model_not_found", "dataset_not_found"),
+)
 
 
 def latest_job(db: Database, *, kind: str, exclusive_to: str) -> JobSummary | None:
@@ -28,7 +34,7 @@ def latest_job(db: Database, *, kind: str, exclusive_to: str) -> JobSummary | No
 def get_job(db: Database, *, job_id: str) -> Job:
     """Return a job, or raise `NotFound`."""
     with db.read() as session:
-        return show_job(_find(session, job_id))
+        return show_job(session, _find(session, job_id))
 
 
 def require_own(db: Database, caller: Caller, *, job_id: str) -> None:
@@ -75,24 +81,19 @@ def cancel_job(db: Database, *, job_id: str) -> Job:
             end_job(session, row, State.CANCELLED, "Cancelled")
         elif row.state == State.RUNNING:
             row.cancel_requested = True
-        return show_job(row)
+        return show_job(session, row)
 
 
 def retry_job(db: Database, *, job_id: str) -> Job:
     """Queue a failed or cancelled job again. Raise `Conflict` if it cannot be retried."""
     with db.write(exclusive=True) as session:
         row = _find(session, job_id, lock=True)
-        if row.state not in (State.FAILED, State.CANCELLED):
-            raise Conflict("job_not_retryable", f"Only a failed or cancelled job can be retried; this is {row.state}.")
-        if row.error and row.error["code"] in BAD_UPLOAD:
-            raise Conflict("job_not_retryable", "Its upload was refused, and is not kept. Mend it, and send it again.")
-        latest = latest_row(session, row.kind, row.subject) if row.subject else None
-        if latest and latest is not row:
-            raise Conflict("job_not_retryable", f"{JOB_IDS.show(latest.id)} has taken this job's place. See that one.")
+        if reason := _reason_to_refuse_retry(session, row):
+            raise Conflict("job_not_retryable", reason)
         row.state, row.attempts, row.cancel_requested = State.QUEUED, 0, False
         row.fraction, row.message = 0.0, "Waiting for the worker"
         row.error = row.started_at = row.finished_at = row.lease_ends_at = None
-        return show_job(row)
+        return show_job(session, row)
 
 
 def delete_job(db: Database, files: FileStore, *, job_id: str) -> None:
@@ -117,9 +118,22 @@ def latest_row(session: Session, kind: str, exclusive_to: str) -> JobRow | None:
     return session.scalar(query.order_by(JobRow.id.desc()).limit(1))
 
 
-def show_job(row: JobRow) -> Job:
+def show_job(session: Session, row: JobRow) -> Job:
     """Return a row as the API shows it, with its epochs."""
-    return Job(**dict(_summary(row)), epochs=row.epochs)
+    is_hopeless = row.error and row.error["code"] in _HOPELESS
+    retryable = not (is_hopeless or _reason_to_refuse_retry(session, row))
+    return Job(**dict(_summary(row)), epochs=row.epochs, retryable=retryable)
+
+
+def _reason_to_refuse_retry(session: Session, row: JobRow) -> str | None:
+    if row.state not in (State.FAILED, State.CANCELLED):
+        return f"Only a failed or cancelled job can be retried; this is {row.state}."
+    if row.error and row.error["code"] in BAD_UPLOAD:
+        return "Its upload was refused, and is not kept. Mend it, and send it again."
+    latest = latest_row(session, row.kind, row.subject) if row.subject else None
+    if latest and latest is not row:
+        return f"{JOB_IDS.show(latest.id)} has taken this job's place. See that one."
+    return None
 
 
 def _find(session: Session, job_id: str, *, lock: bool = False) -> JobRow:

@@ -44,21 +44,21 @@ class Order(NamedTuple):
 def submit(db: Database, order: Order) -> Job:
     """Queue a job and return it. For a repeated order, return the job that it made the first time."""
     with db.write(exclusive=True) as session:
-        return show_job(_find_existing(session, order) or _add(session, order, None))
+        return show_job(session, _find_existing(session, order) or _add(session, order, None))
 
 
 def submit_with_file(db: Database, files: FileStore, order: Order, file: IO[bytes]) -> Job:
     """Queue a job as `submit` does, and store `file` as its upload."""
     with db.read() as session:  # before gigabytes are stored in vain
         if row := _find_existing(session, order):
-            return show_job(row)
+            return show_job(session, row)
         order.request.admit(session)
     upload = f"uploads/{uuid.uuid4().hex}"
     files.put(upload, file)
     try:
         with db.write(exclusive=True) as session:
             row = _find_existing(session, order) or _add(session, order, upload)
-            job = show_job(row)
+            job = show_job(session, row)
     except (Problem, Replay):
         files.delete(upload)
         raise
@@ -117,5 +117,5 @@ def _add(session: Session, order: Order, upload: str | None) -> JobRow:
     )
     session.add(row)
     session.flush()
-    order.receipt.keep(session, show_job(row))
+    order.receipt.keep(session, show_job(session, row))
     return row

@@ -22,6 +22,11 @@ def active_id(session: Session, task: str = Task.EMBEDDING) -> str:
     return session.scalar(select(ActiveModelRow.model).where(ActiveModelRow.task == task)) or ""
 
 
+def previous_id(session: Session, task: str) -> str | None:
+    """Return the id of the model that served `task` until the last switch, or None."""
+    return session.scalar(select(ActiveModelRow.previous).where(ActiveModelRow.task == task))
+
+
 def active_model(db: Database, task: str = Task.EMBEDDING) -> str:
     """Return `active_id`, for a caller that has no transaction."""
     with db.read() as session:
@@ -46,6 +51,6 @@ def switch_model(session: Session, task: str, model_id: str) -> str | None:
     row = session.get(ActiveModelRow, task, with_for_update=True) or ActiveModelRow(task=task, switches=0)
     previous = row.model
     if previous != model_id:
-        row.model, row.switches = model_id, row.switches + 1
+        row.model, row.previous, row.switches = model_id, previous, row.switches + 1
         session.add(row)
     return previous

@@ -12,6 +12,8 @@ from skulens.core.text import ShortLine
 from skulens.vision.bundle import Task
 from skulens.web.schemas import Body, RowSchema, optional_input
 
+MIN_QUERIES = 20  # with fewer, a score may be off by more than 20 points
+
 ModelId = ShortLine
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -46,6 +48,10 @@ class Comparison(BaseModel):
     top1: float
     active_model: str
     active_top1: float
+    margin: float = Field(description="A difference between the two that is smaller than this may be chance.")
+    meaningful: bool = Field(
+        description=f"False if it rests on fewer than {MIN_QUERIES} queries. Do not act on it then."
+    )
 
 
 class DetectorScore(BaseModel):
@@ -80,12 +86,13 @@ class Model(RowSchema):
     name: str
     task: Task
     active: bool = Field(description="Whether it is the one that serves its task.")
+    previous: bool = Field(description="Whether it served its task until the last switch.")
     draft: bool = Field(description="Whether it is the draft encoder, which scans ask first once it is calibrated.")
     source: Source
     origin: dict[str, Any] = Field(description="The weights, dataset, job and settings that it came from.")
     trainable: bool = Field(description="Whether a job can start from its weights.")
     scores: list[Score] = Field(description="An encoder's, newest first.")
-    comparison: Comparison | None = Field(description="An encoder's newest.")
+    comparison: Comparison | None = Field(description="An encoder's soundest.")
     detector_score: DetectorScore | None = Field(description="A trained detector's.")
     detector_comparison: DetectorComparison | None = Field(description="Null unless both were scored on one exam.")
     created_at: datetime

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import product
 from shutil import rmtree
 from tempfile import TemporaryFile
 
@@ -16,19 +15,18 @@ from skulens.core.problems import Conflict, Invalid, NotFound
 from skulens.core.settings import Settings
 from skulens.jobs.files import model_folder
 from skulens.jobs.submission import refuse_if_used
-from skulens.registry.active import DRAFT, active_id, draft_for
+from skulens.registry.active import DRAFT, active_id, draft_for, previous_id
 from skulens.registry.archive import locate, pack
 from skulens.registry.builtin_models import BUILT_IN
+from skulens.registry.comparisons import find_comparison
 from skulens.registry.detector_scores import HELD_OUT, compare_detectors, score_of
-from skulens.registry.schemas import Comparison, Model, ModelQuery, Score, Source
+from skulens.registry.schemas import Model, ModelQuery, Score, Source
 from skulens.registry.tables import ActiveModelRow, ModelRow, ScoreRow
 from skulens.storage import FileStore
 from skulens.storage.store import CHUNK
 from skulens.vision import Bundle
 from skulens.vision.bundle import Task
 from skulens.vision.detector import BUILT_IN_ID
-
-COMPARED_BY = ("lookup", "retrieval")
 
 _KINDS: dict[str, str] = {Task.EMBEDDING: "an encoder", Task.DETECTION: "a detector"}
 
@@ -134,19 +132,6 @@ def add_scores(session: Session, model_id: str, scores: Iterable[Score]) -> None
     session.execute(delete(ScoreRow).where(own, ScoreRow.id.not_in(kept)))
 
 
-def find_comparison(scores: Iterable[Score], active: str, active_scores: Iterable[Score]) -> Comparison | None:
-    """Return the newest comparison that two models' scores allow, or None.
-
-    One by `lookup`, which is what users get, is preferred to one by `retrieval`.
-    """
-    active_top1 = {(score.exam, score.protocol): score.top1 for score in active_scores}
-    for protocol, score in product(COMPARED_BY, scores):
-        if score.protocol == protocol and (score.exam, protocol) in active_top1:
-            shared = score.model_dump(include={"dataset", "protocol", "queries", "top1"})
-            return Comparison(**shared, active_model=active, active_top1=active_top1[score.exam, protocol])
-    return None
-
-
 def _show(session: Session, row: ModelRow) -> Model:
     active, scores = active_id(session, row.task), scores_of(session, row.id)
     comparison = None if row.id == active else find_comparison(scores, active, scores_of(session, active))
@@ -154,6 +139,7 @@ def _show(session: Session, row: ModelRow) -> Model:
     return Model.from_row(
         row,
         active=row.id == active,
+        previous=row.id == previous_id(session, row.task),
         draft=row.task == Task.EMBEDDING and row.id == draft_for(session, active),
         origin={name: value for name, value in row.origin.items() if name != HELD_OUT},
         scores=scores,

@@ -34,6 +34,7 @@ class ActiveModelRow(Table):
 
     task: Mapped[str] = mapped_column(primary_key=True)
     model: Mapped[str]
+    previous: Mapped[str | None]  # which may have been deleted since
     switches: Mapped[int]  # how often another model was activated
 
 

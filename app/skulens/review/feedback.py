@@ -169,7 +169,7 @@ def _destination(body: Resolution, rows: Sequence[CropRow]) -> tuple[str, str | 
 
 def _resolved_otherwise(row: CropRow) -> Conflict:
     detail = f"{CROP_IDS.show(row.id)} has been filed under another SKU. Move that reference, or undo that change."
-    return Conflict("crop_resolved", detail)
+    return Conflict("crop_resolved", detail, crops=[CROP_IDS.show(row.id)])
 
 
 def _saved(image: Upload, box: Sequence[float] | None, *, lossless: bool) -> bytes:

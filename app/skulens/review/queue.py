@@ -13,6 +13,7 @@ from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.paging import Page, Paging, paginate
+from skulens.core.problems import NotFound
 from skulens.lookup.service import matches_of
 from skulens.matching.clusters import cluster
 from skulens.matching.matcher import Matcher, Status
@@ -67,14 +68,15 @@ def list_groups(db: Database, live: Live) -> Page[Group]:
 
 
 def read_crops(db: Database, ids: Sequence[str], *, or_resolved: bool = False) -> list[CropRow]:
-    """Return waiting crops with their pictures, each once. Raise `NotFound` if one is gone."""
+    """Return waiting crops with their pictures, each once. If any is gone, raise `NotFound` with all such."""
     numbers = {CROP_IDS.parse(each): each for each in ids}
     with db.read() as session:
         is_wanted = unexpired(session) if or_resolved else is_waiting(session)
         query = select(CropRow).where(CropRow.id.in_(numbers), is_wanted).options(undefer(CropRow.image))
         rows = {row.id: row for row in session.scalars(query)}
     if missing := numbers.keys() - rows.keys():
-        raise CROP_IDS.not_found(numbers[min(missing)])
+        gone = CROP_IDS.not_found(numbers[min(missing)])
+        raise NotFound(gone.code, gone.detail, crops=[numbers[number][:40] for number in sorted(missing)])
     return [rows[number] for number in numbers]
 
 

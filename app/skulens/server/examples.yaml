@@ -86,7 +86,8 @@ Compliance:
 SkuReplace: &product {name: Crispbread chia 260 g, barcodes: ["036000291452"], labels: {brand: Korvia}, active: true}
 SkuUpdate: {active: false}
 Reference: &reference
-  {id: ref_12, sku: "003", filename: front.jpg, kind: packshot, group: null, created_at: "2026-01-30T08:00:00Z",
+  {id: ref_12, sku: "003", filename: front.jpg, kind: packshot, group: null, confirmed: false,
+   created_at: "2026-01-30T08:00:00Z",
    active_from: null, active_until: null, sha256: 9c56cc51b374c3ba189210d5b6d4bf57790d351c96c47c02190ecf1e430635ab}
 AddedReferences: &added {references: [{<<: *reference, created: true}], change: chg_41}
 FeedbackAnswer: {<<: *added, review: null}
@@ -170,6 +171,7 @@ Job:
   result: {skus: 120, references: 480, assortments: 3, problems: [], problem_count: 0}
   error: null
   outputs: [export]
+  retryable: false
   attempts: 1
   created_at: "2026-01-31T13:30:00Z"
   started_at: "2026-01-31T13:30:01Z"

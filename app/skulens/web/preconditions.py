@@ -24,14 +24,14 @@ class Preconditions(NamedTuple):
 
     def check(self, etag: str | None, subject: str) -> None:
         """Raise `Outdated` unless they hold for `subject`, which has this ETag, or with None does not exist."""
-        if self.if_match is not None and not _names(self.if_match, etag):
+        if self.if_match is not None and not names_etag(self.if_match, etag):
             verb = "changed" if etag else "deleted or renamed"
             raise Outdated("changed_since", f"Someone has {verb} {subject} since you read it, so nothing was written.")
-        if self.if_none_match is not None and _names(self.if_none_match, etag):
+        if self.if_none_match is not None and names_etag(self.if_none_match, etag):
             raise Outdated("exists_already", f"Nothing was written, as {subject} exists already.")
 
 
-def _names(header: str, etag: str | None) -> bool:
+def names_etag(header: str, etag: str | None) -> bool:
     """Return whether a header lists an ETag. A weak one counts, as a proxy that compresses an answer weakens it."""
     listed = {each.strip().removeprefix("W/").strip('"') for each in header.split(",")}
     return etag is not None and not listed.isdisjoint({"*", etag.strip('"')})

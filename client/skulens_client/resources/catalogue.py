@@ -134,11 +134,12 @@ class References(Resource):
         sku: str | None = None,
         kind: Kind | None = None,
         group: str | None = None,
+        confirmed: bool | None = None,
         active_from: Date | None = None,
         active_until: Date | None = None,
     ) -> None:
-        """Move a reference to another SKU, or change its kind, its group or its dates."""
-        body = given(sku=sku, kind=kind, group=group) | _dates(active_from, active_until)
+        """Move a reference to another SKU, confirm its SKU, or change its kind, its group or its dates."""
+        body = given(sku=sku, kind=kind, group=group, confirmed=confirmed) | _dates(active_from, active_until)
         self._connection.request("PATCH", self._path(reference_id), json=body)
 
     def delete(self, reference_id: str) -> None:

@@ -14,6 +14,7 @@ class Reference(Record):
     kind: str | None
     group: str | None
     sha256: str
+    confirmed: bool
     active_from: datetime | None
     active_until: datetime | None
     created_at: datetime

@@ -18,7 +18,7 @@ class Score(Record):
 
 
 class Comparison(Record):
-    """An encoder's top-1 beside the active one's, on the same queries."""
+    """An encoder's top-1 beside the active one's, on the same queries. A difference below `margin` may be chance."""
 
     dataset: str
     protocol: str
@@ -26,6 +26,8 @@ class Comparison(Record):
     top1: float
     active_model: str
     active_top1: float
+    margin: float
+    meaningful: bool
 
 
 class DetectorScore(Record):
@@ -60,6 +62,7 @@ class Model(Record):
     name: str
     task: str
     active: bool
+    previous: bool = False
     draft: bool = False
     source: str
     origin: Json

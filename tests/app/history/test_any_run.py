@@ -23,7 +23,7 @@ names = st.sampled_from(["Tea", "Milk", "Rye"])
 barcodes = st.sampled_from(["036000291452", "0036000291452", "4006381333931", "x-1"])
 dates = st.sampled_from([None, "2001-01-01", "2999-01-01"])
 shops = st.sampled_from(["north", "south", "east"])
-pictures = st.sampled_from(PICTURES)
+pictures = st.integers(0, len(PICTURES) - 1).map(lambda number: PICTURES[number])
 positions = st.integers(0, 30)
 fields = {
     "barcodes": st.lists(barcodes, max_size=2),
@@ -151,7 +151,7 @@ class Editors(RuleBasedStateMachine):
 
 @pytest.mark.parametrize(
     ("settings", "runs"),
-    [("sqlite", 6), *(pytest.param(each, 100, marks=pytest.mark.large) for each in ("sqlite", "postgresql"))],
+    [("sqlite", 4), *(pytest.param(each, 100, marks=pytest.mark.large) for each in ("sqlite", "postgresql"))],
     indirect=["settings"],
 )
 def test_a_run_undone_in_reverse_leaves_the_same_export_and_answers(api, worker, runs):

@@ -131,7 +131,10 @@ def test_health_names_what_to_put_right_and_drops_it_once_it_is(stocked, worker)
         ("empty", "no_pictures"),
         ("thin", "packshots_only"),
     ]
+    ok(stocked.patch(f"/v1/references/{stray['id']}", json={"confirmed": True}), 204)
+    assert ok(stocked.get("/v1/catalogue/health"))["mislabelled"] == []
     ok(stocked.patch(f"/v1/references/{stray['id']}", json={"sku": "b"}), 204)
+    assert not any(each["confirmed"] for each in ok(stocked.get("/v1/skus/b"))["references"])
     ok(stocked.delete(sku_url("thin")), 204)
     found = ok(stocked.get("/v1/catalogue/health"))
     assert (found["mislabelled"], found["need_photos_count"], found["top1"] > 0.9) == ([], 1, True)

@@ -65,7 +65,8 @@ def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worke
     again = worker.result(improve(api, teacher=teacher, minutes=1))
     assert ([each["name"] for each in again["candidates"]], again["model"]) == ([teacher], model["id"])
     assert "trained on nearly all" in json.dumps(again["warnings"])
-    assert "not one epoch" in json.dumps(again["warnings"])
+    assert f"need a budget of {again['minutes_needed']} minutes" in json.dumps(again["warnings"])
+    assert (result["minutes_needed"], again["minutes_needed"] > 1000 / 60) == (None, True)
 
 
 def test_what_cannot_work_is_refused_at_once(api):

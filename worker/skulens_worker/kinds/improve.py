@@ -79,6 +79,7 @@ def run(context: Context, *, dataset: str, minutes: float, teacher: str) -> Outc
         "candidates": [_describe(name, ids.get(name), each, unseen) for name, each in selection.candidates.items()],
         "queries": {**queries, "of_unseen_skus": int(unseen.sum())},
         "warnings": selection.warnings,
+        "minutes_needed": selection.minutes_needed,
     }
     return Outcome(result, record)
 

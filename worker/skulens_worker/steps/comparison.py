@@ -1,6 +1,7 @@
 """Comparing a model with the active one, on the same references and queries."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ from skulens.core.problems import NotFound
 from skulens.jobs.context import Context, JobFailed, Report, subrange
 from skulens.recipes.settings import DATA, names_in
 from skulens.registry.active import active_model
-from skulens.registry.schemas import Score
-from skulens.registry.service import COMPARED_BY, add_scores, find_comparison, scores_of
+from skulens.registry.comparisons import COMPARED_BY, find_comparison
+from skulens.registry.schemas import MIN_QUERIES, Comparison, Score
+from skulens.registry.service import add_scores, scores_of
 from skulens_training import TrainingError, evaluate
 from skulens_training.embedding.results import Result
 from skulens_worker.steps.inputs import bundle_folder
@@ -69,8 +71,23 @@ class Evaluation:
             "protocols": result["metrics"],
             "comparison": comparison and comparison.model_dump(),
             **{key: result[key] for key in ("queries", "confusions", "cost", "machine")},
-            "warnings": [*result["warnings"], *self.warnings],
+            "warnings": [*result["warnings"], *self.warnings, *self._doubts(comparison)],
         }
+
+    def _doubts(self, comparison: Comparison | None) -> Iterator[str]:
+        """Yield a warning if the result rests on few queries, or on fewer than the dataset has."""
+        own = self.result["queries"]
+        if not own:
+            return
+        used, whole = (
+            comparison.queries if comparison else own["used"],
+            own["used"] + own["left_out"].get("trained_on", 0),
+        )
+        if used < whole:
+            yield f"Only {used:,} of the {whole:,} held-out pictures could be used, as a model was trained on the rest."
+        if used < MIN_QUERIES:
+            remedy = f"A score needs {MIN_QUERIES} or more, so add pictures that no model was trained on."
+            yield f"These figures mean nothing, with only {used} held-out picture{'s' * (used != 1)}. {remedy}"
 
     def _score(self, model: str, bundle: Path, other: Path, report: Report) -> list[Score]:
         """Evaluate a bundle on the result's dataset, less the pictures that the `other` one was trained on."""

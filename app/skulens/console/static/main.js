@@ -3,6 +3,8 @@
 import { may, request, session } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { draftsUnder, dropAllDrafts } from "./lib/drafts.js";
+import { currentPlace, noteFocus, restoreFocus } from "./lib/place.js";
+import { ignoreSecondPresses } from "./lib/presses.js";
 import { button, confirm, empty, form, input, link, submit } from "./lib/ui.js";
 import { assortmentPage, assortmentsPage } from "./pages/assortments.js";
 import { datasetPage, datasetsPage } from "./pages/datasets.js";
@@ -65,15 +67,19 @@ const SECTIONS = {
 };
 
 const app = document.getElementById("app");
-const brand = () => h(".brand", h("img", { src: "console/static/icon.svg", alt: "", width: 28, height: 28 }), "skulens");
+const brand = () => h("span.brand", h("img", { src: "console/static/icon.svg", alt: "", width: 28, height: 28 }), "skulens");
 const tabAt = (path) => Object.values(SECTIONS).flat().find((tab) => tab.path === path);
 const firstPage = matchMedia("(max-width: 46rem), (pointer: coarse)").matches ? "scan" : "try";
 let leaving = new AbortController();
+let shownPlace = null; // of the page on the screen
 
 async function render() {
   leaving.abort();
-  const { signal } = (leaving = new AbortController());
+  leaving = new AbortController();
+  const { signal } = leaving;
   for (const open of document.querySelectorAll("dialog")) open.close();
+  if (shownPlace) Object.assign(shownPlace, { scroll: scrollY, focus: noteFocus(app.querySelector("main")) });
+  shownPlace = null;
   if (!session.current) return signIn();
   sendEdits();
   const [, path, name, search] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)(.*)/);
@@ -84,7 +90,9 @@ async function render() {
     const page = name ? tab?.one : tab?.page;
     if (!page) throw new Error("There is no such page.");
     if (!may((name && tab.roleOfOne) || tab.role)) throw new Error(`This page needs a key with the ${tab.role} role.`);
-    const belongsTo = (other) => (tab = tabAt(other));
+    const belongsTo = (other) => {
+      tab = tabAt(other);
+    };
     content = await page({ name: decodeURIComponent(name), query: new URLSearchParams(search), signal, belongsTo });
   } catch (error) {
     content = empty("This page cannot be shown", error.message, link("Back to the start", "#/", ".button"));
@@ -92,6 +100,10 @@ async function render() {
   if (signal.aborted) return;
   document.title = `${tab?.title ?? "Not found"} · skulens`;
   fill(app, frame(tab, content));
+  shownPlace = currentPlace();
+  const main = app.querySelector("main");
+  if (!restoreFocus(main, shownPlace.focus)) main.focus({ preventScroll: true });
+  scrollTo(0, shownPlace.scroll);
   app.ariaBusy = false;
 }
 
@@ -108,7 +120,7 @@ function frame(current, content) {
     h(".account", h("small", name, h("br"), `Role: ${role}`), button("Sign out", signOut, ".small")),
   );
   const tabs = siblings.length > 1 && h("nav.tabs", { "aria-label": "Pages" }, siblings.map((tab) => entry(tab.title, tab, tab === current)));
-  return h(".frame", h("header", side), h("main", tabs, content));
+  return h(".frame", h("header", side), h("main", { tabIndex: -1 }, tabs, content));
 }
 
 /** Unlike a session that expires, this also clears what the browser has kept, as the next person may be another. */
@@ -128,7 +140,7 @@ function signIn() {
   };
   const hint = "Ask an admin for one. The first admin key is printed when the service first starts.";
   const key = input("Your key", "key", { type: "password", required: true, autocomplete: "current-password" }, hint);
-  fill(app, h(".sign-in.card.stack", brand(), form(send, key, submit("Sign in"))));
+  fill(app, h("main.sign-in.card.stack", h("h1", brand()), form(send, key, submit("Sign in"))));
   app.ariaBusy = false;
   key.focus();
 }
@@ -137,7 +149,9 @@ session.onEnd = () => {
   session.current = null;
   render();
 };
-addEventListener("hashchange", ({ newURL }) => render().then(() => newURL && scrollTo(0, 0)));
+history.scrollRestoration = "manual"; // the browser would restore it before the page has been fetched
+ignoreSecondPresses();
+addEventListener("hashchange", render);
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault()); // or a miss opens the file
 session.current = await request("GET", "console/session").catch(() => null);
 await render();

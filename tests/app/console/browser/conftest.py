@@ -1,11 +1,13 @@
 """A real service, and tabs of Chromium that are signed in to it."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
+from skulens.core.database import Database
+from skulens.core.settings import Settings
 from tests.support.api import ADMIN_KEY, ok, sku_url
 from tests.support.browser import chromium
 from tests.support.console import sign_in
@@ -18,6 +20,7 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def service(tmp_path_factory, bundle):
     with serving(tmp_path_factory.mktemp("console"), SKULENS_WEBHOOK_NETWORKS=LOOPBACK) as api:
+        ok(api.patch("/v1/calibration", json={"automatic": False}))
         yield api
 
 
@@ -31,6 +34,13 @@ def api(request, tmp_path, bundle):
         api = request.getfixturevalue("service")
         yield api
         empty(api)
+
+
+@pytest.fixture
+def db(api):
+    """The service's database, for rows that only minutes of training would otherwise make."""
+    with closing(Database(Settings(data_dir=api.environment["SKULENS_DATA_DIR"]).database)) as db:
+        yield db
 
 
 def empty(api):

@@ -73,5 +73,5 @@ def test_a_field_key_proposes_a_product_and_an_operator_accepts_it(page, api):
     visit(page, "Review")
     shows(page, "field says that it is a new product, Rye (010).")
     page.keyboard.press("a")
-    shows(page, "Saved under Rye.")
+    shows(page, "Saved 1 picture under Rye.")
     assert api.best(crop(3)) == "010"

@@ -1,6 +1,5 @@
 """The console in Chromium, against a real service. Each test sets up what it needs, and has a tab of its own."""
 
-import base64
 import re
 import zipfile
 
@@ -9,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.api import ADMIN_KEY, ok
-from tests.support.console import HTML, Photo, choose, failing, name_sku, press, shows, sign_in, visit
+from tests.support.console import HTML, Photo, choose, failing, name_sku, paste, press, shows, sign_in, visit
 from tests.support.jobs import photos, png, upload
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
 from tests.support.receiver import receiving, reply
@@ -106,12 +105,7 @@ def test_a_lookup_is_confirmed_corrected_or_made_a_new_sku(page, api):
     press(page, "Confirm")
     shows(page, "You said that it is " + HTML)
 
-    paste = """data => {
-        const clipboardData = new DataTransfer();
-        clipboardData.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], "a.jpg"));
-        dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
-    }"""
-    page.evaluate(paste, base64.b64encode(crop(2)).decode())
+    paste(page.locator("body"), crop(2))
     expect(page.locator("main")).not_to_contain_text("You said")
     press(page, "Another SKU…")
     page.get_by_label("Search").fill("flak")
@@ -237,7 +231,7 @@ def test_the_review_queue_is_worked_through_by_keyboard(page, api):
     shows(page, "2 crops that look alike")
     page.keyboard.press("n")
     name_sku(page, "011", "Chocolate")
-    shows(page, "All done")
+    shows(page, "2 crops are still waiting")
     assert ok(api.get("/v1/skus/011"))["reference_count"] == 2
     visit(page, "Unsure crops")
     for key, then in [("ArrowRight", "2 of 2"), ("d", "Dismiss 1 crop?"), ("Enter", "1 of 1"), ("1", "All done")]:
@@ -285,12 +279,15 @@ def test_from_a_dataset_to_a_live_model_and_back(page, api, tmp_path):
         page.get_by_label(re.compile(f"^{label}")).fill(value)
     press(page, "Start training")
     expect(page.get_by_role("img", name="Loss, from")).to_be_visible(timeout=120_000)
-    shows(page, "with resnet18", timeout=300_000)
-    for start, active in [("Activate model_", "model_"), ("Go back to resnet18", "resnet18")]:
+    shows(page, "Only 4 pictures of shelf could be used, which is too few to compare", timeout=300_000)
+    expect(page.locator("main")).not_to_contain_text(re.compile(r"\d%|model_"))
+    for start, name, active in [("Activate", "timm/test_resnet", "model_"), ("Go back to", "resnet18", "resnet18")]:
         page.get_by_role("button", name=start).click()
         page.get_by_role("dialog").get_by_role("button", name="Activate").click()
-        shows(page, f"Lookups were switched to {active}")
+        shows(page, f"Lookups were switched to {name}")
         assert ok(api.get("/readyz"))["model"].startswith(active)
+        press(page, "Delete")  # the job, which must not be what says where to go back to
+        press(page.get_by_role("dialog"), "Delete")
         visit(page, "Models")
 
 

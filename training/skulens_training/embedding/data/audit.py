@@ -8,6 +8,8 @@ from typing import NotRequired, TypedDict
 from skulens_training.embedding.data.dataset import Dataset, group_pictures
 from skulens_training.embedding.data.folders import PARTS, Picture
 
+_MAX_UNLABELLED = 1_000  # that are named
+
 
 class Finding(TypedDict):
     """A file that was not used, and why."""
@@ -16,7 +18,15 @@ class Finding(TypedDict):
     reason: str
 
 
-class Audit(TypedDict):
+class LabelFindings(TypedDict):
+    """How many pictures each SKU has, and the SKUs that cannot be both trained on and scored."""
+
+    class_sizes: dict[str, int]
+    single_picture_skus: list[str]
+    held_out_skus: list[str]  # that have no picture in `train`
+
+
+class Audit(LabelFindings):
     """The findings in a dataset. Paths are relative to its folder, and each inner list is a set of like files."""
 
     dataset: str
@@ -24,7 +34,7 @@ class Audit(TypedDict):
     cut_from: NotRequired[int]  # the photos that the boxes are on
     parts: dict[str, int]
     unlabelled: int
-    class_sizes: dict[str, int]
+    unlabelled_files: list[str]  # the first of them
     filtered_skus: list[str]
     unreadable: list[Finding]
     skipped: list[Finding]
@@ -47,13 +57,15 @@ def audit_dataset(dataset: Dataset) -> Audit:
     copies = group_pictures(dataset.readable, lambda picture: picture.sha256)
     near_copies = group_pictures(dataset.readable, lambda picture: picture.duplicate_id)
     groups = group_pictures((p for p in dataset.pictures if p.group is not None), lambda picture: picture.group)
+    unlabelled = [picture for picture in dataset.pictures if picture.sku is None]
     return Audit(
         dataset=str(dataset.folder),
         files=len(dataset.readable) + len(dataset.unreadable),
         cut_from=dataset.photos,
         parts={part: len(dataset.part(part)) for part in PARTS},
-        unlabelled=sum(picture.sku is None for picture in dataset.pictures),
-        class_sizes=dict(Counter(p.sku for p in dataset.pictures if p.sku is not None)),
+        unlabelled=len(unlabelled),
+        **audit_labels((picture.sku, picture.part) for picture in dataset.pictures),
+        unlabelled_files=[name(picture.path) for picture in unlabelled[:_MAX_UNLABELLED]],
         filtered_skus=list(dataset.filtered),
         unreadable=[Finding(file=name(path), reason=reason) for path, reason in dataset.unreadable],
         skipped=[Finding(file=name(path), reason=reason) for path, reason in dataset.skipped],
@@ -62,6 +74,19 @@ def audit_dataset(dataset: Dataset) -> Audit:
         near_duplicates=named(_inconsistent(near_copies, lambda picture: picture.sha256)),
         under_two_skus=named(_inconsistent(near_copies, lambda picture: picture.sku)),
         groups_across_parts=[str(crops[0].group) for crops in _inconsistent(groups, lambda picture: picture.part)],
+    )
+
+
+def audit_labels(labels: Iterable[tuple[str | None, str]]) -> LabelFindings:
+    """Return the findings about SKUs, given each picture's SKU and part."""
+    sizes, trained = Counter[str](), set[str]()
+    for sku, part in labels:
+        if sku is not None:
+            sizes[sku] += 1
+            trained.update([sku] * (part == "train"))
+    singles = sorted(sku for sku in trained if sizes[sku] == 1)
+    return LabelFindings(
+        class_sizes=dict(sizes), single_picture_skus=singles, held_out_skus=sorted(sizes.keys() - trained)
     )
 
 
@@ -79,6 +104,8 @@ def summarise(audit: Audit, *, examples: int = 3) -> list[tuple[str, list[str]]]
         "Unreadable, and skipped": [f"{each['file']}: {each['reason']}" for each in audit["unreadable"]],
         "Not read": [f"{each['file']}: {each['reason']}" for each in audit["skipped"]],
         "SKUs left out for their size": audit["filtered_skus"],
+        "SKUs with only one picture, which cannot be scored": audit.get("single_picture_skus", []),
+        "SKUs with no training picture, which are neither trained on nor scored": audit.get("held_out_skus", []),
         "Files that a part holds more than once, used once": _format_sets(audit["duplicates_within_parts"]),
         "Files in more than one part": _format_sets(audit["duplicates_across_parts"]),
         "Sets of near-duplicates": _format_sets(audit["near_duplicates"]),
@@ -86,6 +113,9 @@ def summarise(audit: Audit, *, examples: int = 3) -> list[tuple[str, list[str]]]
         "Photos with crops in more than one part": audit["groups_across_parts"],
     }
     lines = [(f"{what}: {len(found):,}.", found[:examples]) for what, found in findings.items() if found]
+    if audit.get("unlabelled_files"):  # an earlier release's result has neither these nor the SKUs above
+        sentence = f"Pictures with no label, which only self-supervised methods learn from: {audit['unlabelled']:,}."
+        lines.append((sentence, audit["unlabelled_files"][:examples]))
     return [(f"{overview}.", []), *lines]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skulens.annotations import AnnotatedPhoto, Annotations
-from skulens_training.embedding.data.audit import audit_dataset, summarise
+from skulens_training.embedding.data.audit import audit_dataset, audit_labels, summarise
 from skulens_training.embedding.data.boxes import list_problems, parts_of
 from skulens_training.embedding.data.dataset import Dataset, nothing_usable, read_pictures
 from skulens_training.embedding.data.folders import Picture
@@ -33,8 +33,9 @@ def audit_photos(folder: Path, found: Annotations, progress: Progress) -> dict[s
             folder=folder, pictures=readable, readable=readable, skipped=skipped, unreadable=unreadable, filtered=[]
         )
     )
-    audit["class_sizes"] = {label: count for label, count in labels.items() if label is not None}
-    audit["unlabelled"] = labels[None]
+    part_of = {picture.path: picture.part for picture in pictures}
+    of_boxes = audit_labels((label, part_of[photo.path]) for photo in photos for label in photo.labels)
+    audit = audit | {**of_boxes, "unlabelled": labels[None], "unlabelled_files": []}
     problems = [f"{path.relative_to(folder).as_posix()}: {reason}" for path, reason in unreadable]
     problems += map(str, found.problems)
     summary = [_overview(found.format, photos, audit["parts"], labels), *found.notes]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -65,6 +65,7 @@ class RecipeTrainer:
     dataset: Dataset
     cluster: Cluster
     teacher_references: Callable[[Sequence[Picture]], References]
+    epoch_seconds: dict[str, float] = field(default_factory=dict)  # as last measured, by the recipe's name
 
     def train(
         self, recipe: Recipe, pictures: list[Picture], folder: RunFolder, *, seconds: float, progress: Progress
@@ -76,7 +77,8 @@ class RecipeTrainer:
         if folder.is_run():
             epochs = folder.settings().epochs
         else:
-            epochs = min(int(seconds / self._epoch_seconds(self._plan(recipe, pictures))), MAX_EPOCHS)
+            self.epoch_seconds[recipe.name] = self._time_epoch(self._plan(recipe, pictures))
+            epochs = min(int(seconds / self.epoch_seconds[recipe.name]), MAX_EPOCHS)
         if epochs > 0:
             execute_plan(self._plan(recipe, pictures, epochs=epochs), folder, Evaluator(self.cluster), progress)
         return max(epochs, 0)
@@ -87,7 +89,7 @@ class RecipeTrainer:
         method = build_method(settings, pictures, self.teacher_references(pictures) if recipe.distils else None)
         return Plan(method=method, datasets=[self.dataset], pictures=pictures, seen={p.sha256 for p in pictures})
 
-    def _epoch_seconds(self, plan: Plan) -> float:
+    def _time_epoch(self, plan: Plan) -> float:
         """Estimate an epoch's duration from a few steps of a throwaway plan. The first warm up, and do not count."""
         times: list[float] = []
 

@@ -1,5 +1,6 @@
 """The steps of `improve`: hold out pictures and SKUs, score the existing models, try the recipes, finish the best."""
 
+import math
 import random
 import time
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -33,6 +34,9 @@ _QUANTISING_SHARE = 0.5  # the largest share of the remaining time for quantisin
 _UNLABELLED_SHARE = 0.3  # the largest share of the remaining time for the teacher to embed unlabelled pictures
 _CALIBRATION_PICTURES = 64  # on which a quantised model's ranges are measured
 _FINAL_RUN_WEIGHT = 2  # a final run gets this many times as long as a trial
+_TRAINING_SHARE = 0.85  # of a run's time; the rest is for scoring it
+_LEAST_RUN_SHARE = 1 / (len(RECIPES) + 2 * _FINAL_RUN_WEIGHT)  # of the time for all runs
+_USEFUL_EPOCHS = 3
 _RUN_OVERHEAD = 30  # seconds to time, export and load a run
 
 
@@ -70,6 +74,8 @@ class ModelSelection:
     quantised: Bundle | None = None  # set if it is a candidate
     candidates: dict[str, Candidate] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    minutes_needed: int | None = None  # the budget in which what was left out for lack of time would have run
+    _started: float = field(default_factory=time.monotonic)
 
     def run(self, existing: Mapping[str, ExistingModel], *, teacher: str, progress: Progress) -> None:
         """Fill in `candidates` and `warnings`.
@@ -116,7 +122,7 @@ class ModelSelection:
         speed = measure_speed(encoder, self._pictures[0])
         seconds = sum(picture.sha256 not in model.known for picture in self._pictures) / speed
         if seconds > max(_EMBEDDING_SHARE * self._seconds_left(), _RUN_OVERHEAD):
-            needed = f"{seconds / _EMBEDDING_SHARE / 60 + 2:.0f} minutes"
+            needed = self._note_need(seconds / _EMBEDDING_SHARE)
             self.warnings.append(f"{name} was left out: embedding the pictures with it needs a budget of {needed}.")
             return {}
         vectors = embed(encoder, self._pictures, model.known, progress)
@@ -133,7 +139,7 @@ class ModelSelection:
         original, split = self.candidates[name].scores, self.scorer.split
         seconds = (len(self._pictures) / 1.5 + 5 * _CALIBRATION_PICTURES) / original.crops_per_second
         if seconds > max(_QUANTISING_SHARE * self._seconds_left(), _RUN_OVERHEAD):
-            needed = f"{seconds / _QUANTISING_SHARE / 60 + 2:.0f} minutes"
+            needed = self._note_need(seconds / _QUANTISING_SHARE)
             self.warnings.append(f"{name} was not quantised: that needs a budget of {needed}.")
             return
         measuring, scoring = split_progress(progress, 1, 4)
@@ -207,7 +213,7 @@ class ModelSelection:
     ) -> Candidate | None:
         """Train `recipe` in this share of the time that is left, and score it. Warn and return None if that fails."""
         training, scoring = split_progress(progress, 9, 1)
-        seconds = 0.85 * share * self._seconds_left() - _RUN_OVERHEAD
+        seconds = _TRAINING_SHARE * share * self._seconds_left() - _RUN_OVERHEAD
         try:
             epochs = self._trainer.train(recipe, pictures, folder, seconds=seconds, progress=training)
         except TrainingError as error:
@@ -216,11 +222,20 @@ class ModelSelection:
             self.warnings.append(f"The run {folder.path.name} failed. {error}")
             return None
         if not epochs:
-            self.warnings.append(f"The run {folder.path.name} was left out: not one epoch fits into its share of time.")
+            wanted = _USEFUL_EPOCHS * self._trainer.epoch_seconds[recipe.name] + _RUN_OVERHEAD
+            needed = self._note_need(wanted / (_TRAINING_SHARE * _LEAST_RUN_SHARE))
+            cause = f"not one epoch fits into its share of time. {_USEFUL_EPOCHS} epochs need a budget of {needed}"
+            self.warnings.append(f"The run {folder.path.name} was left out: {cause}.")
             return None
         encoder, split = self.load(Bundle.open(folder.bundle)), self.scorer.split
         vectors = embed(encoder, split.references + split.queries, {}, scoring)
         return Candidate(self.scorer.score(vectors, measure_speed(encoder, pictures[0])), recipe, epochs)
+
+    def _note_need(self, seconds: float) -> str:
+        """Return in words the budget that would leave this many seconds now, and keep the largest such."""
+        minutes = math.ceil((time.monotonic() - self._started + seconds) / 60) + 1
+        self.minutes_needed = max(minutes, self.minutes_needed or 0)
+        return f"{minutes} minutes"
 
     def _seconds_left(self) -> float:
         return self.deadline - time.monotonic()

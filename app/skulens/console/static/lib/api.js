@@ -1,5 +1,7 @@
 // The API, with the session's cookie and token. Paths are relative, so a proxy may serve us below a prefix.
 
+import { plain } from "./words.js";
+
 const ROLES = ["lookup", "field", "operator", "admin"];
 
 export const session = { current: null, onEnd() {} };
@@ -26,8 +28,8 @@ export function request(method, path, body, { headers = {}, progress, patience }
       const answer = isJson ? JSON.parse(call.responseText) : call.responseText;
       if (call.status < 400) return resolve(answer);
       if (call.status === 401 && session.current) session.onEnd();
-      const error = new Error(answer.detail ?? `The service answered with status ${call.status}.`);
-      reject(Object.assign(error, { status: call.status, code: answer.code }));
+      const error = new Error(answer.detail ? plain(answer.detail) : `The service answered with status ${call.status}.`);
+      reject(Object.assign(error, { status: call.status, code: answer.code, problem: answer }));
     };
     call.send(json ? JSON.stringify(body) : body);
   });

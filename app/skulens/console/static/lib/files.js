@@ -30,7 +30,7 @@ export function dropZone({ text, choose, accept, multiple, folder, camera, signa
     const entries = folder ? [...items].map((item) => item.webkitGetAsEntry()).filter(Boolean) : [];
     hand(entries.length ? below(entries) : listed(files));
   };
-  const isTyping = ({ target, clipboardData }) => target.matches?.("input, textarea") && clipboardData.types.includes("text/plain");
+  const isTyping = ({ target }) => target.matches?.("input, textarea") || document.querySelector("dialog[open]");
   if (signal) addEventListener("paste", (event) => isTyping(event) || hand(listed(event.clipboardData.files)), { signal });
   return zone;
 }

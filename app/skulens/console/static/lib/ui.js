@@ -1,27 +1,34 @@
 // The parts that every page is made of.
 
-import { api } from "./api.js";
 import { fill, h } from "./dom.js";
+import { withLabels } from "./words.js";
 
-export const go = (hash) => (location.hash === hash ? reload() : void (location.hash = hash));
 export const reload = () => void dispatchEvent(new HashChangeEvent("hashchange"));
+export const go = (hash) => (location.hash === hash ? reload() : location.assign(hash));
 
 export function toast(text, tone = "good") {
   const message = h(`p.notice.${tone}`, text);
   fill(document.getElementById("toasts"), message);
-  setTimeout(() => message.remove(), tone === "bad" ? 12000 : 4000);
+  setTimeout(() => message.remove(), ["good", "plain"].includes(tone) ? 4000 : 12000);
 }
 
 export const complain = (error) => toast(error.message, "bad");
 
+/** Does `work` unless these buttons are at work already. They keep the focus meanwhile, which disabled ones would lose. */
+async function oneAtATime(buttons, work) {
+  if (buttons.some(({ ariaDisabled }) => ariaDisabled)) return;
+  for (const each of buttons) each.ariaDisabled = true;
+  try {
+    await work();
+  } finally {
+    for (const each of buttons) each.ariaDisabled = null;
+  }
+}
+
 /** It cannot be pressed again while `action` is at work, and a failure is shown. */
 export function button(label, action, classes = "") {
   const element = h(`button${classes}`, { type: "button" }, label);
-  element.onclick = async () => {
-    element.disabled = true;
-    await Promise.resolve().then(action).catch(complain);
-    element.disabled = false;
-  };
+  element.onclick = () => oneAtATime([element], action).catch(complain);
   return element;
 }
 
@@ -31,16 +38,13 @@ export function form(submit, ...children) {
   const element = h("form.stack", children, fault);
   element.onsubmit = async (event) => {
     event.preventDefault();
-    const buttons = element.querySelectorAll("button:not([type=button])");
-    const fields = Object.fromEntries(new FormData(element));
     fill(fault);
-    for (const each of buttons) each.disabled = true;
     try {
-      await submit(fields, event.submitter);
+      await oneAtATime([...element.querySelectorAll("button:not([type=button])")], () => submit(Object.fromEntries(new FormData(element)), event.submitter));
     } catch (error) {
-      fill(fault, error.message);
+      fill(fault, withLabels(error.message, element));
+      fault.scrollIntoView({ block: "nearest" });
     }
-    for (const each of buttons) each.disabled = false;
   };
   return element;
 }
@@ -100,33 +104,6 @@ export function picture(reference, alt = "") {
 /** With many columns, each row becomes a block on a narrow screen. */
 export function table(headings, rows, classes = "") {
   const cells = (row) => h("tr", row.map((cell, i) => h("td", { "data-heading": headings[i] }, cell)));
-  const head = h("thead", h("tr", headings.map((text) => h("th", text))));
-  return h(`.scroll${classes}`, h(headings.length > 3 ? "table.stacked" : "table", head, h("tbody", rows.map(cells))));
-}
-
-/** A list that grows by a page at a press. `show` is given all the items so far. */
-export async function paged(path, query, show) {
-  const [body, items] = [h(".stack"), []];
-  async function load(cursor) {
-    const page = await api.get(path, { limit: 48, ...query, cursor });
-    items.push(...page.items);
-    fill(body, show(items), page.next && h(".row", button("Show more", () => load(page.next))));
-  }
-  await load(null);
-  return body;
-}
-
-/** Calls `show` with what `search` finds for the text in `box`. A late answer never replaces a newer one. */
-export function searching(box, search, show) {
-  let timer;
-  const run = async () => {
-    const text = box.value;
-    const found = await search(text);
-    if (text === box.value) show(found, text);
-  };
-  box.oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => run().catch(complain), 150);
-  };
-  return run();
+  const head = h("thead", h("tr", headings.map((text) => h(text ? "th" : "td", text))));
+  return h(`.scroll${classes}`, { tabIndex: classes.includes(".tall") ? 0 : null }, h(headings.length > 3 ? "table.stacked" : "table", head, h("tbody", rows.map(cells))));
 }

@@ -2,7 +2,8 @@
 
 import { api, may } from "../lib/api.js";
 import { counted, h, number, route } from "../lib/dom.js";
-import { button, card, deleter, dialog, empty, field, form, go, heading, input, link, paged, reload, submit, table, toast } from "../lib/ui.js";
+import { paged } from "../lib/lists.js";
+import { button, card, deleter, dialog, empty, field, form, go, heading, input, link, reload, submit, table, toast } from "../lib/ui.js";
 import { chooseSku } from "../parts/choosing.js";
 import { skuGrid } from "../parts/grid.js";
 
@@ -36,7 +37,7 @@ export async function assortmentPage({ name, query }) {
     reload();
   };
   const addOne = async () => {
-    const sku = await chooseSku("Add a SKU", { inactive: true });
+    const sku = await chooseSku("Add a SKU");
     if (sku) await change({ add: [sku.sku] });
   };
   const addMany = () => dialog("Add SKUs", (close, cancel) => form(({ codes }) => change({ add: lines(codes) }).then(close), codesField(true), submit("Add", cancel)));

@@ -1,11 +1,15 @@
 // How well the catalogue will answer, and where a person can help.
 
 import { api, may } from "../lib/api.js";
-import { counted, h, number, percent, route, when } from "../lib/dom.js";
-import { badge, button, card, deleter, empty, figures, go, heading, link, picture, reload, table, toast } from "../lib/ui.js";
+import { counted, fill, h, number, route, when } from "../lib/dom.js";
+import { keepRefreshing } from "../lib/lists.js";
+import { basis, score } from "../lib/scores.js";
+import { button, card, empty, figures, go, heading, link, reload, table } from "../lib/ui.js";
+import { plain } from "../lib/words.js";
 import { skuLink } from "../parts/choosing.js";
-import { nextPhotos, strangers, weeks } from "../parts/health.js";
+import { nextPhotos, precisionCard, weeks } from "../parts/health.js";
 import { suggestedMerges } from "../parts/merging.js";
+import { suspects } from "../parts/suspects.js";
 
 const REASONS = {
   no_pictures: "No pictures",
@@ -14,58 +18,49 @@ const REASONS = {
   often_missed: "Its own photos often miss it",
 };
 
-export async function healthPage() {
+/** Returns a notice while the last check is behind the catalogue. It says so when a newer one has finished. */
+function staleNotice({ up_to_date: isCurrent, fitted_at: checked }, isAutomatic, signal) {
+  if (isCurrent) return null;
+  const notice = h(".notice.row.spread", `${checked ? "There have been changes since the last check." : "It has not been checked yet."}${isAutomatic ? " The next check starts by itself." : ""}`);
+  const noticed = new AbortController();
+  keepRefreshing(AbortSignal.any([signal, noticed.signal]), () => 4, async () => {
+    if ((await api.get("calibration")).fitted_at === checked) return;
+    fill(notice, "A newer check has finished.", button("Show it", reload));
+    noticed.abort();
+  });
+  return notice;
+}
+
+export async function healthPage({ signal }) {
   const [health, calibration] = await Promise.all([api.get("catalogue/health"), api.get("calibration")]);
   if (!health.fitted_at && health.up_to_date) {
-    return [heading("Health"), suggestedMerges(health), empty("There is nothing to judge yet", "Once the catalogue has pictures, this page shows the accuracy to expect, and what to put right.", link("Import products", "#/imports", ".button.primary"))];
+    const advice = "Once the catalogue has pictures, this page shows the accuracy to expect, and what to put right.";
+    return [heading("Health"), empty("There is nothing to judge yet", advice, link("Import products", "#/imports", ".button.primary")), precisionCard(calibration)];
   }
   const refit = async () => go(route`#/jobs/${(await api.post("jobs", { kind: "calibrate" })).id}`);
   const needy = health.need_photos.map((sku) => [skuLink(sku), REASONS[sku.reason]]);
   const confused = health.confused.map(({ skus, count }) => [...skus.map(skuLink), number(count)]);
+  const accuracy = health.trials > 0 ? [[score(health.top1, health.trials), "first answers right"], [score(health.top5, health.trials), "among the first five"]] : [];
   return [
     heading("Health", may("admin") && button("Check again now", refit)),
     card(
       null,
-      figures(
-        health.trials > 0 && [percent(health.top1), "first answers right"],
-        health.trials > 0 && [percent(health.top5), "among the first five"],
-        [number(health.store_photos), "store photos"],
-        [number(health.packshots), "packshots"],
-      ),
-      h("p.quiet", health.note, health.fitted_at && ` Checked ${when(health.fitted_at)}, with ${health.model}.`),
-      health.warning && h("p.notice.warn", health.warning),
-      !health.up_to_date && h("p.notice", `There have been changes since the last check.${calibration.automatic ? " The next one starts by itself." : ""}`),
+      health.fitted_at && [
+        figures(...accuracy, [number(health.store_photos), "store photos"], [number(health.packshots), "packshots"]),
+        h("p.quiet", health.trials > 0 ? basis(health.trials) : "There are too few store photos to measure the accuracy.", ` Checked ${when(health.fitted_at)}.`),
+      ],
+      health.warning && h("p.notice.warn", plain(health.warning)),
+      staleNotice(health, calibration.automatic, signal),
     ),
     suggestedMerges(health),
+    suspects(health.mislabelled),
     health.weeks.length > 0 && weeks(health.weeks),
     health.next_photos.length > 0 && nextPhotos(health.next_photos),
-    calibration.coverage.length > 0 && precisions(calibration),
-    health.mislabelled.length > 0 && card(`Perhaps mislabelled: ${counted(health.mislabelled.length, "picture")}`, h(".scroll.tall.stack", health.mislabelled.map(suspect))),
+    precisionCard(calibration),
     h(
       ".columns",
       card(`More photos would help ${counted(health.need_photos_count, "SKU")}`, needy.length ? table(["SKU", "Why"], needy, ".tall") : h("p.quiet", "None stands out.")),
       card(`Confused: ${counted(confused.length, "pair")}`, confused.length ? table(["SKU", "And", "Times"], confused, ".tall") : h("p.quiet", "None has been found.")),
     ),
   ];
-}
-
-function precisions(calibration) {
-  const { coverage, precision } = calibration;
-  const rows = coverage.map((row) => [
-    percent(row.precision, (100 * row.precision) % 1 ? 1 : 0),
-    percent(row.known_matched, 0),
-    percent(row.strangers_matched, 0),
-    h(".row", row.precision === precision ? badge("In use", "good") : button("Use this", () => api.patch("calibration", { precision: row.precision }).then(reload))),
-  ]);
-  return card("How sure a match must be", h("p.quiet", "The more often a match must be right, the fewer crops get one."), table(["Matches right", "Your products matched", "Other products matched", ""], rows), strangers(calibration));
-}
-
-function suspect(found) {
-  const path = `references/${found.reference}`;
-  const done = (text) => () => (row.remove(), toast(text));
-  const move = button("Move it there", () => api.patch(path, { sku: found.looks_like.sku }).then(done(`Moved to ${found.looks_like.name}.`)), ".small");
-  const remove = deleter("Delete", "Delete this picture?", "Lookups stop using it at once.", () => api.delete(path).then(done("Deleted.")), ".small");
-  const about = h("div", h("div", h("small", "Is under "), skuLink(found)), h("div", h("small", "Looks like "), skuLink(found.looks_like), h("small", ` ${percent(found.confidence, 0)}`)));
-  const row = h(".candidate", picture(found.reference), h(".row.spread", about, h(".row", move, remove)));
-  return row;
 }

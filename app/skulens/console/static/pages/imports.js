@@ -2,10 +2,13 @@
 
 import { api } from "../lib/api.js";
 import { counted, fill, h, route } from "../lib/dom.js";
+import { setAddress } from "../lib/place.js";
 import { button, card, field, form, go, heading, select, submit } from "../lib/ui.js";
 import { columnChooser } from "../parts/columns.js";
 import { isUnderWay, jobList, jobView } from "../parts/jobs.js";
 import { uploader } from "../parts/uploader.js";
+
+export const IMPORT_KINDS = ["import", "undo-import", "export-catalogue"];
 
 const KINDS = [["", "Tell by themselves"], ["packshot", "Packshots"], ["store", "Store photos"]];
 const LAYOUTS = [["auto", "Tell by itself"], ["folders", "Its folder's name"], ["names", "Its file's name"]];
@@ -24,40 +27,50 @@ const WAYS = [
   ["From other tools", "COCO or YOLO boxes with their shelf photos, a PP-ShiTu gallery, or the CSV of Google's Product Search."],
 ];
 
-export async function importsPage({ signal }) {
+export async function importsPage({ query, signal }) {
   const offer = h(".stack"); // to import what has been checked
-  let checked = null; // the job that checks what the form holds now
-  const withdraw = () => {
-    if (checked) fill(offer, h("p.notice.warn", "The files or the options have changed since this check. Check again."));
-    checked = null;
-  };
   const files = uploader("Drop a spreadsheet, pictures, a folder or a ZIP here", withdraw);
   const columns = columnChooser();
-  const [current, earlier] = [h(".stack"), h("div")];
-  const list = async () => fill(earlier, await jobList({ kind: ["import", "undo-import", "export-catalogue"] }, "None yet."));
-  const start = async (fields, isCheck) => {
-    const job = await files.send("imports", { ...fields, dry_run: isCheck });
-    const follow = (now) => {
-      if (isUnderWay(now) || !view.isConnected) return;
-      columns.offer(now.result?.tables ?? []);
-      if (!isCheck && now.result) files.clear();
-      const count = checked === job && now.result?.change_count;
-      if (count) fill(offer, h(".row", button("Import", () => start(fields, false), ".primary"), h("span.quiet", `This makes the ${counted(count, "change")} above.`)));
-      list();
-    };
-    const view = h(".stack");
-    checked = isCheck ? job : null;
+  const current = h(".stack");
+  let sent = null; // the last job, unless the form has been changed since
+
+  /** The job is kept in the address, so that a reload goes on following it. */
+  function show(job, onEnd) {
     fill(offer);
-    fill(current, view, offer);
-    fill(view, jobView(job, signal, follow));
+    fill(current, jobView(job, signal, (now) => isUnderWay(now) || onEnd?.(now)), offer);
+    if (!signal.aborted) setAddress(route`#/imports?job=${job.id}`);
+  }
+
+  async function start(fields, isCheck) {
+    const job = await files.send("imports", { ...fields, dry_run: isCheck });
+    sent = job;
+    show(job, ({ result }) => {
+      if (sent !== job || !result) return;
+      columns.offer(result.tables);
+      if (!isCheck) clear();
+      else if (result.change_count) fill(offer, h(".row", button("Import", () => start(fields, false), ".primary"), h("span.quiet", `This makes the ${counted(result.change_count, "change")} above.`)));
+    });
     current.scrollIntoView({ block: "nearest" });
-  };
+  }
+
+  function withdraw() {
+    if (sent?.parameters.dry_run) fill(offer, h("p.notice.warn", "The files or the options have changed since this check. Check again."));
+    sent = null;
+  }
+
+  function clear() {
+    importer.reset();
+    files.clear();
+  }
+
   const options = h(".fields", field("The pictures are", select("kind", KINDS)), field("A picture's SKU is", select("layout", LAYOUTS)), field("A CSV file's alphabet", select("encoding", ENCODINGS)));
   const exporting = async () => go(route`#/jobs/${(await api.post("exports")).id}`);
   const send = (fields, pressed) => start({ ...fields, columns: columns.values() }, pressed?.name !== "unchecked");
   const importer = form(send, files.element, h("details", h("summary", "Options"), options), columns.element, submit("Check first", h("button", { name: "unchecked" }, "Import unchecked")));
   importer.oninput = withdraw;
-  await list();
+  const forgotten = (error) => (error.status === 404 ? null : Promise.reject(error));
+  const [earlier, last] = await Promise.all([jobList({ kind: IMPORT_KINDS }, "None yet.", signal), query.has("job") && api.get(route`jobs/${query.get("job")}`).catch(forgotten)]);
+  if (last) show(last, () => last.parameters.dry_run && !sent && fill(offer, h("p.quiet", "To import this, choose its files again.")));
   return [
     heading("Import and export", button("Export the catalogue", exporting)),
     h(

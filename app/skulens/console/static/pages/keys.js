@@ -2,7 +2,8 @@
 
 import { api } from "../lib/api.js";
 import { fill, h, when } from "../lib/dom.js";
-import { badge, button, card, deleter, dialog, field, form, heading, input, paged, select, submit, table } from "../lib/ui.js";
+import { paged } from "../lib/lists.js";
+import { badge, button, card, deleter, dialog, field, form, heading, input, select, submit, table } from "../lib/ui.js";
 
 const ROLES = [
   ["lookup", "Lookup: looks up, scans, and reads the catalogue"],

@@ -3,7 +3,8 @@
 import { api, may } from "../lib/api.js";
 import { counted, fill, h, number, route, when } from "../lib/dom.js";
 import { draft, dropDraft, keepDraft } from "../lib/drafts.js";
-import { button, card, confirm, deleter, dialog, empty, field, form, go, heading, input, link, paged, reload, select, submit, table, toast } from "../lib/ui.js";
+import { paged } from "../lib/lists.js";
+import { button, card, confirm, deleter, dialog, empty, field, form, go, heading, input, link, reload, select, submit, table, toast } from "../lib/ui.js";
 import { planogramEditor } from "../parts/planogram/editor.js";
 
 let arrival = null; // the planogram that was just made, whose notes its page shows
@@ -63,14 +64,15 @@ export async function planogramPage({ name }) {
 
   async function save(version = edited.version) {
     try {
-      await api.put(path, { rows: edited.rows, version });
+      const saved = await api.put(path, { rows: edited.rows, version });
+      if (saved.version === version) toast("There was nothing new to save.", "plain");
+      else toast("The planogram is saved. New scans are checked against it.");
     } catch (error) {
       if (error.status !== 409 || !["planogram_changed", "planogram_exists"].includes(error.code)) throw error;
       if (await confirm("Replace their version?", `${error.message} Your changes are still here.`, "Replace")) await save((await find(name))?.version ?? 0);
       return;
     }
     dropDraft(key);
-    toast("The planogram is saved. New scans are checked against it.");
     reload();
   }
 

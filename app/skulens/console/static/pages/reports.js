@@ -51,7 +51,7 @@ function filters(kind, values, recent, skus) {
 
 function leftOut({ untrusted, unnamed, scans }) {
   const parts = [untrusted > 0 && `${counted(untrusted, "scan")} with a warning`, unnamed > 0 && `${counted(unnamed, "scan")} with no store or no shelf`].filter(Boolean);
-  const newest = scans.slice(0, 5).map((id, i) => [i > 0 && ", ", link(id, route`#/scans/${id}`)]);
+  const newest = scans.slice(0, 5).map((id, i) => [i > 0 && ", ", link(`scan ${i + 1}`, route`#/scans/${id}`)]);
   return parts.length > 0 && h("p.notice.warn", `Left out: ${parts.join(" and ")}. The newest: `, newest, ".");
 }
 

@@ -54,7 +54,7 @@ export async function scanPage({ name: id, query, signal }) {
       shelf = shelfView(scan, { signal, onChange: showActions, item: query.get("item") });
       return fill(body, shelf.element);
     }
-    const retry = !scan.photos[0].cleared && button("Try again", () => api.post(`${path}/retry`).then(reload), ".primary");
+    const retry = !scan.photos[0].cleared && scan.error.code !== "file_lost" && button("Try again", () => api.post(`${path}/retry`).then(reload), ".primary");
     fill(body, empty("The scan failed", scan.error.detail, retry));
   }
 

@@ -2,7 +2,9 @@
 
 import { api } from "../lib/api.js";
 import { counted, fill, h, number, route, when } from "../lib/dom.js";
-import { badge, complain, empty, heading, link, paged, searching, toast } from "../lib/ui.js";
+import { paged, searching } from "../lib/lists.js";
+import { setAddress } from "../lib/place.js";
+import { badge, complain, empty, heading, link, toast } from "../lib/ui.js";
 import { isUnderWay } from "../parts/jobs.js";
 import { followScan, scanDeleter, titleOfScan } from "../parts/scan/record.js";
 import { photoUrl } from "../parts/scan/photo.js";
@@ -34,7 +36,7 @@ export async function scansPage({ query, signal }) {
   };
   await searching(both, search, (found, text) => {
     fill(results, found);
-    if (results.isConnected) history.replaceState(null, "", `#/scans${text && "?"}${text}`);
+    if (results.isConnected) setAddress(`#/scans${text && "?"}${text}`);
   });
   return [heading("Past scans"), offer, recent.length > 0 && h(".places.filters", { oninput: both.oninput }, fields), results];
 }

@@ -2,7 +2,8 @@
 
 import { api, may } from "../lib/api.js";
 import { h, route } from "../lib/dom.js";
-import { button, card, deleter, dialog, empty, field, form, heading, link, paged, reload, select, submit, table } from "../lib/ui.js";
+import { paged } from "../lib/lists.js";
+import { button, card, deleter, dialog, empty, field, form, heading, link, reload, select, submit, table } from "../lib/ui.js";
 import { placeFields } from "../parts/scan/places.js";
 
 export async function shelvesPage() {

@@ -3,36 +3,48 @@
 import { api, request, session } from "../lib/api.js";
 import { counted, fill, h } from "../lib/dom.js";
 import { card, complain, field, form, heading, input, link, select, submit } from "../lib/ui.js";
+import { capitalised } from "../lib/words.js";
 import { jobList, startJob } from "../parts/jobs.js";
 
-const IN_THE_FORM = ["kind", "dataset", "method", "encoder", "epochs", "name"];
+const IN_THE_FORM = ["kind", "dataset", "preset", "method", "encoder", "epochs", "name"];
 
 const sizeOf = ({ pictures, boxes }) => (boxes ? `${counted(pictures, "photo")} with ${counted(boxes, "box", "boxes")}` : counted(pictures, "picture"));
 const choiceOf = (dataset) => [dataset.name, `${dataset.name}, ${sizeOf(dataset)}`];
 
 export const datasetField = (datasets, value) => field("Dataset", select("dataset", datasets.map(choiceOf), value));
 
-export async function trainingPage({ query }) {
+export async function trainingPage({ query, signal }) {
   const datasets = await api.all("datasets");
   const dataset = () => datasetField(datasets, query.get("dataset"));
   const improve = form(
     ({ dataset, minutes }) => startJob({ kind: "improve", dataset, minutes: Number(minutes) }),
-    h("p.quiet", "Trains several candidates, compares them with the active model on pictures that they have not seen, and recommends one. Nothing changes until you activate it."),
-    h(".fields", dataset(), input("Minutes to spend", "minutes", { type: "number", min: 1, value: 30, required: true })),
+    h("p.quiet", "Trains the candidates that there is time for, compares them with the active model on pictures that they have not seen, and recommends one. Nothing changes until you activate it."),
+    h(".fields", dataset(), input("Minutes to spend", "minutes", { type: "number", min: 1, value: 30, required: true }, "A few minutes may be too few to train any.")),
     submit("Improve"),
   );
 
   const more = moreSettings();
-  const { methods, encoders } = session.current;
+  const { methods, encoders, presets } = session.current;
+  const method = select("method", ["", ...methods]);
+  const [encoder, epochs] = [h("input", { name: "encoder", list: "encoders" }), h("input", { name: "epochs", type: "number", min: 1 })];
+  const preset = select("preset", Object.keys(presets).map((name) => [name, name || "None"]));
+  const showDefaults = () => {
+    const defaults = presets[preset.value];
+    fill(method.options[0], `${defaults.method} (${preset.value ? "the preset's" : "default"})`);
+    [encoder.placeholder, epochs.placeholder] = [defaults.encoder, defaults.epochs];
+  };
+  preset.onchange = showDefaults;
+  showDefaults();
+  const given = (fields) => Object.entries(fields).filter(([, text]) => text.trim()).map(([name, text]) => [name, name === "epochs" ? Number(text) : text]);
   const train = form(
-    ({ dataset, method, encoder, epochs, name }) =>
-      startJob({ kind: "train", dataset, method, encoder: encoder || null, epochs: Number(epochs), name: name || null, ...more.values() }),
+    (fields) => startJob({ kind: "train", ...Object.fromEntries(given(fields)), ...more.values() }),
     h(
       ".fields",
       dataset(),
-      field("Method", select("method", methods, "supcon")),
-      input("Encoder", "encoder", { list: "encoders", placeholder: "resnet18" }),
-      input("Epochs", "epochs", { type: "number", min: 1, value: 10, required: true }),
+      field("Preset", preset),
+      field("Method", method),
+      field("Encoder", encoder),
+      field("Epochs", epochs),
       input("Name of the model", "name", { placeholder: "Optional" }),
     ),
     h("datalist", { id: "encoders" }, encoders.map((value) => h("option", { value }))),
@@ -44,7 +56,7 @@ export async function trainingPage({ query }) {
     datasets.every(({ pictures }) => !pictures) && h("p.notice.warn", "There is nothing to train on yet. ", link("Import store photos", "#/imports"), ", or ", link("upload a dataset", "#/datasets"), "."),
     h(".columns", card("Just improve", improve), card("Train your own way", train)),
     card("Train the detector", detectorForm(datasets, query.get("dataset"))),
-    card("Runs", await jobList({ kind: ["train", "sweep", "improve", "evaluate", "train_detector"] }, "None yet. Improve is the place to start.")),
+    card("Runs", await jobList({ kind: ["train", "sweep", "improve", "evaluate", "train_detector"] }, "None yet. Improve is the place to start.", signal)),
   ];
 }
 
@@ -75,9 +87,10 @@ function moreSettings() {
     const { type } = schema.anyOf?.[0] ?? schema;
     const box = type === "boolean" ? select(null, [["", "Default"], ["true", "Yes"], ["false", "No"]]) : h("input");
     if (type === "integer" || type === "number") Object.assign(box, { type: "number", step: type === "number" ? "any" : 1 });
+    box.dataset.field = name;
     const convert = { boolean: (text) => text === "true", integer: Number, number: Number, array: (text) => text.split(/[\s,]+/) }[type] ?? String;
     readers.push(() => (box.value.trim() ? [[name, convert(box.value.trim())]] : []));
-    return field(name[0].toUpperCase() + name.slice(1).replaceAll("_", " "), box, description);
+    return field(capitalised(name.replaceAll("_", " ")), box, description);
   }
 
   const load = async () => {

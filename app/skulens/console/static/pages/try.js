@@ -4,6 +4,7 @@ import { api, may } from "../lib/api.js";
 import { counted, fill, h } from "../lib/dom.js";
 import { dropZone } from "../lib/files.js";
 import { badge, button, card, confirm, empty, heading, link, select, toast } from "../lib/ui.js";
+import { plain } from "../lib/words.js";
 import { candidates, chooseSku, newSku, skuLink } from "../parts/choosing.js";
 import { boxEditor, loadImage } from "../parts/photo/editor.js";
 import { legend } from "../parts/photo/legend.js";
@@ -113,7 +114,7 @@ export async function tryPage({ signal }) {
   }
 
   function answer(item) {
-    if (!item.result) return card(null, h("p.quiet", "Looking it up…"), h("progress"));
+    if (!item.result) return card(null, h("p.quiet", "Looking it up…"), h("progress", { ariaLabel: "Looking it up" }));
     const { status, matches, reason, error, mayPass } = item.result;
     const teaches = may("field") && !error;
     const pick = (match, i) => match.sku !== item.told?.sku && button(i ? "This one" : "Confirm", () => teach(item, match), i || item.told || status === "unknown" ? "" : ".primary");
@@ -161,6 +162,6 @@ export async function tryPage({ signal }) {
     heading("Try it", h(".switch", modes), names.length > 0 && h("div", assortment)),
     !some.length && h("p.notice.warn", "The catalogue is empty. ", first),
     body,
-    warning && h("p.notice.warn", warning, " ", link("Choose the precision", "#/health")),
+    warning && h("p.notice.warn", plain(warning), " ", link("Choose the precision", "#/health")),
   ];
 }

@@ -3,7 +3,8 @@
 import { api } from "../lib/api.js";
 import { h, percent } from "../lib/dom.js";
 import { button, card, dialog, field, figures, form, reload, select, submit } from "../lib/ui.js";
-import { activateDraft } from "./activating.js";
+import { plain } from "../lib/words.js";
+import { activateDraft } from "./models.js";
 
 export function cascadeCard({ cascade, cascade_status: status }, encoders) {
   const toggle = button(cascade ? "Turn off" : "Turn on", () => api.patch("calibration", { cascade: !cascade }).then(reload));
@@ -18,7 +19,7 @@ export function cascadeCard({ cascade, cascade_status: status }, encoders) {
   return card(
     null,
     h(".row.spread", h("h2", "Quicker scans"), h(".row", cascade && button("Choose the draft", choose), toggle)),
-    h("p.quiet", status.note),
+    h("p.quiet", plain(status.note)),
     status.in_use &&
       figures(
         [percent(status.top1), "first answers right"],

@@ -2,7 +2,9 @@
 
 import { api } from "../lib/api.js";
 import { counted, h, number, route, when } from "../lib/dom.js";
-import { badge, button, link, paged, reload, toast } from "../lib/ui.js";
+import { paged } from "../lib/lists.js";
+import { capitalised } from "../lib/words.js";
+import { badge, button, link, reload, toast } from "../lib/ui.js";
 
 const MAX_LINES = 5; // of one change, before the rest is folded away
 
@@ -24,7 +26,7 @@ const ACTIONS = {
 function differenceLine({ field, old, new: next, picture }, isMade) {
   const thumbnail = picture && isMade && h("img.picture", { loading: "lazy", alt: "", src: `v1/pictures/${picture}/thumbnail?size=96` });
   const values = [old !== null && h("del", old), old !== null && next !== null && " → ", next !== null && h("ins", next)];
-  return h("li", h("span.quiet", field[0].toUpperCase() + field.slice(1)), h("span.values", thumbnail, h("span", values, next === null && h("small", " removed"))));
+  return h("li", h("span.quiet", capitalised(field)), h("span.values", thumbnail, h("span", values, next === null && h("small", " removed"))));
 }
 
 function subjectOf({ id, sku, assortment, after }) {

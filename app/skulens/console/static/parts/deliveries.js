@@ -2,7 +2,8 @@
 
 import { api } from "../lib/api.js";
 import { fill, h, route, when } from "../lib/dom.js";
-import { badge, button, card, complain, deleter, dialog, field, link, paged, select, table } from "../lib/ui.js";
+import { paged } from "../lib/lists.js";
+import { badge, button, card, complain, deleter, dialog, field, link, select, table } from "../lib/ui.js";
 
 const STATES = { pending: ["Pending", "warn"], delivered: ["Delivered", "good"], failed: ["Failed", "bad"] };
 const PAGES = { scan: "scans", job: "jobs" };

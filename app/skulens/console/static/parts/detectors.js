@@ -1,8 +1,9 @@
 // Detectors: their list, what came of training one, and switching the one that scans use.
 
 import { api } from "../lib/api.js";
-import { counted, fill, h, percent, route } from "../lib/dom.js";
-import { badge, button, complain, confirm, go, link, table } from "../lib/ui.js";
+import { counted, h, percent, route } from "../lib/dom.js";
+import { pointsOf } from "../lib/scores.js";
+import { badge, button, confirm, go, link, table } from "../lib/ui.js";
 
 const SCORES = { ap50: "Overall score (AP50)", recall: "Products found", precision: "Boxes that are products" };
 
@@ -20,22 +21,17 @@ export async function activateDetector(id) {
   }
 }
 
-/** Returns a detector's two cells of the list. The active one's score stands beside it only if it is from the same photos. */
-export function detectorScores({ detector_score: own, detector_comparison: comparison }) {
-  const score = comparison ?? own;
-  if (!score) return [h("small", "Scored whenever a detector is trained from it"), null];
-  const lead = comparison && 100 * (comparison.ap50 - comparison.active_ap50);
-  return [
-    [percent(score.ap50), h("div", h("small", `${heldOut(score)} of ${score.dataset}`))],
-    comparison && [badge(`${lead < 0 ? "−" : "+"}${Math.abs(lead).toFixed(1)} points`, lead < 0 ? "bad" : "good"), h("div", h("small", `${percent(comparison.active_ap50)} on the same photos`))],
-  ];
+/** Returns a detector's three cells of the list. It has a score only beside the active one's on the same photos. */
+export function detectorScores({ active, detector_comparison: comparison }) {
+  if (!comparison) return [h("small", active ? "Shown beside each detector that is trained from it" : "Not scored on the same photos"), null, null];
+  const { ap50, active_ap50: theirs, dataset } = comparison;
+  return [[percent(ap50), h("div", h("small", `${heldOut(comparison)} of ${dataset}`))], percent(theirs), badge(pointsOf(ap50 - theirs))];
 }
 
 /** The result of a `train_detector` job. */
-export function trainedDetector({ result }) {
+export function trainedDetector({ result }, models) {
   const { metrics, baseline, held_out: exam } = result;
-  const advice = h(".stack");
-  api.all("models", { task: "detection" }).then((detectors) => fill(advice, adviceOn(result, detectors)), complain);
+  const advice = adviceOn(result, models.filter(({ task }) => task === "detection"));
   const rows = Object.entries(SCORES).map(([score, label]) => [label, percent(metrics[score]), percent(baseline[score])]);
   const basis = `Both were scored on the same ${heldOut(exam)}, with ${counted(exam.boxes, "product")}.`;
   const caution = exam.composed && " Those are made of the catalogue's pictures, so real photos may score otherwise.";

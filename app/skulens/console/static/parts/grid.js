@@ -1,7 +1,9 @@
 // A searchable grid of SKUs.
 
 import { counted, fill, h, route } from "../lib/dom.js";
-import { empty, paged, picture, searching } from "../lib/ui.js";
+import { paged, searching } from "../lib/lists.js";
+import { setAddress } from "../lib/place.js";
+import { empty, picture } from "../lib/ui.js";
 import { activeBadge } from "./sku/dates.js";
 
 function tile(sku, action) {
@@ -26,7 +28,7 @@ export async function skuGrid({ query, assortment, none, action }) {
     });
   await searching(box, search, (found, q) => {
     fill(results, found);
-    if (box.isConnected) history.replaceState(null, "", location.hash.split("?")[0] + (q && route`?q=${q}`));
+    if (box.isConnected) setAddress(location.hash.split("?")[0] + (q && route`?q=${q}`));
   });
   return [box, results];
 }

@@ -3,6 +3,7 @@
 import { api } from "../lib/api.js";
 import { counted, h, number, route } from "../lib/dom.js";
 import { deleter, figures, go, link, table } from "../lib/ui.js";
+import { plain } from "../lib/words.js";
 import { listedChanges } from "./changes.js";
 import { columnsRead } from "./columns.js";
 
@@ -43,7 +44,7 @@ export function imported(job) {
 
 export function undone(job) {
   const { kept, kept_count: count } = job.result;
-  const rows = kept.map(({ sku, assortment, detail }) => [sku ? link(sku, route`#/history?sku=${sku}`) : assortment, detail]);
+  const rows = kept.map(({ sku, assortment, detail }) => [sku ? link(sku, route`#/history?sku=${sku}`) : assortment, plain(detail)]);
   const shown = count > kept.length ? ` The first ${number(kept.length)} are listed.` : "";
   return [
     count > 0 && [h("p.notice.warn", `${counted(count, "change")} could not be undone whole, because of later ones.${shown}`), table(["What stays", "Why"], rows, ".tall")],

@@ -1,33 +1,45 @@
-// What came of a job.
+// What came of a job. What it offers goes by the models as they are now, which may not be as the job left them.
 
-import { api } from "../lib/api.js";
-import { counted, fill, h, number, percent, route } from "../lib/dom.js";
-import { button, complain, figures, link, table } from "../lib/ui.js";
-import { activate, activateDraft, comparisonText } from "./activating.js";
+import { counted, h, number, percent, route } from "../lib/dom.js";
+import { basis, score } from "../lib/scores.js";
+import { button, figures, link, table } from "../lib/ui.js";
+import { capitalised, modelName, plain } from "../lib/words.js";
 import { auditView } from "./audit.js";
-import { activateDetector, trainedDetector } from "./detectors.js";
+import { trainedDetector } from "./detectors.js";
 import { exported, imported, undone } from "./imported.js";
+import { startJob } from "./jobs.js";
+import { activate, activateDraft, comparisonText, goBack, loadModels } from "./models.js";
 
-const notes = (texts) => texts.map((text) => h("p.notice.warn", text));
-const activator = (model, label = `Activate ${model}`, classes = ".primary") => button(label, () => activate(model), classes);
+const PROTOCOLS = { lookup: "As the service answers", retrieval: "By the nearest picture alone", "linear-probe": "With a linear classifier", "fine-tune": "After fine-tuning" };
+const CANDIDATES = { quantised: "The active model, quantised", distilled: "A small model, distilled", contrastive: "A small model, trained", "contrastive-large": "A large model, trained" };
 
-function scored(job) {
-  const { result } = job;
-  const row = (name, scores) => [name, percent(scores.top1), percent(scores.top5)];
+const notes = (texts) => texts.map((text) => h("p.notice.warn", plain(text)));
+const nameOf = (id) => modelName(id, "a deleted model");
+
+/** Returns the button that activates a model, or the reason why there is none. */
+function activator(models, id) {
+  const model = models.find((each) => each.id === id);
+  if (!model || model.active) return h("span", model ? `${model.name} is active.` : "The model has since been deleted.");
+  return button(`Activate ${model.name}`, () => activate(id), ".primary");
+}
+
+function scored({ id, kind, result }, models) {
+  const count = result.queries?.used;
+  const row = (protocol, scores, when = "") => [(PROTOCOLS[protocol] ?? protocol) + when, score(scores.top1, count), score(scores.top5, count)];
   const rows = Object.entries(result.protocols).map(([protocol, scores]) => row(protocol, scores));
-  if ("top1" in result.untrained) rows.push(row(`${Object.keys(result.protocols)[0]}, before training`, result.untrained));
+  if ("top1" in result.untrained) rows.splice(1, 0, row(Object.keys(result.protocols)[0], result.untrained, ", before training"));
   return [
     result.comparison && h("p", comparisonText(result.model, result.comparison)),
-    rows.length > 0 && table(["Protocol", "First answer right", "Among the first five"], rows),
+    rows.length > 0 && [table([capitalised(nameOf(result.model)), "First answer right", "Among the first five"], rows), h("small", basis(count))],
     notes(result.warnings),
-    h(".row", job.kind !== "evaluate" && activator(result.model), link("Compare models", "#/models", ".button"), link("Download the report", `v1/jobs/${job.id}/report`, ".button")),
+    h(".row", kind !== "evaluate" && activator(models, result.model), link("Compare models", "#/models", ".button"), link("Download the report", `v1/jobs/${id}/report`, ".button")),
   ];
 }
 
 function scoredLive({ model, precision, metrics, queries, warnings }) {
-  const figure = (name, count, label) => count > 0 && [percent(metrics[name]), `${label}, of ${number(count)}`];
+  const figure = (name, count, label) => count > 0 && [score(metrics[name], count), `${label}, of ${number(count)}`];
   return [
-    h("p", `Against the catalogue, with ${model} and a precision of ${percent(precision)}.`),
+    h("p", `Against the catalogue, with ${nameOf(model)} and a precision of ${percent(precision)}.`),
     figures(
       figure("top1", queries.used, "first answers right"),
       figure("known_matched", queries.used, "of your products rightly matched"),
@@ -38,54 +50,59 @@ function scoredLive({ model, precision, metrics, queries, warnings }) {
   ];
 }
 
-function advised({ result }) {
-  const advice = (aim, model) =>
-    h(".row", h("strong", `For ${aim}:`), model === result.active ? `keep ${model}.` : activator(model));
-  const rows = result.candidates.map((each) => [
-    each.model && each.model !== each.name ? `${each.name} (${each.model})` : each.name,
-    percent(each.top1),
-    percent(each.top1_unseen_skus),
+function advised({ parameters, result }, models) {
+  const { candidates, queries, minutes_needed: needed } = result;
+  const trained = candidates.filter(({ epochs }) => epochs);
+  const ran = trained.length ? h("p", `It trained ${counted(trained.length, "model")}, and scored ${number(candidates.length)} in all.`) : h("p.notice.warn", `Nothing was trained. It only scored ${counted(candidates.length, "model")}.`);
+  const longer = needed && h(".row", h("span", `In ${counted(parameters.minutes, "minute")}, not everything could run.`), button(`Improve for ${needed} minutes`, () => startJob({ ...parameters, kind: "improve", minutes: needed }), trained.length ? "" : ".primary"));
+  const advice = (aim, id) => h(".row", h("strong", `For ${aim}:`), id === result.active ? `nothing beat ${nameOf(id)}.` : activator(models, id));
+  const draft = result.draft !== result.active_draft && models.find(({ id, draft: isDraft }) => id === result.draft && !isDraft);
+  const row = (each) => [
+    [CANDIDATES[each.name] ?? nameOf(each.name), each.epochs > 0 && h("div", h("small", counted(each.epochs + each.last_epochs, "epoch")))],
+    score(each.top1, queries.used),
+    each.top1_unseen_skus !== null && score(each.top1_unseen_skus, queries.of_unseen_skus),
     number(each.crops_per_second),
-  ]);
-  const retrained = result.candidates.filter((each) => each.last_epochs).map((each) => `${each.model} was then trained on those too, and may now do better.`);
+  ];
+  const retrained = candidates.filter((each) => each.last_epochs).map((each) => ` ${capitalised(nameOf(each.model))} was then trained on those too, and may now do better.`);
   return [
-    advice("accuracy", result.model),
-    advice("speed", result.fastest),
-    result.draft !== result.active_draft && h(".row", h("strong", "For quicker scans:"), button(`Use ${result.draft} as the draft`, () => activateDraft(result.draft), ".primary")),
-    table(["Candidate", "First answer right", "For SKUs left out of training", "Crops a second"], rows),
-    h("small", [`On ${counted(result.queries.used, "held-out picture")}.`, ...retrained].join(" ")),
+    ran,
+    longer,
+    candidates.length > 1 && [advice("accuracy", result.model), advice("speed", result.fastest)],
+    draft && h(".row", h("strong", "For quicker scans:"), button(`Use ${draft.name}`, () => activateDraft(draft.id), ".primary")),
+    table(["Model", "First answer right", "For SKUs left out of training", "Pictures a second"], candidates.map(row)),
+    h("small", basis(queries.used), retrained),
     notes(result.warnings),
   ];
 }
 
-/** The job does not say which task it switched, so the detectors are asked for. */
-function activated({ result: { model, previous, draft, note } }) {
-  if (draft) return [h("p", `${model} was made the draft encoder. ${note}`), previous && previous !== model && h(".row", button(`Go back to ${previous}`, () => activateDraft(previous)))];
-  const element = h(".stack");
-  const show = (detectors) => {
-    const [current, earlier] = [model, previous].map((id) => detectors.find((each) => each.id === id));
-    const switched = previous !== model;
-    if (!current && !earlier) return fill(element, h("p", `Lookups were switched to ${model}.`), switched && h(".row", activator(previous, `Go back to ${previous}`, "")));
-    const back = earlier && !earlier.active && button(`Go back to ${earlier.name}`, () => activateDetector(previous));
-    fill(element, h("p", `Scans were switched to ${current?.name ?? model}.`), h(".row", link("Scan a shelf", "#/scan", ".button.primary"), back));
-  };
-  api.all("models", { task: "detection" }).then(show, complain);
-  return element;
+function activated({ result: { model: id, previous, draft, note } }, models) {
+  const model = models.find((each) => each.id === id);
+  if (!model) return h("p", "The model that this activated has since been deleted.");
+  const since = !(draft ? model.draft : model.active) && h("p.notice", "Another model has taken its place since.");
+  if (draft) {
+    const earlier = !since && models.find((each) => each.id === previous && each !== model && !each.active);
+    return [h("p", `${model.name} was chosen to speed up scans. ${plain(note)}`), since, earlier && h(".row", button(`Go back to ${earlier.name}`, () => activateDraft(previous)))];
+  }
+  const isDetector = model.task === "detection";
+  const next = [isDetector && link("Scan a shelf", "#/scan", ".button.primary"), goBack(models, model.task)];
+  return [h("p", `${isDetector ? "Scans" : "Lookups"} were switched to ${model.name}.`), since || h(".row", next)];
 }
+
+const withModels = (view) => async (job) => view(job, await loadModels());
 
 const VIEWS = {
   import: imported,
   "undo-import": undone,
   "export-catalogue": exported,
-  train: scored,
-  sweep: scored,
-  evaluate: (job) => (job.result.protocols.live ? scoredLive(job.result) : scored(job)),
-  improve: advised,
-  train_detector: trainedDetector,
-  activate: activated,
+  train: withModels(scored),
+  sweep: withModels(scored),
+  evaluate: withModels((job, models) => (job.result.protocols.live ? scoredLive(job.result) : scored(job, models))),
+  improve: withModels(advised),
+  train_detector: withModels(trainedDetector),
+  activate: withModels(activated),
   "add-dataset": ({ result }) => [auditView(result), h(".row", link("Train on it", route`#/training?dataset=${result.dataset}`, ".button.primary"))],
   calibrate: () => h(".row", link("See the catalogue's health", "#/health", ".button")),
   "export-index": (job) => h(".row", link("Download the index", `v1/jobs/${job.id}/index`, ".button")),
 };
 
-export const resultOf = (job) => VIEWS[job.kind]?.(job);
+export const resultOf = async (job) => VIEWS[job.kind]?.(job);

@@ -5,6 +5,8 @@ import { counted, fill, h, percent } from "../lib/dom.js";
 import { dropZone } from "../lib/files.js";
 import { asOneFile } from "../lib/zip.js";
 
+const isTable = (path) => /^[^/]*\.(csv|tsv|xlsx)$/i.test(path);
+
 /** What is dropped adds up, as a table and its pictures may lie in different places. */
 export function uploader(text, onChoice = () => {}) {
   const chosen = new Map();
@@ -22,10 +24,11 @@ export function uploader(text, onChoice = () => {}) {
   const zone = dropZone({ text, choose: "Choose files", multiple: true, folder: true }, (files) => {
     const isZip = (path) => /^[^/]*\.zip$/i.test(path);
     if (files.some(({ path }) => isZip(path)) || [...chosen.keys()].some(isZip)) chosen.clear(); // a ZIP goes alone
+    if (files.some(({ path }) => isTable(path))) for (const path of [...chosen.keys()].filter(isTable)) chosen.delete(path); // a corrected one may have a new name
     for (const each of files) chosen.set(each.path, each);
     onChoice(show());
   });
-  const step = (verb) => (share) => fill(status, h("progress", { value: share }), h("small", `${verb}, ${percent(share, 0)}`));
+  const step = (verb) => (share) => fill(status, h("progress", { value: share, ariaLabel: verb }), h("small", `${verb}, ${percent(share, 0)}`));
   return {
     element: h(".stack", zone, status),
     clear,

@@ -139,7 +139,7 @@ export function boxEditor({ size, signal, onChoose, onDraw, onAdjust, onZoom }) 
   resizes.observe(frame);
   signal.addEventListener("abort", () => resizes.disconnect());
 
-  const zoomer = (sign, name, factor) => h("button", { type: "button", title: name, ariaLabel: name, onclick: () => zoom(factor) }, sign);
+  const zoomer = (sign, name, factor) => h("button", { type: "button", title: name, ariaLabel: name, "data-repeats": "", onclick: () => zoom(factor) }, sign);
   return {
     frame,
     zoomButtons: h(".row.zoom", zoomer("−", "Zoom out", ZOOMS["-"]), zoomer("+", "Zoom in", ZOOMS["+"]), zoomer("Fit", "Fit the whole photo", 0)),

@@ -79,7 +79,7 @@ export function planogramEditor(rows, products, onChange) {
   function controls(block) {
     const [row, level] = [rowOf(block), rows.indexOf(rowOf(block))];
     const at = row.indexOf(block);
-    const control = (sign, name, isPossible, change) => h("button", { type: "button", title: name, ariaLabel: name, disabled: !isPossible, onclick: changing(change) }, sign);
+    const control = (sign, name, isPossible, change) => h("button", { type: "button", title: name, ariaLabel: name, "data-repeats": sign.length === 1 ? "" : null, disabled: !isPossible, onclick: changing(change) }, sign);
     const counter = (title, key, fewer, more) => {
       const value = block[key] ?? 1;
       return h(".row", title, control("−", fewer, value > 1, () => Object.assign(block, { [key]: value - 1 })), h("strong", value), control("+", more, true, () => Object.assign(block, { [key]: value + 1 })));

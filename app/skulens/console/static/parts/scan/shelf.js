@@ -43,7 +43,7 @@ export function shelfView(first, { signal, onChange, item: firstChosen = null })
   const cutOut = cleared ? null : editor.cutOut;
 
   const [notices, overview, title, details] = [h(".stack", { role: "status" }), h(".stack"), h("h2.grow", { tabIndex: -1 }), h(".stack")];
-  const stepper = (sign, name, by) => h("button", { type: "button", title: name, ariaLabel: name, onclick: () => editor.step(by) }, sign);
+  const stepper = (sign, name, by) => h("button", { type: "button", title: name, ariaLabel: name, "data-repeats": "", onclick: () => editor.step(by) }, sign);
   const close = () => {
     choose(null);
     editor.focus();

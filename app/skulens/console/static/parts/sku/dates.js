@@ -8,6 +8,8 @@ export const DATES = { active_from: "First day", active_until: "Last day" };
 /** Returns a time's day in UTC as a date field has it, or an empty text. */
 export const dayOf = (time) => time?.slice(0, 10) ?? "";
 
+export const hasEnded = ({ active_until: until }) => Boolean(until) && new Date(until) < Date.now();
+
 const written = (time) => new Date(time).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
 
 export const dateFields = (dated) => [
@@ -19,6 +21,6 @@ export const dateFields = (dated) => [
 export function activeBadge({ active = true, active_from: from, active_until: until }) {
   if (!active) return badge("Not active");
   if (from && new Date(from) > Date.now()) return badge(`Starts ${written(from)}`, "warn");
-  if (until) return new Date(until) < Date.now() ? badge(`Ended ${written(until)}`) : badge(`Until ${written(until)}`, "good");
+  if (until) return hasEnded({ active_until: until }) ? badge(`Ended ${written(until)}`) : badge(`Until ${written(until)}`, "good");
   return null;
 }

@@ -33,7 +33,7 @@ function editPicture(reference) {
       close(altered.length > 0);
     };
     const move = async () => {
-      const target = await chooseSku("Move the picture to", { except: reference.sku, inactive: true });
+      const target = await chooseSku("Move the picture to", { except: reference.sku });
       if (!target) return;
       await api.patch(path, { sku: target.sku });
       toast(`Moved to ${target.name}.`);
