@@ -1,7 +1,7 @@
 # Three targets. docs/deploying.md describes them.
 #   cpu          everything, with no GPU (the default)
 #   gpu          the API and short jobs: faiss-gpu and ONNX Runtime, on CUDA 12
-#   gpu-trainer  training: torch, on its own CUDA
+#   gpu-trainer  training: torch and ONNX Runtime, on torch's CUDA
 # All CUDA libraries come as wheels, so the host needs only the driver and NVIDIA's container toolkit.
 
 FROM python:3.11-slim-bookworm AS base
@@ -31,7 +31,8 @@ RUN pip install "$(echo /wheel/*.whl)[postgres,s3]"
 FROM base AS gpu-trainer
 # torch.compile needs a compiler.
 RUN apt-get update && apt-get install -y --no-install-recommends g++ && rm -r /var/lib/apt/lists/*
-RUN pip install torch torchvision
+# With ONNX Runtime, which shares torch's CUDA libraries, the models that it compares run on the GPU too.
+RUN pip install torch torchvision "onnxruntime-gpu==1.32.*"
 COPY --from=wheel /wheel /wheel
 RUN pip install "$(echo /wheel/*.whl)[postgres,s3]"
 USER skulens

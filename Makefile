@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --disable-pip-version-check
+# The standard library differs between systems. The other libraries are left out here, as checking them takes minutes.
+PLATFORM_CHECK := $(BIN)/mypy --config-file .ci/mypy-platforms.ini --platform
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 BIOME := npx --yes @biomejs/biome@2.6.12
 
@@ -33,6 +35,8 @@ lint: .venv/installed-dev lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(PLATFORM_CHECK) win32
+	$(PLATFORM_CHECK) darwin
 	$(BIN)/lint-imports
 
 lint-js:

@@ -87,6 +87,7 @@ services:
     environment:
       POSTGRES_USER: skulens
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make up}
+    shm_size: 1gb  # for parallel queries, which Docker's 64 MB would fail
     command: [postgres, -c, max_connections=400]
     volumes: [database:/var/lib/postgresql/data]
     healthcheck:

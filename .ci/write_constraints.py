@@ -9,6 +9,9 @@ from packaging.utils import canonicalize_name
 # NumPy's last release for Python 3.11 has no wheels for 3.15, so one set of versions cannot serve both.
 MARKER = 'python_version < "3.15"'
 
+# Later releases of FAISS have no wheel for macOS 14, so there pip chooses the newest that has one.
+EXCEPTIONS = {"faiss-cpu": ' and sys_platform != "darwin"'}
+
 # Each build of torch chooses its own CUDA libraries, and the `gpu` image has those of another CUDA.
 UNPINNED = ("nvidia-", "cuda-", "triton")
 
@@ -38,7 +41,7 @@ def main() -> None:
     lines = []
     for name in sorted(needed_by("skulens[dev]") - {"skulens"}):
         version = distribution(name).version.partition("+")[0]  # so that torch's pin admits its +cpu build too
-        lines.append(f"{name}=={version}; {MARKER}\n")
+        lines.append(f"{name}=={version}; {MARKER}{EXCEPTIONS.get(name, '')}\n")
     (Path(__file__).parents[1] / "constraints.txt").write_text(HEADER + "".join(lines), encoding="utf-8")
 
 

@@ -15,12 +15,11 @@ from skulens.catalogue.edits import Author, Edit, editing
 from skulens.catalogue.pictures import EncoderOf, embed_uploads
 from skulens.catalogue.schemas import AddedReference, AddedReferences, ReferenceUpdate
 from skulens.catalogue.state import StaleBasis, read_basis
-from skulens.catalogue.tables import REFERENCE_IDS, ReferenceRow, SkuRow
+from skulens.catalogue.tables import CHANGE_IDS, REFERENCE_IDS, ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.database import Database, Table, now
 from skulens.core.problems import Conflict, Invalid
 from skulens.core.text import printable
-from skulens.history.tables import CHANGE_IDS
 from skulens.storage import FileStore, content_hash, picture_name
 from skulens.vision.decoder import media_type
 from skulens.web.uploads import Upload

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from skulens.catalogue import assortments, pictures, references, schemas, skus
 from skulens.catalogue.edits import Author
@@ -13,12 +14,12 @@ from skulens.core.text import Code
 from skulens.storage import picture_name
 from skulens.web.callers import Role
 from skulens.web.declarations import UNUSABLE_IMAGE, raises
-from skulens.web.downloads import file_responses
+from skulens.web.downloads import file_responses, stream_picture
 from skulens.web.guard import guarded_router
 from skulens.web.openapi import header_references
 from skulens.web.preconditions import OnlyIf, names_etag
 from skulens.web.receipts import CurrentReceipt
-from skulens.web.state import CurrentCaller, Db, Files, PageQuery, Threads, app_state
+from skulens.web.state import CurrentCaller, Db, Files, PageQuery, PictureThreads, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
 
 readers = guarded_router(Role.LOOKUP, tag="catalogue")
@@ -60,24 +61,25 @@ async def add_references(
 
 @readers.get("/references/{id}/image", response_class=Response, responses=file_responses("image/*"))
 @raises("404 reference_not_found", "404 file_lost")
-def get_reference_image(id: str, db: Db, files: Files) -> Response:
+async def get_reference_image(id: str, db: Db, files: Files, threads: PictureThreads) -> Response:
     """Get a reference's file as it was uploaded."""
-    row = references.get_reference(db, reference_id=id)
-    return Response(
-        files.read(picture_name(row.sha256)), media_type=row.media_type, headers={"X-Content-Type-Options": "nosniff"}
-    )
+    row = await run_in_threadpool(references.get_reference, db, reference_id=id)
+    return stream_picture(*await threads.run(files.stream_checked, picture_name(row.sha256)), row.media_type)
 
 
 @readers.get("/references/{id}/thumbnail", response_class=Response, responses=file_responses("image/jpeg"))
 @raises("404 reference_not_found", "404 file_lost", "422 damaged_image", "422 unsupported_image")
-def get_reference_thumbnail(id: str, db: Db, files: Files, request: Request, size: ThumbnailSize = 320) -> Response:
+async def get_reference_thumbnail(
+    id: str, db: Db, files: Files, threads: PictureThreads, request: Request, size: ThumbnailSize = 320
+) -> Response:
     """Get a reference's picture upright, and at most `size` pixels a side."""
-    sha256 = references.get_reference(db, reference_id=id).sha256
+    sha256 = (await run_in_threadpool(references.get_reference, db, reference_id=id)).sha256
     # A new or a restored installation gives this id to another picture, so a cache must ask each time.
     headers = {"Cache-Control": "private, no-cache", "ETag": f'"{sha256[:32]}-{size}"'}
     if names_etag(request.headers.get("If-None-Match", ""), headers["ETag"]):
         return Response(status_code=304, headers=headers)
-    return Response(pictures.thumbnail_of(files, sha256, size), media_type="image/jpeg", headers=headers)
+    content = await threads.run(pictures.thumbnail_of, files, sha256, size)
+    return Response(content, media_type="image/jpeg", headers=headers)
 
 
 @writers.patch("/references/{id}", status_code=204)

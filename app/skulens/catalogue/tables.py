@@ -11,6 +11,7 @@ from skulens.registry.tables import ModelRow
 from skulens.storage.ownership import Subject, pictures
 
 REFERENCE_IDS = Ids("ref", "reference")
+CHANGE_IDS = Ids("chg", "change")
 
 
 class CatalogueRow(Table):

@@ -46,7 +46,7 @@ def doctor(
 
     with as_setup_errors(), progress_reporter() as progress:
         found = check_installation(read_settings(), clear=not dry_run, deep=deep, progress=progress)
-    warn(*found.faults[:_MAX_FAULTS_SHOWN])
+    warn(*found.warnings, *found.faults[:_MAX_FAULTS_SHOWN])
     if found.faults:
         say(f"Found {counted(len(found.faults), 'fault')}.")
     else:

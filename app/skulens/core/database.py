@@ -54,6 +54,8 @@ class Table(DeclarativeBase):
     }
 
 
+OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)  # failures that may pass
+
 # Without this SQLite gives a deleted row's id to the next row, and an old id would name something else.
 NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 

@@ -8,7 +8,8 @@ IMAGES = 500
 BOXES = 1_000
 MATCHES = 100
 PAGE_ITEMS = 1_000
-SILENT_SECONDS = 120  # that a client may pause in the middle of a body
+HEAD_BYTES = 64 * 2**10  # a request's line and headers
+SILENT_SECONDS = 120  # that a client may pause while it sends a body, or reads one
 COMPRESSED_FROM_BYTES = 1_024  # a shorter answer is sent as it is
 IGNORED_NAMES = 10  # in the header Skulens-Ignored-Parameters
 IGNORED_NAME_BYTES = 64  # of each, before it is percent-encoded
@@ -41,7 +42,6 @@ WAITING_SCANS = 10_000
 CROPS_IN_A_SCAN = 100  # what a photo with no boxes given counts as, against a key's rate
 WAIT_SECONDS = 300  # for `Prefer: wait`
 WAITING_REQUESTS = 1_000  # with that header, in each API process: for scans, and as many for jobs
-PHOTO_THREADS = 4  # that read and scale scans' photos in each API process, so that they hold up no other request
 
 PLANOGRAMS = 100_000
 PLANOGRAM_SHELVES = 40
@@ -67,15 +67,17 @@ UNDELIVERED_EVENTS = 1_000_000  # of one webhook, which is then disabled
 REPORT_DAYS = 400
 REPORT_POINTS = 100  # in a series
 REPORT_COUNTS = 5_000_000  # of one SKU in one scan, that a report reads
-REPORT_THREADS = 2  # in each API process
 
-# Requests that carry pictures, in each API process.
-HELD_REQUESTS = 512
-HELD_BYTES = 2**30
-UNSTATED_BYTES = 8 * 2**20  # what a body of no stated length counts as
+# What requests may hold of each API process.
+HELD_REQUESTS = 512  # that carry or fetch pictures, or make reports
+HELD_BYTES = 2**30  # of bodies that have been received
+UNREAD_BYTES = 256 * 2**20  # of answers, for each key
 SMALL_REQUEST = 8  # crops
-SMALL_CONCURRENT = 16
-LARGE_CONCURRENT = 2
+# Of one key's requests, how many are worked on at once.
+SMALL_PER_KEY = 16
+LARGE_PER_KEY = 2
+PICTURES_PER_KEY = 2  # that read or scale a stored picture
+REPORTS_PER_KEY = 1
 
 DATASET_BYTES = 64 * 2**30  # as uploaded
 DATASET_UNPACKED_BYTES = 256 * 2**30

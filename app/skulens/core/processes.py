@@ -12,6 +12,8 @@ import sys
 import threading
 from collections.abc import Callable
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+
 
 def start_child(module: str, *arguments: str, **variables: str) -> subprocess.Popen[bytes]:
     """Run `python -m module`. Its standard input is a pipe that closes when this process ends, however it ends."""
@@ -40,10 +42,20 @@ def exit_quickly() -> None:
 def trim_heap() -> None:
     """Return freed heap memory to the system.
 
-    Compiling a model leaves a freed copy of its weights on the heap, which glibc would keep.
+    Compiling a model, or a burst of requests, leaves freed memory on the heap, which glibc would keep.
     """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def keep_heap_small() -> None:
+    """Have large blocks, such as a decoded picture's, go back to the system as soon as they are freed.
+
+    Once glibc has seen such blocks, it would take them from each thread's heap, and keep them there.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, size in ((_M_MMAP_THRESHOLD, 8 * 2**20), (_M_TRIM_THRESHOLD, 16 * 2**20)):
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def log_to_stderr(prefix: str = "") -> None:

@@ -7,12 +7,11 @@ from skulens.catalogue.changes import Action, Change, Delta, Values, read_rows, 
 from skulens.catalogue.edits import Author, editing
 from skulens.catalogue.references import check_room
 from skulens.catalogue.skus import require_sku, show_sku
-from skulens.catalogue.tables import AliasRow, MemberRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import CHANGE_IDS, AliasRow, MemberRow, ReferenceRow, SkuRow
 from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.problems import Conflict, Invalid
 from skulens.history.schemas import Merged, MergeRequest
-from skulens.history.tables import CHANGE_IDS
 from skulens.receipts.service import Receipt
 from skulens.scans.merges import follow_merges, note_merges
 

@@ -12,10 +12,9 @@ from sqlalchemy.orm import Session
 from skulens.catalogue.changes import Action, Change, Delta, RowKey, Values, parents_of, read_rows
 from skulens.catalogue.edits import CHILDREN
 from skulens.catalogue.references import references_by_picture
-from skulens.catalogue.tables import REFERENCE_IDS, AliasRow, AssortmentRow, MemberRow, ReferenceRow, SkuRow
+from skulens.catalogue.tables import CHANGE_IDS, REFERENCE_IDS, AliasRow, AssortmentRow, MemberRow, ReferenceRow, SkuRow
 from skulens.history.cells import COLLECTIONS, Cell, cells_of, differing_cells, noun_of, with_cells
 from skulens.history.present import Present, Write
-from skulens.history.tables import CHANGE_IDS
 from skulens.planograms.tables import ShelfRow
 
 

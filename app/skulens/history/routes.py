@@ -22,7 +22,7 @@ from skulens.web.declarations import raises
 from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
 from skulens.web.receipts import CurrentReceipt, IdempotencyKey
-from skulens.web.state import CurrentCaller, Db, Files, Threads
+from skulens.web.state import CurrentCaller, Db, Files, PictureThreads, Threads
 
 router = guarded_router(Role.OPERATOR, tag="history")
 
@@ -60,13 +60,17 @@ async def undo_change(
 
 @router.get("/pictures/{sha256}/thumbnail", response_class=Response, responses=file_responses("image/jpeg"))
 @raises("404 picture_not_found", "404 file_lost", "422 damaged_image", "422 unsupported_image")
-def get_picture_thumbnail(
-    sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")], db: Db, files: Files, size: ThumbnailSize = 320
+async def get_picture_thumbnail(
+    sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")],
+    db: Db,
+    files: Files,
+    threads: PictureThreads,
+    size: ThumbnailSize = 320,
 ) -> Response:
     """Get a picture that a change names, even if its reference has been deleted."""
-    service.require_picture(db, sha256)
+    await run_in_threadpool(service.require_picture, db, sha256)
     headers = {"Cache-Control": "private, max-age=3600"}
-    return Response(thumbnail_of(files, sha256, size), media_type="image/jpeg", headers=headers)
+    return Response(await threads.run(thumbnail_of, files, sha256, size), media_type="image/jpeg", headers=headers)
 
 
 @router.post("/imports/{job}/undo", status_code=202)

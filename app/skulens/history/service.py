@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session
 
 from skulens.catalogue.changes import Action, Change, Delta
 from skulens.catalogue.skus import find_sku
-from skulens.catalogue.tables import AliasRow, ReferenceRow
+from skulens.catalogue.tables import CHANGE_IDS, AliasRow, ReferenceRow
 from skulens.core import limits
 from skulens.core.database import Database, chunks, count_rows
 from skulens.core.paging import Page, paginate
 from skulens.core.problems import NotFound
 from skulens.history import schemas
-from skulens.history.tables import CHANGE_IDS, ChangeRow, DeltaRow
+from skulens.history.tables import ChangeRow, DeltaRow
 from skulens.history.views import Names, describe
 from skulens.jobs.tables import JOB_IDS
 

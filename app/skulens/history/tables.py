@@ -11,11 +11,8 @@ from sqlalchemy import ForeignKey, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from skulens.core.database import NEVER_REUSE_IDS, Table, sparse_index
-from skulens.core.ids import Ids
 from skulens.storage import FileStore, picture_name
 from skulens.storage.ownership import Subject, pictures
-
-CHANGE_IDS = Ids("chg", "change")
 
 
 class ChangeRow(Table):

@@ -11,13 +11,13 @@ from skulens.catalogue.changes import Change
 from skulens.catalogue.edits import Author, Edit, Embedding, begin_edit
 from skulens.catalogue.pictures import EncoderOf, embed_stored
 from skulens.catalogue.state import StaleBasis, read_basis
-from skulens.catalogue.tables import ReferenceRow
+from skulens.catalogue.tables import CHANGE_IDS, ReferenceRow
 from skulens.core.database import Database
 from skulens.core.problems import Conflict
 from skulens.history import schemas
 from skulens.history.reversal import Reversal, independent_runs, plan_reversals
 from skulens.history.service import find_undone, read_changes, read_page, require_change, show_changes
-from skulens.history.tables import CHANGE_IDS, ChangeRow
+from skulens.history.tables import ChangeRow
 from skulens.receipts.service import Receipt
 from skulens.scans.merges import follow_merges, note_merges
 from skulens.storage import FileStore

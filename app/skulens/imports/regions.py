@@ -4,7 +4,8 @@ import io
 from collections.abc import Iterator, Sequence
 
 from skulens.imports.entries import Region
-from skulens.vision.crops import REFERENCE_SIDE, Box, save_box
+from skulens.vision.crops import REFERENCE_SIDE, Box, save_cut
+from skulens.vision.cutting import corners_of
 from skulens.vision.decoder import ASPECT_TOLERANCE, ImageError, decoded
 
 
@@ -13,7 +14,8 @@ def cut_regions(photo: bytes, regions: Sequence[Region]) -> Iterator[bytes | Ima
     with decoded(io.BytesIO(photo)) as picture:
         for region in regions:
             try:
-                yield save_box(picture, _in_pixels(region, *picture.size), max_side=REFERENCE_SIDE, lossless=True)
+                cut = picture.crop(corners_of(_in_pixels(region, *picture.size), picture.size))
+                yield save_cut(cut, max_side=REFERENCE_SIDE, lossless=True)
             except ImageError as error:
                 yield ImageError(error.code, str(error))
 

@@ -1,8 +1,9 @@
 """A worker's claim on a job, which a lease keeps alive. A claim that was lost can change nothing."""
 
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from skulens.core import limits
-from skulens.core.database import Database, now
+from skulens.core.database import OUTAGES, Database, now
 from skulens.core.text import printable
 from skulens.jobs.events import announce_end
 from skulens.jobs.schemas import UNFINISHED, Queue, State
@@ -19,6 +20,7 @@ from skulens.jobs.tables import JobRow, Leased, LogRow
 
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
+OUTAGE_SECONDS = 120  # for which a running job waits for the database
 PAUSE = timedelta(seconds=15)  # after an outage, times the square of the attempts so far
 
 _MAX_LINE_LENGTH = 2_000
@@ -92,29 +94,29 @@ class Claim:
             return not row.cancel_requested
 
     def report(self, fraction: float, message: str, seconds_left: int | None = None) -> None:
-        """Store the job's progress."""
-        with self._locked_row() as (_, row):
+        """Store the job's progress, unless the database is down."""
+        with suppress(*OUTAGES), self._locked_row() as (_, row):
             row.fraction, row.message, row.seconds_left = round(fraction, 3), printable(message), seconds_left
 
     def report_epochs(self, epochs: list[dict[str, Any]]) -> None:
         """Store the figures of every epoch so far."""
-        with self._locked_row() as (_, row):
+        with self._locked_row(patient=True) as (_, row):
             row.epochs = epochs
 
     def log(self, text: str) -> None:
-        """Append text to the job's log."""
-        with self._locked_row() as (session, row):
+        """Append text to the job's log, unless the database is down."""
+        with suppress(*OUTAGES), self._locked_row() as (session, row):
             _log(session, row, text)
 
     def save(self, files: dict[str, str]) -> None:
         """Record the stored files that a later attempt resumes from, by their local paths."""
-        with self._locked_row() as (_, row):
+        with self._locked_row(patient=True) as (_, row):
             row.saved = files
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """Open a transaction that commits only while this attempt holds the job."""
-        with self._locked_row() as (session, _):
+        with self._locked_row(patient=True) as (session, _):
             yield session
 
     def succeed(
@@ -124,7 +126,7 @@ class Claim:
 
         What `record` writes commits with the success, so a job that is cancelled or fails has changed nothing.
         """
-        with self._locked_row() as (session, row):
+        with self._locked_row(patient=True) as (session, row):
             if row.cancel_requested:
                 _requeue_or_end(session, row, "it was stopped")
                 return False
@@ -157,12 +159,23 @@ class Claim:
                 row.lease_ends_at = now() + PAUSE * row.attempts**2
 
     @contextmanager
-    def _locked_row(self) -> Iterator[tuple[Session, JobRow]]:
-        with self.db.write() as session:
-            row = session.get(JobRow, self.job, with_for_update=True)
-            if row is None or row.claim != self.token:
-                raise ClaimLost
-            yield session, row
+    def _locked_row(self, *, patient: bool = False) -> Iterator[tuple[Session, JobRow]]:
+        """Open a transaction with the job's row locked. If `patient`, first wait out a short outage."""
+        deadline = time.monotonic() + OUTAGE_SECONDS * patient
+        while True:
+            is_open = False
+            try:
+                with self.db.write() as session:
+                    row = session.get(JobRow, self.job, with_for_update=True)
+                    if row is None or row.claim != self.token:
+                        raise ClaimLost
+                    is_open = True
+                    yield session, row
+                return
+            except OUTAGES:
+                if is_open or time.monotonic() >= deadline:
+                    raise
+            time.sleep(1)
 
 
 def claimable(table: type[Leased]) -> ColumnElement[bool]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from string import ascii_lowercase
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -20,7 +21,7 @@ def job_folder(number: int) -> str:
 
 def model_ids_of(number: int) -> tuple[str, ...]:
     """Return the ids of the models that a job may make. A job's number is never used again, so neither are they."""
-    return tuple(f"model_{number}{suffix}" for suffix in ("", "b", "c", "d"))
+    return tuple(f"model_{number}{suffix}" for suffix in ("", *ascii_lowercase[1:]))
 
 
 def model_folder(model_id: str) -> str:

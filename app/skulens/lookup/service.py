@@ -24,7 +24,7 @@ from skulens.vision import ImageError
 from skulens.web.errors import Cause
 from skulens.web.uploads import Upload
 
-_BATCH_SIZE = 64  # crops that are decoded and held at a time: a GPU's batch
+_BATCH_SIZE = 64  # crops that are decoded and held at a time
 
 
 class UnsureCrop(NamedTuple):

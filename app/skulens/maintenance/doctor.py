@@ -16,13 +16,17 @@ from skulens.catalogue.tables import REFERENCE_IDS, EmbeddingRow, ReferenceRow, 
 from skulens.core.database import Database, now, require_current
 from skulens.core.problems import SetupError
 from skulens.core.settings import Settings
+from skulens.jobs.schemas import Queue
+from skulens.jobs.tables import JOB_IDS, JobRow, LogRow
 from skulens.maintenance.inventory import Inventory, file_kinds
 from skulens.matching.ranker import as_score
+from skulens.recipes.gpus import UNUSED_GPU
 from skulens.recognition.pipeline import recognise_embeddings
 from skulens.recognition.query import Context
 from skulens.recognition.replica import Replica, read_versions
 from skulens.registry.active import ModelSwitched, active_model
 from skulens.registry.archive import REINSTALL
+from skulens.server.gpus import gpu_warning
 from skulens.storage import FileStore, open_store
 from skulens.storage.store import StoredFile, hash_in
 from skulens.vision.bundle import Bundle, BundleError, Task
@@ -42,6 +46,7 @@ class Diagnosis:
     unnamed: list[StoredFile]
     cleared: bool
     foreign: int  # files that skulens did not write. They are never touched
+    warnings: list[str]  # about what works, but not as it should
 
 
 def check_installation(
@@ -59,7 +64,7 @@ def check_installation(
         stored = {each.name: each for each in files.list_files()}
         progress("Checking the database", 0)
         with db.read() as session:
-            inventory = Inventory(session, files)
+            inventory, warnings = Inventory(session, files), list(_gpu_warnings(session))
             faults, used = list(_database_faults(session)), bool(last_change(session))
         faults = faults or [*_index_faults(db), *_detector_faults(db)]
         for i, (name, owner) in enumerate(inventory.needed.items()):
@@ -75,7 +80,17 @@ def check_installation(
         if cleared:
             unnamed = list(_clear(db, files, unnamed))
     in_use, foreign = len(ours) - len(unused), len(stored) - len(ours)
-    return Diagnosis(faults=faults, files=in_use, unnamed=unnamed, cleared=cleared, foreign=foreign)
+    return Diagnosis(faults=faults, files=in_use, unnamed=unnamed, cleared=cleared, foreign=foreign, warnings=warnings)
+
+
+def _gpu_warnings(session: Session) -> Iterator[str]:
+    """Yield a sentence if this machine, or the worker of the last training job, cannot use its GPU."""
+    last = session.scalar(select(func.max(JobRow.id)).where(JobRow.queue == Queue.GPU, JobRow.attempts > 0))
+    said = select(LogRow.line).where(LogRow.job_id == last, LogRow.line.startswith(UNUSED_GPU))
+    if line := session.scalar(said.limit(1)):
+        yield f"The worker of {JOB_IDS.show(last or 0)} said: {line}"
+    if warning := gpu_warning():
+        yield warning
 
 
 def _database_faults(session: Session) -> Iterator[str]:

@@ -20,6 +20,7 @@ from skulens.recognition.sizes import compare_sizes
 from skulens.recognition.stages import embed
 from skulens.vision.crops import Box
 from skulens.vision.cutouts import cut_out
+from skulens.vision.cutting import Pyramid
 
 _DRAFT_BATCH, _BATCH = 16, 8  # crops that are cut and held at a time
 _DRAFT_SHARE = 0.3  # of a cascade's time, roughly
@@ -41,16 +42,17 @@ def recognise_shelf(
     With a draft encoder in the context, the active one is asked only about the items that stay in doubt once their
     neighbours have been heard.
     """
+    photo = Pyramid(picture)
     known = embeddings or [{}] * len(boxes)
     items = [Query(box=box, embeddings=dict(own)) for box, own in zip(boxes, known, strict=True)]
     if context.draft is None:
-        _look(picture, items, context, lambda done: progress(done, items))
+        _look(photo, items, context, lambda done: progress(done, items))
         return recognise(items, context, start_at=use_neighbours)
 
-    _look_by_draft(picture, items, context.draft.context, lambda done: progress(_DRAFT_SHARE * done, items))
+    _look_by_draft(photo, items, context.draft.context, lambda done: progress(_DRAFT_SHARE * done, items))
     doubtful = _doubtful(items, context.draft)
     again = [Query(box=item.box, embeddings=item.embeddings, probe=item.probe) for item in doubtful]
-    _look(picture, again, context, lambda done: progress(_DRAFT_SHARE + (1 - _DRAFT_SHARE) * done, items))
+    _look(photo, again, context, lambda done: progress(_DRAFT_SHARE + (1 - _DRAFT_SHARE) * done, items))
     for item, second in zip(doubtful, again, strict=True):
         item.shortlist, item.scores, item.evidence = second.shortlist, second.scores, second.evidence
         item.probabilities = second.probabilities
@@ -65,15 +67,13 @@ def _doubtful(items: Sequence[Query], draft: Draft) -> list[Query]:
     return list(compress(items, draft.cascade.escalates(first, near_packshots)))
 
 
-def _look_by_draft(
-    picture: Image.Image, items: Sequence[Query], context: Context, progress: Callable[[float], None]
-) -> None:
+def _look_by_draft(photo: Pyramid, items: Sequence[Query], context: Context, progress: Callable[[float], None]) -> None:
     """Give each item its own probabilities. Matching costs as much as a small encoder, so the two work side by side."""
 
     def prepare(start: int) -> Sequence[Query]:
         batch = items[start : start + _DRAFT_BATCH]
         for item in batch:
-            _cut(picture, item, context)
+            _cut(photo, item, context)
         embed(batch, context)
         return batch
 
@@ -85,14 +85,14 @@ def _look_by_draft(
             _match(batch, context)
 
 
-def _look(picture: Image.Image, items: Sequence[Query], context: Context, progress: Callable[[float], None]) -> None:
+def _look(photo: Pyramid, items: Sequence[Query], context: Context, progress: Callable[[float], None]) -> None:
     """Give each item its own probabilities. One that repeats a neighbour is embedded only if that is not borne out."""
     repeats = Repeats(items)
     for start in range(0, len(items), _BATCH):
         progress(start / len(items))
         batch, originals = items[start : start + _BATCH], dict[int, Query]()
         for number, item in enumerate(batch, start):
-            _cut(picture, item, context)
+            _cut(photo, item, context)
             if item.embedding.size:
                 repeats.make_original(number)
             elif original := repeats.find_original(number):
@@ -110,11 +110,11 @@ def _look(picture: Image.Image, items: Sequence[Query], context: Context, progre
             item.crop = None
 
 
-def _cut(picture: Image.Image, item: Query, context: Context) -> None:
+def _cut(photo: Pyramid, item: Query, context: Context) -> None:
     """Give an item its crop for the context's encoder, its probe, and any embedding that it has by that encoder."""
     assert context.encoder
     assert item.box
-    item.crop, item.flaw, item.barcode = cut_out(picture, item.box, context.encoder.bundle.input_size)
+    item.crop, item.flaw, item.barcode = cut_out(photo, item.box, context.encoder.bundle.input_size)
     item.probe = item.probe or Probe(describe(item.crop))
     item.embedding = item.embeddings.get(context.model, item.embedding)
 

@@ -37,6 +37,13 @@ def waiting_scans(db: Database) -> Sequence[int]:
         return session.scalars(select(ScanRow.id).where(claimable(ScanRow)).order_by(ScanRow.id)).all()
 
 
+def first_scans_by_key(db: Database) -> dict[int, int]:
+    """Return each key's oldest waiting scan, by the key."""
+    firsts = select(ScanRow.owner, func.min(ScanRow.id)).where(claimable(ScanRow)).group_by(ScanRow.owner)
+    with db.read() as session:
+        return dict(session.execute(firsts).all())
+
+
 def unattended_scans(db: Database) -> Sequence[int]:
     """Return the scans that have waited in vain for a Celery worker, because none is running or can be reached.
 

@@ -51,10 +51,15 @@ def store_photo(files: FileStore, photo: CleanPhoto) -> str:
 
 def open_photo(files: FileStore, photo: PhotoRow) -> IO[bytes]:
     """Return a stored photo's file. Raise `NotFound` if it has been cleared."""
+    return io.BytesIO(files.read(file_of(photo)))
+
+
+def file_of(photo: PhotoRow) -> str:
+    """Return a photo's name in the store. Raise `NotFound` if it has been cleared."""
     if photo.file is None:
         scan = SCAN_IDS.show(photo.scan_id)
         raise NotFound("photo_cleared", f"The photo of {scan} has been cleared, as its days had passed.")
-    return io.BytesIO(files.read(photo.file))
+    return photo.file
 
 
 def group_of(photo: PhotoRow) -> str:
@@ -65,7 +70,7 @@ def group_of(photo: PhotoRow) -> str:
 def load_picture(file: IO[bytes]) -> Image.Image:
     """Decode a photo for a caller that keeps it a long time, and that limits how many it holds.
 
-    The decoder's lock for large pictures is released, so that lookups do not wait for that caller.
+    Its turn at the decoder ends here, so that lookups do not wait for that caller.
     """
     with decoded(file) as picture:
         return picture

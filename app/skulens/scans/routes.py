@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Annotated
 
-import anyio
 from fastapi import Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
@@ -25,11 +24,11 @@ from skulens.scans.teaching import Teaching
 from skulens.vision.decoder import MAX_SIDE
 from skulens.web.callers import Role
 from skulens.web.declarations import UNUSABLE_BOX, UNUSABLE_IMAGE, raises
-from skulens.web.downloads import file_responses
+from skulens.web.downloads import file_responses, stream_picture
 from skulens.web.guard import guarded_router
 from skulens.web.openapi import header_references
 from skulens.web.receipts import ONCE, CurrentReceipt, IdempotencyKey
-from skulens.web.state import CurrentCaller, Db, Files, Threads, app_state
+from skulens.web.state import CurrentCaller, Db, Files, PictureThreads, Threads, app_state
 from skulens.web.uploads import MULTIPART, uploads
 
 router = guarded_router(Role.LOOKUP, tag="scans")
@@ -42,7 +41,6 @@ ScanRunner = Annotated[Runner, app_state("scan_runner")]
 ScanRecogniser = Annotated[Recogniser, app_state("scan_recogniser")]
 ScanCorrections = Annotated[Corrections, app_state("scan_corrections")]
 ScanTeaching = Annotated[Teaching, app_state("scan_teaching")]
-PhotoThreads = Annotated[anyio.CapacityLimiter, app_state("photo_threads")]
 
 _PICTURE_HEADERS = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
 _NO_RESULT = ("404 scan_not_found", "409 scan_not_ready")
@@ -149,14 +147,13 @@ async def get_scan_photo(
     db: Db,
     files: Files,
     caller: CurrentCaller,
-    threads: PhotoThreads,
+    threads: PictureThreads,
     size: Annotated[int | None, Query(ge=16, le=MAX_SIDE, description="At most this many pixels a side.")] = None,
     made: Made = None,
 ) -> Response:
     """Get a scan's photo, from 0, as an upright JPEG with no metadata."""
-    read = partial(service.read_photo, db, files, caller, scan_id=id, number=n, size=size)
-    content = await anyio.to_thread.run_sync(read, limiter=threads)
-    return Response(content, media_type="image/jpeg", headers=_PICTURE_HEADERS)
+    photo = await threads.run(service.stream_photo, db, files, caller, scan_id=id, number=n, size=size)
+    return stream_picture(*photo, "image/jpeg", _PICTURE_HEADERS)
 
 
 @router.get("/scans/{id}/panorama", response_class=Response, responses=file_responses("image/jpeg"))
@@ -166,13 +163,12 @@ async def get_scan_panorama(
     db: Db,
     files: Files,
     caller: CurrentCaller,
-    threads: PhotoThreads,
+    threads: PictureThreads,
     size: Annotated[int, Query(ge=16, le=panoramas.MAX_SIDE, description="At most this many pixels a side.")] = 4096,
     made: Made = None,
 ) -> Response:
     """Get a finished scan's photos as one straightened picture."""
-    read = partial(panoramas.read_panorama, db, files, caller, scan_id=id, size=size)
-    content = await anyio.to_thread.run_sync(read, limiter=threads)
+    content = await threads.run(panoramas.read_panorama, db, files, caller, scan_id=id, size=size)
     return Response(content, media_type="image/jpeg", headers=_PICTURE_HEADERS)
 
 

@@ -2,6 +2,8 @@
 
 import logging
 import threading
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 
@@ -16,7 +18,7 @@ from skulens.jobs.schemas import State
 from skulens.recognition.live import Live
 from skulens.registry.loader import ModelLoader
 from skulens.scans.attempt import attempt
-from skulens.scans.claims import QUEUE, ScanClaim, claim_scan, unattended_scans, waiting_scans
+from skulens.scans.claims import QUEUE, ScanClaim, claim_scan, first_scans_by_key, unattended_scans
 from skulens.scans.reporter import Stopped
 from skulens.scans.tables import SCAN_IDS
 from skulens.storage import FileStore, StorageError
@@ -37,6 +39,7 @@ class Runner:
         self._models = models
         self._metrics = metrics
         self._stopping = threading.Event()
+        self._last_turns = dict[int, float]()  # by key
         self._woken = threading.Event()
 
     def wake(self) -> None:
@@ -54,7 +57,7 @@ class Runner:
         while not self._stopping.is_set():
             self._woken.clear()
             try:
-                waiting = unattended_scans(self._db) if has_broker else waiting_scans(self._db)
+                waiting = unattended_scans(self._db) if has_broker else self._in_turn()
                 ran = next((scan for scan in waiting if self.run(scan)), None)
                 last_error = None
             except Exception as error:  # of the database. The lease runs out, and the scan is claimed again
@@ -66,6 +69,13 @@ class Runner:
             elif has_broker:
                 advice = f"Check the broker, and that `skulens worker --queue {QUEUE}` is running"
                 log.warning("No worker took %s, so an API process did. %s.", SCAN_IDS.show(ran), advice)
+
+    def _in_turn(self) -> Iterator[int]:
+        """Yield a scan of each key, first of the key that has waited longest, so that a backlog holds up no other."""
+        firsts = first_scans_by_key(self._db)
+        for key in sorted(firsts, key=lambda key: (self._last_turns.get(key, 0), firsts[key])):
+            self._last_turns[key] = time.monotonic()
+            yield firsts[key]
 
     def run(self, scan: int, *, by_worker: bool = False) -> bool:
         """Make one attempt at the scan with this row id. Return False if it could not be claimed."""

@@ -1,5 +1,6 @@
 """Reading, listing, retrying and deleting scans. To a key below an operator's, only its own exist."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy import select
@@ -10,7 +11,7 @@ from skulens.core.paging import Page, paginate
 from skulens.core.problems import Conflict, Forbidden, NotFound
 from skulens.jobs.schemas import State
 from skulens.scans.claims import enqueue
-from skulens.scans.photos import open_photo
+from skulens.scans.photos import file_of, open_photo
 from skulens.scans.schemas import Scan, ScanQuery, ScanSummary
 from skulens.scans.tables import ITEM_IDS, MAX_SERIAL, SCAN_IDS, ItemRow, PhotoRow, ScanRow, sort_key_of
 from skulens.scans.views import show_scan, show_summaries
@@ -43,14 +44,16 @@ def list_scans(db: Database, caller: Caller, *, query: ScanQuery) -> Page[ScanSu
         return Page(items=show_summaries(session, page.items), next=page.next)
 
 
-def read_photo(db: Database, files: FileStore, caller: Caller, *, scan_id: str, number: int, size: int | None) -> bytes:
-    """Return a scan's photo as a JPEG, scaled down if need be to at most `size` pixels a side."""
+def stream_photo(
+    db: Database, files: FileStore, caller: Caller, *, scan_id: str, number: int, size: int | None
+) -> tuple[int, Iterator[bytes]]:
+    """Return the length and the chunks of a scan's photo, scaled down if need be to at most `size` pixels a side."""
     with db.read() as session:
         photo = find_photo(session, find_scan(session, caller, scan_id), number)
-    file = open_photo(files, photo)
     if size is None or size >= max(photo.width, photo.height):
-        return file.read()
-    return save_boxes(file, [None], max_side=size, lossless=False)[0]
+        return files.stream_checked(file_of(photo))
+    (content,) = save_boxes(open_photo(files, photo), [None], max_side=size, lossless=False)
+    return len(content), iter([content])
 
 
 def retry_scan(db: Database, caller: Caller, *, scan_id: str) -> Scan:

@@ -11,7 +11,6 @@ from functools import partial
 from importlib.metadata import version
 from types import FrameType
 
-from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
@@ -20,10 +19,9 @@ from threadpoolctl import threadpool_limits
 from skulens.calibration import routes as calibration
 from skulens.catalogue import routes as catalogue
 from skulens.console import routes as console
-from skulens.core import limits
 from skulens.core.database import Database
 from skulens.core.metrics import Metrics
-from skulens.core.processes import exit_quickly, log_to_stderr
+from skulens.core.processes import exit_quickly, keep_heap_small, log_to_stderr
 from skulens.core.settings import Settings, read_settings
 from skulens.datasets import routes as datasets
 from skulens.experiments import routes as experiments
@@ -63,6 +61,7 @@ from skulens.web.cors import AllowOrigins
 from skulens.web.errors import add_exception_handlers
 from skulens.web.ignored import NameIgnoredParameters
 from skulens.web.rates import RateLimiter
+from skulens.web.unread import CountUnread
 from skulens.webhooks import routes as webhooks
 from skulens.webhooks.openapi import outgoing
 
@@ -114,8 +113,6 @@ def create_app(settings: Settings) -> FastAPI:
     state.lookups = Lookups(db, state.live, partial(keep_unsure, db), state.lookup_counter)
     state.feedback = Feedback(db, state.files, state.encoder_of, state.live)
     state.scan_runner = Runner(db, state.files, state.live, state.models, state.metrics)
-    state.photo_threads = CapacityLimiter(limits.PHOTO_THREADS)
-    state.report_threads = CapacityLimiter(limits.REPORT_THREADS)
     state.scan_waiters = Waiters(db, SCAN_IDS, ScanRow.id, ScanRow.state)
     state.job_waiters = Waiters(db, JOB_IDS, JobRow.id, JobRow.state)
     state.scan_recogniser = Recogniser(db, state.files, state.live)
@@ -132,6 +129,7 @@ def create_app(settings: Settings) -> FastAPI:
     serve_document(app)
     app.add_middleware(NameIgnoredParameters)
     app.add_middleware(CompressJson)
+    app.add_middleware(CountUnread, unread=state.admission.unread)
     app.add_middleware(probes.CountRequests, metrics=state.metrics)
     if settings.cors_origins:  # around the whole stack, as a 500 is sent from outside all that `add_middleware` adds
         app.middleware_stack = AllowOrigins(app.build_middleware_stack(), settings.cors_origins)
@@ -142,6 +140,7 @@ def from_environment() -> FastAPI:
     """Set up an API process, and return its application. Uvicorn calls this in each one."""
     log_to_stderr()
     exit_quickly()
+    keep_heap_small()
     threadpool_limits(1, "blas")  # our products are small, and idle threads would spin on the encoder's cores
     with suppress(FileNotFoundError):  # Python picks the folder once, by trying to write, so not when the disk is full
         tempfile.gettempdir()

@@ -2,18 +2,28 @@
 
 import logging
 import threading
+import time
 
 from skulens.core.problems import Unavailable
+from skulens.core.processes import trim_heap
 from skulens.recognition.live import Live
 from skulens.registry.loader import ModelLoader
 
 log = logging.getLogger(__name__)
 
+_TRIM_SECONDS = 10
+
 
 def stay_ready(live: Live, models: ModelLoader, stopping: threading.Event, runs_scans: bool) -> None:
-    """Load each model as soon as it can be had, so that a request or a scan does not have to."""
-    last_message = None
+    """Load each model as soon as it can be had, so that a request or a scan does not have to.
+
+    Now and then it also returns freed memory to the system.
+    """
+    last_message, trimmed_at = None, time.monotonic()
     while not stopping.is_set():
+        if time.monotonic() - trimmed_at >= _TRIM_SECONDS:
+            trim_heap()
+            trimmed_at = time.monotonic()
         try:
             active = live.get_ready()
             models.preload()

@@ -14,7 +14,9 @@ from functools import partial
 
 import joblib
 import uvicorn
+from filelock import FileLock, Timeout
 
+from skulens.core import limits
 from skulens.core.database import Database, now
 from skulens.core.metrics import SHARED_FOLDER_VARIABLE
 from skulens.core.networks import Networks
@@ -23,7 +25,7 @@ from skulens.core.processes import log_to_stderr, start_child
 from skulens.core.settings import Settings, read_settings
 from skulens.scans import claims as scans
 from skulens.scans.retention import clear_expired
-from skulens.server.bootstrap import prepare
+from skulens.server.bootstrap import as_setup_errors, prepare
 from skulens.server.upkeep import Upkeep
 from skulens.storage import open_store
 from skulens.webhooks.sender import Sender
@@ -40,7 +42,32 @@ def serve(*, host: str, port: int, workers: int) -> None:
     """Serve until SIGTERM or Ctrl-C. Raise `SetupError` if the service cannot start."""
     log_to_stderr()
     settings = read_settings()
-    _check_port(host, port)  # first, so that a second start by mistake leaves the running service's key alone
+    # These two come first, so that a second start by mistake leaves the running service's key and address alone.
+    with _owning_data_folder(settings):
+        _check_port(host, port)
+        _run(settings, host=host, port=port, workers=workers)
+
+
+@contextmanager
+def _owning_data_folder(settings: Settings) -> Iterator[None]:
+    """Lock the data folder during the block. Raise `SetupError` if another `serve` has."""
+    lock = FileLock(settings.data_dir / "serve.lock", timeout=0)
+    with as_setup_errors():
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            address = settings.address_file
+            where = f"at {address.read_text(encoding='utf-8').strip()}" if address.exists() else "and is starting"
+            remedy = "Stop it first, or set SKULENS_DATA_DIR to another folder."
+            raise SetupError(f"Another skulens serves {settings.data_dir} already, {where}. {remedy}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _run(settings: Settings, *, host: str, port: int, workers: int) -> None:
     prepare(settings)
     url = _local_url(host, port)
     settings.address_file.write_text(url + "\n", encoding="utf-8")
@@ -62,6 +89,8 @@ def serve(*, host: str, port: int, workers: int) -> None:
             host=host,
             port=port,
             workers=workers,
+            http="h11",  # as httptools takes headers of any length
+            h11_max_incomplete_event_size=limits.HEAD_BYTES,
             timeout_graceful_shutdown=_GRACE_SECONDS,
             timeout_worker_healthcheck=120,  # a process that is loading its model on a busy machine is not dead
         )

@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from skulens.storage.store import CHUNK, DamagedFile, FileStore, StorageError, StoredFile, hash_in
+from skulens.storage.links import link_or_copy
+from skulens.storage.store import CHUNK, STREAM_CHUNK, DamagedFile, FileStore, StorageError, StoredFile, hash_in
 
 
 class FolderStore(FileStore):
-    """A file store in a folder. It lends a file as a symbolic link, with no copy."""
+    """A file store in a folder. It lends a file as a symbolic link where it may."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -62,7 +63,7 @@ class FolderStore(FileStore):
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
         def chunks() -> Iterator[bytes]:
             with _translate_errors(), (self._folder / name).open("rb") as file:
-                while chunk := file.read(CHUNK):
+                while chunk := file.read(STREAM_CHUNK):
                     yield chunk
 
         self.check()
@@ -82,7 +83,7 @@ class FolderStore(FileStore):
         source = (self._folder / name).resolve(strict=True)
         if hash_in(name) and not self.is_intact(name):
             raise DamagedFile(f"{name} does not match its hash.")
-        path.symlink_to(source)
+        link_or_copy(source, path)
 
     def _make_folder(self, folder: Path) -> None:
         """Create a folder and its missing parents, and flush each new name to disk."""

@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 CHUNK = 2**20
+STREAM_CHUNK = 2**18  # each download that waits for its client holds one
 
 
 class StorageError(Exception):
@@ -77,7 +79,7 @@ class FileStore(ABC):
 
     @abstractmethod
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
-        """Return a file's size, and its content in chunks."""
+        """Return a file's size, and its content in chunks of about `STREAM_CHUNK` bytes."""
 
     @abstractmethod
     def delete(self, name: str) -> None:
@@ -107,6 +109,14 @@ class FileStore(ABC):
         """Return a file's content."""
         return b"".join(self._checked_chunks(name))
 
+    def stream_checked(self, name: str) -> tuple[int, Iterator[bytes]]:
+        """Return what `stream` does, after a first pass that raises if the file is damaged."""
+        size, chunks = self.stream(name)
+        if size <= CHUNK:
+            return size, iter([b"".join(self._checked(name, chunks))])
+        deque(self._checked(name, chunks), maxlen=0)
+        return self.stream(name)
+
     def copy_to(self, name: str, path: Path) -> None:
         """Copy a file to the local `path`. If the file is missing or damaged, nothing is left there."""
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -122,9 +132,13 @@ class FileStore(ABC):
         self.copy_to(name, path)
 
     def _checked_chunks(self, name: str) -> Iterator[bytes]:
-        """Yield a file's content, and at its end raise `DamagedFile` if it does not match a hash in its name."""
+        yield from self._checked(name, self.stream(name)[1])
+
+    @staticmethod
+    def _checked(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Yield a file's chunks, and at their end raise `DamagedFile` if they do not match a hash in its name."""
         digest = hashlib.sha256()
-        for chunk in filter(None, self.stream(name)[1]):
+        for chunk in filter(None, chunks):
             digest.update(chunk)
             yield chunk
         if hash_in(name) not in (None, digest.hexdigest()):

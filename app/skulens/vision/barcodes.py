@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-_MIN_SIDE, _MAX_SIDE = 120, 1_200  # pixels along the longer side. A barcode has 95 modules
+_MIN_SIDE, READ_SIDE = 120, 1_200  # pixels along the longer side. A barcode has 95 modules
 _SIDE_MARGIN = 0.12  # of the width. A box may overlap its neighbours by this much
 _MASK_SIDE = 160
 _WHITE_PACK = 0.45  # of the box. Paper that covers more is the pack itself
@@ -17,7 +17,7 @@ def read_pack_barcode(picture: Image.Image) -> str | None:
     if max(picture.size) < _MIN_SIDE:
         return None
     grey = picture.convert("L")
-    grey.thumbnail((_MAX_SIDE, _MAX_SIDE), Image.Resampling.BOX)
+    grey.thumbnail((READ_SIDE, READ_SIDE), Image.Resampling.BOX)
     # Not a constant: the library reports an object that outlives the last garbage collection as a leak.
     formats, codes = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.EANUPC), set[str]()
     for found in zxingcpp.read_barcodes(np.asarray(grey), formats=formats, try_invert=False):

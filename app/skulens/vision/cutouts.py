@@ -5,10 +5,11 @@ from typing import IO, NamedTuple
 
 from PIL import Image
 
-from skulens.vision.barcodes import read_pack_barcode
-from skulens.vision.crops import Box, Crop, cut_box, resize_to_crop
-from skulens.vision.decoder import ImageError, decoded, read_header
-from skulens.vision.quality import CropFlaw, inspect_crop
+from skulens.vision.barcodes import READ_SIDE, read_pack_barcode
+from skulens.vision.crops import Crop, resize_to_crop
+from skulens.vision.cutting import Box, Detail, Pyramid, cut_boxes
+from skulens.vision.decoder import ImageError, decoded, jpeg_size
+from skulens.vision.quality import MIN_CROP_PIXELS, CropFlaw, inspect_crop
 
 
 class Cutout(NamedTuple):
@@ -21,27 +22,25 @@ class Cutout(NamedTuple):
 
 def read_cutout(image: IO[bytes], size: int) -> Cutout:
     """Decode an image file into the crop that `read_crop` makes. Raises `ImageError` if the file cannot be used."""
-    upright_size = read_header(image).size
+    full_size = jpeg_size(image)
     with decoded(image, min_side=2 * size) as picture:
-        return _examine(picture, upright_size, size)
+        return _examine(picture, size, full_size)
 
 
 def read_cutouts(image: IO[bytes], boxes: Sequence[Box], size: int) -> list[Cutout | ImageError]:
-    """Decode a photo once and return a cutout for each box, or an `ImageError` for a box that cannot be cut."""
-    # Decode at full scale, because a scale chosen from the boxes would make one box's pixels depend on the others.
-    with decoded(image) as picture:
-        cuts = (cut_box(picture, box) for box in boxes)
-        return [cut if isinstance(cut, ImageError) else _examine(cut, cut.size, size) for cut in cuts]
+    """Return a cutout for each box on a photo, or an `ImageError` for a box that cannot be cut."""
+    return cut_boxes(image, boxes, _detail_for(size), lambda cut: _examine(cut, size))
 
 
-def cut_out(picture: Image.Image, box: Box, size: int) -> Cutout:
-    """Return what `read_cutouts` makes of one box, from a decoded picture. Raises `ImageError` if it cannot."""
-    cut = cut_box(picture, box)
-    if isinstance(cut, ImageError):
-        raise cut
-    return _examine(cut, cut.size, size)
+def cut_out(photo: Pyramid, box: Box, size: int) -> Cutout:
+    """Return the cutout of one box on a decoded photo. Raises `ImageError` if it cannot be cut."""
+    return _examine(photo.cut(box, _detail_for(size)), size)
 
 
-def _examine(picture: Image.Image, original_size: tuple[int, int], size: int) -> Cutout:
+def _detail_for(size: int) -> Detail:
+    return Detail(READ_SIDE, max(size, MIN_CROP_PIXELS))
+
+
+def _examine(picture: Image.Image, size: int, full_size: tuple[int, int] | None = None) -> Cutout:
     crop = resize_to_crop(picture, size)
-    return Cutout(crop, inspect_crop(crop, original_size), read_pack_barcode(picture))
+    return Cutout(crop, inspect_crop(crop, full_size or picture.size), read_pack_barcode(picture))

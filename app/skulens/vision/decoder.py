@@ -2,10 +2,9 @@
 
 import hashlib
 import io
-import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
 from PIL import Image
@@ -13,6 +12,7 @@ from PIL.ExifTags import Base as Tag
 
 from skulens.vision.avif import clean_aperture
 from skulens.vision.colour import to_srgb
+from skulens.vision.turns import decoding_turn
 
 MAX_BYTES = 150 * 2**20
 MAX_PIXELS = 120_000_000
@@ -35,9 +35,8 @@ with suppress(ImportError):
 # Pillow's own guard only warns at first, and starts below our limit, which is checked here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
-# A process holds one large picture in memory at a time, however many threads decode.
-_LARGE_PIXELS = 4_000_000
-_large_picture_lock = threading.RLock()
+MAX_JPEG_REDUCTION = 8
+_JPEG = ("JPEG", "MPO")
 
 _TRANSPOSE_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -73,24 +72,26 @@ class Header(NamedTuple):
 
 
 @contextmanager
-def decoded(file: IO[bytes], *, min_side: int | None = None) -> Iterator[Image.Image]:
+def decoded(file: IO[bytes], *, min_side: int | None = None, reduction: int = 1) -> Iterator[Image.Image]:
     """Decode the first frame of `file`, and yield it upright and in sRGB. It is only valid inside the block.
 
-    The format is detected from the content. With `min_side`, a JPEG may be decoded at a reduced scale that leaves both
-    sides that long, which is far quicker. Raises `ImageError` if the file cannot be used.
+    The format is detected from the content. A JPEG is far quicker to decode at a reduced scale: at a `reduction` of 2,
+    4 or 8, or at any that leaves both sides `min_side` long. Raises `ImageError` if the file cannot be used.
     """
     image = _open(file)
-    if min_side:
-        image.draft(None, (min_side, min_side))
-    with _lock_for(image):
+    full = image.width * image.height
+    least = (min_side, min_side) if min_side else (max(image.width // reduction, 1), max(image.height // reduction, 1))
+    if min_side or reduction > 1:
+        image.draft(None, least)
+    # At any scale, all of a JPEG's coefficients are read, and those of a progressive one are held too.
+    with decoding_turn(max(image.width * image.height, full if image.info.get("progressive") else full // 16)):
         try:
             _load(image)
         except ImageError:
-            if image.format not in ("JPEG", "MPO") or not (whole := _with_end_marker(file)):
+            if image.format not in _JPEG or not (whole := _with_end_marker(file)):
                 raise
             image = _open(whole)
-            if min_side:
-                image.draft(None, (min_side, min_side))
+            image.draft(None, least)
             _load(image)
         transpose, shown = _upright_transpose(image), _shown_part(image, file)
         image = to_srgb(image.crop(shown) if shown else image)
@@ -104,9 +105,15 @@ def read_header(file: IO[bytes]) -> Header:
     image = _open(file)
     left, top, right, bottom = _shown_part(image, file) or (0, 0, *image.size)
     width, height = right - left, bottom - top
-    transpose = _upright_transpose(image)
+    with decoding_turn(width * height if image.format == "PNG" else 0):  # whose metadata may follow its pixels
+        transpose = _upright_transpose(image)
     is_turned = transpose in _QUARTER_TURNS and image.format != "TIFF"  # Pillow states a TIFF's size upright
     return Header((height, width) if is_turned else (width, height), transpose)
+
+
+def jpeg_size(file: IO[bytes]) -> tuple[int, int] | None:
+    """Return a JPEG's upright size, or None for a format that has no reduced scale. Raises `ImageError`."""
+    return read_header(file).size if _open(file).format in _JPEG else None
 
 
 def media_type(file: IO[bytes]) -> str:
@@ -136,10 +143,6 @@ def _open(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def _lock_for(image: Image.Image) -> AbstractContextManager[object]:
-    return _large_picture_lock if image.width * image.height > _LARGE_PIXELS else nullcontext()
-
-
 def _load(image: Image.Image) -> None:
     try:
         image.load()
@@ -157,7 +160,7 @@ def _with_end_marker(file: IO[bytes]) -> IO[bytes] | None:
     file.seek(0)
     content, digests = file.read().removesuffix(b"\xff"), set[bytes]()
     for ending in (b"", _RESTARTS):
-        with _open(io.BytesIO(content + ending + _END_MARKER)) as image, _lock_for(image):
+        with _open(io.BytesIO(content + ending + _END_MARKER)) as image, decoding_turn(image.width * image.height):
             _load(image)
             digests.add(hashlib.sha256(image.tobytes()).digest())
     return io.BytesIO(content + _END_MARKER) if len(digests) == 1 else None

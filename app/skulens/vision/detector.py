@@ -51,7 +51,7 @@ class Detector:
         if bundle.task != Task.DETECTION:
             raise BundleError(f"{bundle.folder} is for {bundle.task}, and is not a detector.")
         self.bundle = bundle
-        self._graph = load_graph(bundle.folder / GRAPH, threads=threads or 0)
+        self._graph = load_graph(bundle.folder / GRAPH, threads=threads or 0, singly=True)
         self._lock = threading.Lock()
 
     def detect(self, picture: Image.Image, *, min_score: float | None = None) -> Detections:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from skulens.vision.bundle import GRAPH, Bundle, BundleError, Task, graph_input
 from skulens.vision.crops import Crop
 from skulens.vision.runtime import Arithmetic, Tensor, load_graph
+from skulens.vision.turns import client
 
 _MAX_PASSED_OVER = 4  # so that a steady stream of lookups slows a scan, and does not stop it
 
@@ -22,6 +23,7 @@ class _Call(NamedTuple):
 
     pixels: Tensor
     background: bool
+    client: int | None
 
 
 class Encoder:
@@ -41,6 +43,7 @@ class Encoder:
         self._executor = ThreadPoolExecutor(1, thread_name_prefix="encoder")
         self._waiting = dict[Future[Tensor], _Call]()  # oldest first
         self._passed_over = 0  # batches in a row that went before a waiting call in the background
+        self._last_turns = dict[int | None, float]()  # by client; the one who has waited longest goes first
         self._lock = threading.Lock()
 
     @property
@@ -60,7 +63,7 @@ class Encoder:
             pixels = graph_input(self.bundle, batch)
             future = Future[Tensor]()
             with self._lock:
-                self._waiting[future] = _Call(pixels, background)
+                self._waiting[future] = _Call(pixels, background, client.get())
             self._executor.submit(self._run_batch)
             embeddings.append(future.result())
         vectors = np.concatenate(embeddings)
@@ -75,13 +78,14 @@ class Encoder:
         batch = dict[Future[Tensor], Tensor]()
         room = self._graph.batch_size
         with self._lock:
-            calls = list(self._waiting.items())
+            calls = sorted(self._waiting.items(), key=lambda waiting: self._last_turns.get(waiting[1].client, 0))
             urgent = [(future, call) for future, call in calls if not call.background]
             self._passed_over = self._passed_over + 1 if 0 < len(urgent) < len(calls) else 0
             for future, call in urgent if urgent and self._passed_over <= _MAX_PASSED_OVER else calls:
                 if len(call.pixels) <= room:
                     batch[future] = self._waiting.pop(future).pixels
                     room -= len(call.pixels)
+                    self._last_turns[call.client] = time.monotonic()
         if not batch:
             return
         start = time.perf_counter()

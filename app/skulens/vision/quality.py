@@ -15,7 +15,7 @@ _MIN_CONTRAST = 4  # the standard deviation of grey, under which a patch is too 
 _MIN_SHARPNESS = 0.48  # sharp phone photos have 0.6 to 1, and a blur of 1.5% of a product's size gives 0.3
 _MIN_BRIGHTNESS = 75  # of 255. Well-lit photos have over 200.
 _MIN_PIXELS = 40  # across the median product
-_MIN_CROP_PIXELS = 56  # across a crop. With fewer, the print on a pack cannot be read
+MIN_CROP_PIXELS = 56  # across a crop. With fewer, the print on a pack cannot be read
 
 CropFlaw = Literal["small", "blurred"]
 
@@ -50,7 +50,7 @@ def inspect_photo(picture: Image.Image, boxes: ArrayLike) -> list[Flaw]:
 
 def inspect_crop(crop: NDArray[np.uint8], size: tuple[int, int]) -> CropFlaw | None:
     """Return the flaw of a crop that was made from a picture of this width and height, or None."""
-    if size[0] * size[1] < _MIN_CROP_PIXELS**2:
+    if size[0] * size[1] < MIN_CROP_PIXELS**2:
         return "small"
     patch = np.asarray(Image.fromarray(crop).resize([min(side, _SIDE, len(crop)) for side in size]), np.float32)
     return "blurred" if _sharpness([patch]) < _MIN_SHARPNESS else None

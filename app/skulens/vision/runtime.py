@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 CUDA = "CUDAExecutionProvider"
 Tensor = NDArray[np.float32]
 
+_GPU_BATCH_SIZES = (4, 32)
+
 
 class Arithmetic(enum.StrEnum):
     """The number format in which a CPU computes a graph. Its speed and error depend on the CPU and the graph."""
@@ -34,12 +36,14 @@ class Graph(NamedTuple):
     arithmetic: Arithmetic | None  # None on a GPU, which computes in float32
 
 
-def load_graph(path: Path, *, threads: int, arithmetic: Arithmetic = Arithmetic.FLOAT32) -> Graph:
+def load_graph(path: Path, *, threads: int, arithmetic: Arithmetic = Arithmetic.FLOAT32, singly: bool = False) -> Graph:
     """Compile an ONNX file for the GPU if there is one, and otherwise for the CPU.
 
-    `threads` and `arithmetic` apply only to the CPU. With 0 threads, the runtime chooses how many to use.
+    `threads` and `arithmetic` apply only to the CPU. With 0 threads, the runtime chooses how many to use. `singly`
+    says that it will be given one picture at a time.
     """
-    return (_on_gpu(path) if find_spec("onnxruntime") else None) or _on_cpu(path, threads, arithmetic)
+    on_gpu = _on_gpu(path, (1,) if singly else _GPU_BATCH_SIZES) if find_spec("onnxruntime") else None
+    return on_gpu or _on_cpu(path, threads, arithmetic)
 
 
 def processor() -> str:
@@ -64,7 +68,7 @@ def intermediate_tensors(path: Path, names: Sequence[str], batches: Iterable[Ten
         yield [outputs[name] for name in names]
 
 
-def _on_gpu(path: Path) -> Graph | None:
+def _on_gpu(path: Path, sizes: Sequence[int]) -> Graph | None:
     """Load the graph in ONNX Runtime, or return None if that cannot use a GPU."""
     import onnxruntime
 
@@ -73,11 +77,19 @@ def _on_gpu(path: Path) -> Graph | None:
         return None
     onnxruntime.preload_dlls()  # CUDA and cuDNN, from their wheels
     options = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}  # TF32 would move the vectors
-    session = onnxruntime.InferenceSession(path, providers=[(CUDA, options)])
-    if CUDA not in session.get_providers():  # there is no GPU, and it has logged why
+    # ONNX Runtime plans its convolutions anew whenever the batch's size changes, so each session keeps to one.
+    sessions = {size: onnxruntime.InferenceSession(path, providers=[(CUDA, options)]) for size in sizes}
+    if CUDA not in sessions[sizes[0]].get_providers():
+        log.warning("ONNX Runtime cannot use a GPU here, so this model runs on the CPU. It has logged why.")
         return None
-    name = session.get_inputs()[0].name
-    return Graph(lambda pixels: np.asarray(session.run(None, {name: pixels})[0]), batch_size=64, arithmetic=None)
+    name = sessions[sizes[0]].get_inputs()[0].name
+
+    def run(pixels: Tensor) -> Tensor:
+        size = next(size for size in sizes if size >= len(pixels))
+        padded = np.concatenate([pixels, np.zeros((size - len(pixels), *pixels.shape[1:]), pixels.dtype)])
+        return np.asarray(sessions[size].run(None, {name: padded})[0])[: len(pixels)]
+
+    return Graph(run, batch_size=sizes[-1], arithmetic=None)
 
 
 def _on_cpu(path: Path, threads: int, arithmetic: Arithmetic) -> Graph:

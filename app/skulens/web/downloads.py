@@ -1,7 +1,7 @@
 """Responses that send a file."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from fastapi import Response
@@ -39,6 +39,12 @@ def download(size: int, chunks: Iterator[bytes], *, filename: str, media_type: s
         "X-Content-Type-Options": "nosniff",
     }
     return StreamingResponse(chunks, media_type=media_type, headers=headers)
+
+
+def stream_picture(size: int, chunks: Iterator[bytes], media_type: str, headers: Mapping[str, str] = {}) -> Response:
+    """Stream a stored picture, for a browser to show."""
+    own = {"Content-Length": str(size), "X-Content-Type-Options": "nosniff"}
+    return StreamingResponse(chunks, media_type=media_type, headers={**headers, **own})
 
 
 def download_table(title: str, form: TableFormat, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Response:

@@ -19,8 +19,10 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Message
 
 from skulens.core import limits
-from skulens.core.problems import Forbidden, Problem, TooLarge, Unauthorized
+from skulens.core.problems import Forbidden, Problem, TooLarge, TooMany, Unauthorized
 from skulens.receipts.service import Receipt, Replay
+from skulens.vision.turns import client
+from skulens.web.admission import Admission, Quota
 from skulens.web.callers import Caller, Role
 from skulens.web.errors import ERROR_RESPONSES
 from skulens.web.uploads import MAX_FIELD_BYTES, MAX_FIELDS, FormLimiter
@@ -30,6 +32,7 @@ SESSION_COOKIE = "skulens_session"
 _GUARD_ERRORS = (
     "401 missing_key",
     "401 invalid_key",
+    "429 busy",
     "429 rate_limited",
     "503 database_unavailable",
     "503 storage_unavailable",
@@ -51,7 +54,7 @@ _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="An API ke
 
 
 def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, pictures: bool = False) -> APIRouter:
-    """Return a router under /v1 whose routes all need `role`. With `pictures`, they pass admission control too."""
+    """Return a router under /v1 whose routes all need `role`. With `pictures`, they count as held requests."""
 
     class GuardedRoute(APIRoute):
         @property
@@ -65,7 +68,7 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
                 *_GUARD_ERRORS,
                 *(["403 forbidden"] if role != Role.LOOKUP else []),
                 *(["403 csrf_failed"] if self.methods != {"GET"} else []),
-                *(["429 busy", "503 busy"] if pictures else []),
+                *(["503 busy"] if pictures else []),
             )
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -74,11 +77,17 @@ def guarded_router(role: Role, *, tag: str, max_bytes: int = limits.JSON_BYTES, 
             async def guarded(request: Request) -> Response:
                 request.state.caller = caller = await _authorise(request, role)
                 request.app.state.request_rate.take(caller.key, 1, caller.requests_per_minute)
-                request = _limit_body(request, max_bytes)
-                size = int(request.headers.get("content-length", limits.UNSTATED_BYTES))
-                with ExitStack() as request.state.admitted:
+                client.set(caller.key)
+                admission: Admission = request.app.state.admission
+                if admission.unread.held_by(caller.key) >= limits.UNREAD_BYTES:
+                    raise TooMany("busy", "This key has left too many answers unread. Read them, or close them.")
+                with ExitStack() as admitted:
+                    request.state.admitted = admitted
+                    request = _limit_body(request, max_bytes)
+                    if max_bytes <= limits.UPLOAD_BYTES:  # a larger one is a dataset or a model, which goes to disk
+                        request = _count_body(request, admission.received, caller.key, admitted)
                     if pictures:
-                        request.state.admitted.enter_context(request.app.state.admission.admitted(caller, size))
+                        admitted.enter_context(admission.requests.holding(caller.key, 1, limits.HELD_REQUESTS))
                     return await _handle_once(handle, request)
 
             return guarded
@@ -164,6 +173,28 @@ async def _handle_once(handle: Callable[[Request], Coroutine[Any, Any, Response]
     if receipt := getattr(request.state, "receipt", None):
         await run_in_threadpool(receipt.finish, request.app.state.database, response.status_code, bytes(response.body))
     return response
+
+
+def _count_body(request: Request, received: Quota, key: int, admitted: ExitStack) -> Request:
+    """Return the request with a body that counts against its key as it arrives, until `admitted` is closed.
+
+    A length that is only declared holds nothing, so it cannot keep others out.
+    """
+    if declared := int(request.headers.get("content-length", 0)):
+        received.require_room(key, declared, limits.HELD_BYTES)
+    held = 0
+    admitted.callback(lambda: received.add(key, -held))
+
+    async def receive() -> Message:
+        nonlocal held
+        message = await request.receive()
+        if size := len(message.get("body", b"")):
+            received.require_room(key, size, limits.HELD_BYTES)
+            received.add(key, size)
+            held += size
+        return message
+
+    return Request(request.scope, receive)
 
 
 def _limit_body(request: Request, max_bytes: int) -> Request:

@@ -8,7 +8,7 @@ from skulens.core.database import Database
 from skulens.core.metrics import Metrics
 from skulens.core.paging import Paging
 from skulens.storage import FileStore
-from skulens.web.admission import InferencePool
+from skulens.web.admission import InferencePool, LanePool
 from skulens.web.callers import Caller
 from skulens.web.declarations import MODEL_NOT_READY, raises
 
@@ -31,9 +31,22 @@ async def _inference_pool(request: Request) -> InferencePool:
     return InferencePool(request.app.state.admission, request.state.caller, request.is_disconnected)
 
 
+def _lane(name: str) -> Any:
+    """Return a dependency on one of admission control's lanes."""
+
+    @raises("503 busy")
+    async def get(request: Request) -> LanePool:
+        admission = request.app.state.admission
+        return LanePool(admission, getattr(admission, name), request.state.caller.key, request.is_disconnected)
+
+    return Depends(get)
+
+
 CurrentCaller = Annotated[Caller, Depends(_caller)]
 Db = Annotated[Database, app_state("database")]
 Files = Annotated[FileStore, app_state("files")]
 Counters = Annotated[Metrics, app_state("metrics")]
 Threads = Annotated[InferencePool, Depends(_inference_pool)]
+PictureThreads = Annotated[LanePool, _lane("pictures")]
+ReportThreads = Annotated[LanePool, _lane("reports")]
 PageQuery = Annotated[Paging, Query()]

@@ -17,7 +17,7 @@ from skulens.scans import runner as running
 from skulens.scans.claims import claim_scan, unattended_scans, waiting_scans
 from skulens.scans.tables import ScanRow
 from skulens.storage import StorageError
-from skulens.vision import decoder
+from skulens.vision import turns
 from tests.support.api import bearer, ok, problem
 from tests.support.databases import on_sqlite
 from tests.support.jobs import stored
@@ -101,7 +101,8 @@ def test_a_running_scan_shows_progress_holds_up_no_lookup_and_can_be_deleted(api
         return answer(*arguments)
 
     monkeypatch.setattr(attempt, "answer", paused)
-    monkeypatch.setattr(decoder, "_LARGE_PIXELS", 0)  # so that the scan and the lookup both need the decoder's lock
+    monkeypatch.setattr(turns, "LARGE_PIXELS", 0)  # so that the scan and the lookup need the same place
+    monkeypatch.setattr(turns, "HUGE_PIXELS", 0)
     with ThreadPoolExecutor(1) as thread:
         run = thread.submit(runner.run, 1)
         assert reached.wait(120)
@@ -188,3 +189,15 @@ def test_with_a_broker_the_api_takes_only_the_scans_that_no_worker_attends_to(ap
 )
 def test_the_wait_is_read_from_any_prefer_header(header, seconds):
     assert seconds_to_wait(header) == seconds
+
+
+@on_sqlite
+def test_one_keys_backlog_of_scans_does_not_hold_up_anothers(api, runner):
+    other = bearer(api.new_key("lookup")["key"])
+    for headers in ({}, {}, {}, other):
+        queue(api, headers=headers)
+    order = []
+    for _ in range(4):
+        order.append(next(runner._in_turn()))
+        assert runner.run(order[-1])
+    assert order == [1, 4, 2, 3]

@@ -42,9 +42,18 @@ def look_up(api, key, crops=1):
     return api.post("/v1/lookup", files=files(*[crop(0)] * crops), headers=bearer(key))
 
 
-@pytest.mark.parametrize(("limit", "value"), [("HELD_REQUESTS", 2), ("HELD_BYTES", 2 * len(crop(0)))])
-def test_one_key_fills_half_at_most_and_a_full_service_says_busy(api, held, monkeypatch, limit, value):
-    monkeypatch.setattr(limits, limit, value)
+def test_one_keys_bodies_never_pass_half_of_the_room_and_two_keys_leave_some(api, held, monkeypatch):
+    monkeypatch.setattr(limits, "HELD_BYTES", 21 * len(crop(0)))
+    first, second, third = (api.new_key("lookup")["key"] for _ in range(3))
+    held(first, 8)
+    problem(look_up(api, first, 3), 429, "busy")
+    held(second, 8)
+    ok(look_up(api, third, 3))
+    problem(look_up(api, third, 4), 429, "busy")
+
+
+def test_one_key_fills_half_at_most_and_a_full_service_says_busy(api, held, monkeypatch):
+    monkeypatch.setattr(limits, "HELD_REQUESTS", 2)
     first, second, third = (api.new_key("lookup")["key"] for _ in range(3))
     held(first)
     problem(own := look_up(api, first), 429, "busy")

@@ -110,6 +110,7 @@ def test_a_killed_attempt_runs_again_a_shutdown_puts_it_back_and_a_cancel_stops_
         ok(api.post(f"/v1/jobs/{job['id']}/cancel"), 202)
         job_when(api, lambda job: job["state"] == "cancelled")
         assert gone(attempt)
+    assert list(tmp_path.rglob("*.incomplete")) == []
 
 
 def test_weights_from_a_folder_must_be_the_pinned_ones_and_mend_a_damaged_bundle(weights, bundle, tmp_path):

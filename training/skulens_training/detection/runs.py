@@ -120,7 +120,7 @@ def train_detector(
                 "seconds": round(time.monotonic() - began, 1),
                 "hardware": cluster.describe(),
                 "recommended": recommended,
-                "summary": summary,
+                "summary": " ".join(filter(None, [summary, cluster.warning])),
             }
             write_json(folder / _RESULT, result)
             (folder / _CHECKPOINT).unlink()

@@ -19,7 +19,7 @@ from skulens_training.embedding.plan import Plan, Planner
 from skulens_training.embedding.results import Result, Trial
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.task import EmbeddingTask
-from skulens_training.engine.cluster import Cluster, join_cluster
+from skulens_training.engine.cluster import Cluster, join_cluster, reporting_out_of_memory
 from skulens_training.engine.files import atomically, locked
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.monitor import Epoch
@@ -90,14 +90,11 @@ def execute_plan(plan: Plan, folder: RunFolder, evaluator: Evaluator, progress: 
 
     with ExitStack() as stack:
         if not cluster.on_main(begin):
-            try:
+            with reporting_out_of_memory():
                 if settings.epochs:
                     loop = Loop(EmbeddingTask(plan.method, crops, cluster))
                     history += loop.fit(folder.checkpoint(), training, after_epoch=folder.save_history)
                 cluster.on_main(evaluate_and_save)
-            except torch.OutOfMemoryError as error:
-                detail = "The GPU ran out of memory. Lower batch_size or image_size, or set train_blocks."
-                raise TrainingError("out_of_memory", detail) from error
         return cluster.on_main(report_and_export)
 
 

@@ -19,7 +19,7 @@ from skulens_training.engine.files import write_json
 from skulens_training.engine.progress import Progress, prefixed, silent, split_progress
 from skulens_training.report.page import write_page
 
-_NON_FATAL_ERRORS = ("not_finite", "collapsed", "out_of_memory")
+_NON_FATAL_ERRORS = ("not_finite", "collapsed")
 
 
 def sweep(
@@ -48,7 +48,8 @@ def sweep(
                 run_progress = prefixed(running[len(trials)], f"{len(trials) + 1} of {len(folders)}, {label(varied)}")
                 trial["result"] = execute_plan(planner.plan(given), folder, evaluator, run_progress)
             except TrainingError as error:
-                if error.code not in _NON_FATAL_ERRORS:
+                # Only one of several processes may have run out of memory, and the others would wait for it for ever.
+                if error.code not in _NON_FATAL_ERRORS and (error.code != "out_of_memory" or cluster.size > 1):
                     raise
                 trial["error"] = str(error)
             trials.append(trial)

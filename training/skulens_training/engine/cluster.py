@@ -1,5 +1,6 @@
 """The processes that train together. Without `torchrun` there is one, and nothing here costs anything."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from torch import Tensor
 from torch import distributed as dist
 
 from skulens.recipes.errors import TrainingError, invalid_setting
+from skulens.recipes.gpus import UNUSED_GPU, is_gpu_given
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -25,6 +29,7 @@ class Cluster:
     device: torch.device
     rank: int = 0
     size: int = 1
+    warning: str | None = None  # if it is on the CPU although it was given a GPU
 
     @property
     def is_main(self) -> bool:
@@ -61,7 +66,8 @@ class Cluster:
         outcome: list[Any] = [None]
         if self.is_main:
             try:
-                outcome = [work()]
+                with reporting_out_of_memory():
+                    outcome = [work()]
             except TrainingError as error:
                 outcome = [error]
         dist.broadcast_object_list(outcome)
@@ -69,6 +75,25 @@ class Cluster:
             raise outcome[0]
         result: T = outcome[0]
         return result
+
+
+@contextmanager
+def reporting_out_of_memory() -> Iterator[None]:
+    """Turn torch's error for a full GPU into a `TrainingError`."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        detail = "The GPU ran out of memory. Lower batch_size or image_size, or set train_blocks."
+        raise TrainingError("out_of_memory", detail) from error
+
+
+def gpu_warning() -> str | None:
+    """Return why torch cannot use the GPU that this machine was given, or None if it can or there is none."""
+    if torch.cuda.is_available() or not is_gpu_given():
+        return None
+    if torch.version.cuda is None:
+        return f"{UNUSED_GPU} This build of torch has no CUDA. Install one that has."
+    return f"{UNUSED_GPU} This torch is for CUDA {torch.version.cuda}. Upgrade the driver, or install an older build."
 
 
 @contextmanager
@@ -85,11 +110,13 @@ def join_cluster(device_name: str) -> Iterator[Cluster]:
             raise invalid_setting(f"There are more processes than GPUs, of which torch finds {gpus}.")
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
+    if warning := None if device_name == "cpu" else gpu_warning():
+        log.warning("%s", warning)
     owns_group = size > 1 and not dist.is_initialized()
     if owns_group:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
-        yield Cluster(device, dist.get_rank(), size) if size > 1 else Cluster(device)
+        yield Cluster(device, dist.get_rank() if size > 1 else 0, size, warning)
     finally:
         if owns_group:
             dist.destroy_process_group()

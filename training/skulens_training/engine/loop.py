@@ -4,6 +4,7 @@ Every random draw of a step follows from the seed and the step's number. So a ch
 and a resumed run ends where an unbroken one would.
 """
 
+import inspect
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -24,6 +25,10 @@ from skulens_training.engine.task import Forward, Outputs, Task
 
 CHECK_EVERY = 10  # steps
 
+# Later releases of torch deprecate `broadcast_buffers`.
+_HAS_NEW_NAME = "forward_sync_buffers" in inspect.signature(DistributedDataParallel.__init__).parameters
+_KEEP_OWN_BUFFERS: dict[str, Any] = {"forward_sync_buffers" if _HAS_NEW_NAME else "broadcast_buffers": False}
+
 
 class Loop:
     """The loop that trains a task's network in place, on the task's cluster."""
@@ -38,7 +43,7 @@ class Loop:
             convert_sync_batchnorm(network)
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if self.cluster.size > 1:
-            network = DistributedDataParallel(network, broadcast_buffers=False)
+            network = DistributedDataParallel(network, **_KEEP_OWN_BUFFERS)
         self._wrapped: Forward = torch.compile(network) if self.settings.compile else network
         self.optimiser = build_optimiser(task.network, self.settings)
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.settings.precision == "float16")

@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
+from itertools import chain
 
+import torch
 from torch import nn, optim
 
 from skulens_training.engine.task import LoopSettings
@@ -17,7 +19,11 @@ def build_optimiser(network: nn.Module, settings: LoopSettings) -> optim.Optimiz
             members[peak, settings.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
     groups = [{"params": params, "peak": peak, "weight_decay": decay} for (peak, decay), params in members.items()]
     if settings.optimizer == "sgd":
-        return optim.SGD(groups, momentum=0.9, fused=True)
+        sgd = optim.SGD(groups, momentum=0.9, fused=True)
+        # The fused kernel leaves its buffers uninitialised if a gradient scaler skips the first step.
+        for parameter in chain.from_iterable(members.values()):
+            sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return sgd
     return (optim.AdamW if settings.optimizer == "adamw" else optim.Adam)(groups, fused=True)
 
 

@@ -11,6 +11,7 @@ from skulens_training.embedding.run_folder import RunFolder
 from skulens_worker.steps.checkpoints import RunMirror
 from skulens_worker.steps.comparison import Evaluation
 from skulens_worker.steps.inputs import bundle_folder, dataset_folder, resolve_setting
+from skulens_worker.steps.live_evaluation import evaluate_live
 
 
 def run(context: Context, *, dataset: str, protocol: str, compare: bool, model: str = "", **settings: Any) -> Outcome:
@@ -18,8 +19,6 @@ def run(context: Context, *, dataset: str, protocol: str, compare: bool, model: 
     evaluation_end = 0.55 if compare else 1.0
     data = dataset_folder(context, dataset, subrange(context.report, 0, 0.05))
     if protocol == LIVE:
-        from skulens_worker.steps.live_evaluation import evaluate_live  # only this protocol loads FAISS beside torch
-
         return Outcome(evaluate_live(context, data, subrange(context.report, 0.05, 1)))
     preparing, mirror = subrange(context.report, 0.05, 0.1), RunMirror(context)
     if protocol != "fine-tune":

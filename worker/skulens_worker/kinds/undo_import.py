@@ -3,7 +3,8 @@
 from functools import cache
 from typing import Any
 
-from skulens.history.tables import CHANGE_IDS, ChangeRow
+from skulens.catalogue.tables import CHANGE_IDS
+from skulens.history.tables import ChangeRow
 from skulens.history.undo import Undoer
 from skulens.jobs.context import Context, JobFailed, Outcome, subrange
 from skulens.jobs.tables import JOB_IDS

@@ -15,6 +15,7 @@ from skulens.jobs.broker import TASK, celery_app
 from skulens.jobs.claims import claim_job
 from skulens.jobs.schemas import Queue
 from skulens.scans import claims as scans
+from skulens.server.gpus import log_gpu_warning
 from skulens.storage import open_store
 from skulens_worker.runtime.runner import JOBS_AT_ONCE, run_job
 
@@ -32,6 +33,8 @@ def main() -> None:
 def _run_jobs(settings: Settings, queue: Queue, slots: int) -> None:
     """Run jobs, each in a child process."""
     db, stopping = Database(settings.database), threading.Event()
+    if queue == Queue.GPU:
+        log_gpu_warning()
 
     def run(job: int) -> None:
         claim = None if stopping.is_set() else claim_job(db, job)

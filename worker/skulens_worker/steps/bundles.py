@@ -13,6 +13,7 @@ from skulens.registry.archive import REINSTALL, fetch_bundle, locate, locate_bui
 from skulens.registry.builtin_models import BUILT_IN, BuiltIn
 from skulens.registry.service import require_model
 from skulens.vision import Bundle, BundleError
+from skulens_worker.steps.torch_export import export_weights
 from skulens_worker.steps.weights import fetch_weights
 
 _FETCH_SHARE = 0.6  # the share of an export's progress that fetching takes
@@ -66,13 +67,7 @@ def _export(encoder: BuiltIn, folder: Path, settings: Settings, report: Report) 
         shutil.rmtree(leftover, ignore_errors=True)
     weights = fetch_weights(encoder, settings.weights_dir, subrange(report, 0, _FETCH_SHARE))
 
-    report(_FETCH_SHARE, "Loading the weights")
-    from skulens_training.backbones import build_backbone  # torch takes seconds to import, so only once it is needed
-    from skulens_training.export.bundle import export_bundle
-
-    module = build_backbone(encoder.name, weights=weights, image_size=encoder.input_size)
-    report(0.75, "Exporting the encoder and checking it against the original")
+    report(_FETCH_SHARE, "Exporting the encoder and checking it against the original")
     staging.mkdir()
-    origin = {"encoder": encoder.name, "repository": encoder.repository, "revision": encoder.revision}
-    export_bundle(module, staging, input_size=encoder.input_size, mean=encoder.mean, std=encoder.std, origin=origin)
+    export_weights(encoder.name, weights, staging)
     staging.rename(folder)

@@ -15,6 +15,7 @@ from skulens.datasets.service import find_dataset
 from skulens.experiments.weights import is_weights_id, require_weights, weights_file
 from skulens.jobs.context import Context, Report
 from skulens.registry.builtin_models import BUILT_IN
+from skulens.storage.links import link_or_copy
 from skulens.vision.detector import BUILT_IN_ID
 from skulens_training.embedding.data.folders import NO_BOXES
 from skulens_worker.steps.bundles import ensure_bundle
@@ -57,7 +58,7 @@ def bundle_folder(context: Context, model: str, report: Report) -> Path:
     folder = Path("models", model)
     folder.parent.mkdir(exist_ok=True)
     with suppress(FileExistsError):
-        folder.symlink_to(ensure_bundle(context, model, report).folder)
+        link_or_copy(ensure_bundle(context, model, report).folder, folder)
     return folder
 
 

@@ -8,6 +8,7 @@ from skulens.annotations import AnnotatedPhoto, read_annotations, write_coco
 from skulens.datasets.schemas import CATALOGUE, SCANS
 from skulens.datasets.service import find_dataset
 from skulens.jobs.context import Context, JobFailed, Report, subrange
+from skulens.storage.links import link_or_copy
 from skulens_worker.steps.inputs import dataset_folder
 from skulens_worker.steps.snapshots import fetch_scans, lay_out_catalogue, snapshot_of
 
@@ -63,6 +64,6 @@ def _linked(dataset: Path, folder: Path) -> list[AnnotatedPhoto]:
     folder.mkdir()
     for number, photo in enumerate(found.photos if found else ()):
         link = folder / f"{number}{photo.path.suffix}"
-        link.symlink_to(photo.path.resolve())
+        link_or_copy(photo.path.resolve(), link)
         photos.append(replace(photo, path=link))
     return photos

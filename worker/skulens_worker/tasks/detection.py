@@ -19,7 +19,7 @@ _SHAPES = [(96, 160), (192, 64)]  # height and width
 def check(bundle: Bundle) -> None:
     """Raise `BundleError` unless the graph gives a map of scores and distances for a picture of any shape."""
     with _as_bundle_error():
-        graph = load_graph(bundle.folder / GRAPH, threads=0)
+        graph = load_graph(bundle.folder / GRAPH, threads=0, singly=True)
         maps = [np.array(graph.run(graph_input(bundle, [_noise(*shape)]))) for shape in _SHAPES]
     if [each.shape for each in maps] != [(1, 5, height // STRIDE, width // STRIDE) for height, width in _SHAPES]:
         raise BundleError(f"{GRAPH} does not give a score and four distances for each cell of {STRIDE} pixels a side.")

@@ -20,7 +20,13 @@ def test_a_score_stands_only_beside_the_active_models_on_the_same_pictures(page,
     exam = add_exam(db, 400, {model: 0.8, "resnet18": 0.85})
     add_exam(db, 400, {"resnet18": 0.75}, protocol="retrieval", exam=exam)
     open_page(page, "models")
-    expected = ["Weaker", "80.0% ±4.2400 pictures of aisle", "85.0% ±3.8", "\N{MINUS SIGN}5.0 points may be chance", "Compare"]
+    expected = [
+        "Weaker",
+        "80.0% ±4.2400 pictures of aisle",
+        "85.0% ±3.8",
+        "\N{MINUS SIGN}5.0 points may be chance",
+        "Compare",
+    ]
     expect(cells(page, "Weaker")).to_contain_text(expected)
     expect(page.locator("main")).not_to_contain_text(re.compile(r"75\.0|model_\d"))
 

@@ -49,6 +49,7 @@ class Evaluator:
             cost=measure_cost(method, encoder, history),
             warnings=[*plan.warnings, *(f"Skipped once unreadable: {why}" for why in trained_on.lost.values())],
         )
+        result["warnings"] += filter(None, [self.cluster.warning])
         if split is None:
             return result, None
 

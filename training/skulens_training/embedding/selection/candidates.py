@@ -19,7 +19,7 @@ from skulens_training.embedding.plan import Plan, build_method
 from skulens_training.embedding.run_folder import RunFolder
 from skulens_training.embedding.runs import execute_plan
 from skulens_training.embedding.task import EmbeddingTask
-from skulens_training.engine.cluster import Cluster
+from skulens_training.engine.cluster import Cluster, reporting_out_of_memory
 from skulens_training.engine.loop import Loop
 from skulens_training.engine.progress import Progress
 
@@ -102,6 +102,6 @@ class RecipeTrainer:
 
         crops = Crops(plan.pictures, plan.settings.image_size, keep=False)
         task = EmbeddingTask(plan.method, crops, self.cluster)
-        with suppress(_TimingDone):
+        with suppress(_TimingDone), reporting_out_of_memory():
             Loop(task).fit(None, record_time)
         return (times[-1] - times[2]) / _TIMED_STEPS * task.steps_per_epoch

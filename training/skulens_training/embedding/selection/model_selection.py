@@ -84,6 +84,7 @@ class ModelSelection:
         """
         steps = split_progress(progress, 0.1, 0.5, 0.4, 1 if self.unlabelled else 0, 3, _FINAL_RUN_WEIGHT)
         opening, scoring, quantising, teaching, trying, finishing = steps
+        self.warnings += filter(None, [self.cluster.warning])
         self._hold_out(existing, opening)
         embedded = {}
         for name, step in zip(existing, split_progress(scoring, *[1] * len(existing)), strict=True):
@@ -135,6 +136,9 @@ class ModelSelection:
     def _quantise(self, name: str, bundle: Bundle, exact: Vectors, progress: Progress) -> None:
         """Add a quantised copy of `bundle` as a candidate, or warn why not. `exact` are the original's embeddings."""
         if name not in self.candidates or QUANTISED in bundle.origin:
+            return
+        if self.cluster.device.type == "cuda":
+            self.warnings.append(f"{name} was not quantised: that speeds up a CPU, and this worker has a GPU.")
             return
         original, split = self.candidates[name].scores, self.scorer.split
         seconds = (len(self._pictures) / 1.5 + 5 * _CALIBRATION_PICTURES) / original.crops_per_second
