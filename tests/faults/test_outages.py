@@ -5,12 +5,21 @@ import os
 import socket
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
-from tests.support.api import files, ok, problem
+from skulens.core.database import Database
+from skulens.core.settings import Settings
+from skulens.jobs.claims import ClaimLost, claim_next
+from skulens.jobs.schemas import Queue
+from skulens.jobs.service import get_job
+from skulens.registry.loader import request_export
+from skulens.server.bootstrap import prepare
+from skulens_worker.runtime import runner
+from tests.support.api import ADMIN_KEY, files, ok, problem
 from tests.support.pictures import packshot
 from tests.support.service import COMMAND, serving, wait_for
 
@@ -127,3 +136,24 @@ def test_the_disk_is_full(tmp_path, bundle):
         assert api.best(packshot(0)) == "before"
         filler.unlink()
         assert_recovers(api)
+
+
+def test_a_running_job_outlasts_a_short_outage_of_the_database(new_database, tmp_path):
+    prepare(settings := Settings(data_dir=tmp_path, database_url=new_database(), admin_key=ADMIN_KEY))
+    with closing(Database(settings.database)) as db, ThreadPoolExecutor(2) as threads:
+        job, claim = request_export(db, "a").id, claim_next(db, Queue.CPU)
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:  # in place of hours of training
+            watching = threads.submit(runner._watch, child, claim, threading.Event())
+            new_database.server.stop()
+            try:
+                claim.report(0.5, "Epoch 5")
+                claim.log("Epoch 5")
+                saving = threads.submit(claim.save, {"checkpoint": "file"})
+                assert wait([watching, saving], timeout=2.5).done == set()
+            finally:
+                new_database.server.start()
+            saving.result(60)
+            assert claim.succeed({})
+        with pytest.raises(ClaimLost):
+            watching.result(60)
+        assert (get_job(db, job_id=job).state, get_job(db, job_id=job).attempts) == ("succeeded", 1)

@@ -48,4 +48,4 @@ def suspect(db, reference, looks_like):
         own, other = (require_sku(session, code).id for code in (reference["sku"], looks_like))
         finding = {"reference": int(reference["id"][4:]), "sku": own, "looks_like": other, "confidence": 0.9}
         fit = {"level": "defaults", "version": 0, "matcher": b"", "findings": {"mislabelled": [finding]}}
-        session.merge(CalibrationRow(model="resnet18", **fit))
+        session.merge(CalibrationRow(model="resnet18", sample=b"", sample_size=0, **fit))

@@ -10,6 +10,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from skulens.catalogue.tables import CHANGE_IDS
 from skulens.core.database import NEVER_REUSE_IDS, Table, sparse_index
 from skulens.storage import FileStore, picture_name
 from skulens.storage.ownership import Subject, pictures

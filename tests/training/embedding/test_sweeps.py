@@ -1,8 +1,12 @@
 import json
+from contextlib import nullcontext
 
 import pytest
+import torch
 
 from skulens_training import sweep
+from skulens_training.embedding import sweeps
+from skulens_training.engine.cluster import Cluster, reporting_out_of_memory
 from skulens_training.report.table import sweep_table
 from tests.support.training import QUICK, refused
 
@@ -35,6 +39,22 @@ def test_a_run_that_diverges_ends_only_itself(data, tmp_path):
     diverged, sound = sweep(data, tmp_path, {"learning_rate": [1000, 0.001]}, **settings)
     assert (diverged["result"], sound["error"]) == (None, None)
     assert "NaN" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_a_full_gpu_ends_one_run_but_the_whole_sweep_if_other_processes_would_wait(
+    data, tmp_path, monkeypatch, processes
+):
+    def execute_plan(*_):
+        with reporting_out_of_memory():
+            raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(sweeps, "execute_plan", execute_plan)
+    monkeypatch.setattr(sweeps, "join_cluster", lambda _: nullcontext(Cluster(torch.device("cpu"), size=processes)))
+    monkeypatch.setattr(Cluster, "on_main", lambda _, work: work())
+    with refused("out_of_memory", "Lower batch_size") if processes > 1 else nullcontext():
+        trials = sweep(data, tmp_path, {"seed": [1, 2]}, **QUICK)
+        assert ["out of memory" in trial["error"] for trial in trials] == [True, True]
 
 
 @pytest.mark.parametrize(

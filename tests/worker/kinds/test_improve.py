@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
+import torch
 
 from skulens_training.embedding.selection import candidates, model_selection, recommendation
 from tests.support.api import ok, problem
@@ -67,6 +68,12 @@ def test_candidates_are_scored_and_the_best_is_finished_on_everything(api, worke
     assert "trained on nearly all" in json.dumps(again["warnings"])
     assert f"need a budget of {again['minutes_needed']} minutes" in json.dumps(again["warnings"])
     assert (result["minutes_needed"], again["minutes_needed"] > 1000 / 60) == (None, True)
+
+    def run_out_of_memory(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(candidates.Loop, "fit", run_out_of_memory)  # even while a candidate is only being timed
+    assert "The run contrastive failed. The GPU ran out" in json.dumps(worker.result(improve(api, teacher=teacher)))
 
 
 def test_what_cannot_work_is_refused_at_once(api):

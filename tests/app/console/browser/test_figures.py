@@ -61,7 +61,7 @@ def submitted(page, button):
 
 
 def test_an_audit_names_thin_skus_and_unlabelled_pictures(page, api):
-    files = photos("ab", range(3), "train") | photos("ac", [7], "test")
+    files = photos("ab", range(3), "train/") | photos("ac", [7], "test/")
     files |= {"train/lonely/1.png": png("l", 0), "train/loose.png": png("m", 0)}
     ok(upload(api, "/v1/datasets", files, name="thin", headers={"Prefer": "wait=120"}), 202)
     open_page(page, "datasets/thin")
@@ -124,7 +124,7 @@ def test_messages_have_the_shops_words_and_leave_a_users_own(page, api):
 
 def test_the_precision_can_be_chosen_before_there_is_a_fit(page, api):
     open_page(page, "health")
-    shows(page, "cannot be shown yet")
+    shows(page, "is not known yet")
     page.get_by_label("Aim for matches").select_option("0.9")
     with page.expect_response("**/v1/calibration"):
         press(page, "Use this")

@@ -363,7 +363,7 @@ def test_the_fifth_confirmed_scan_brings_the_offer_to_train_and_the_result_says_
     press(page, "Cancel")
 
     visit(page, "Models")
-    expect(page.get_by_role("row", name=HTML)).to_contain_text("3 held-out photos of scans+20.0 points")
+    expect(page.get_by_role("row", name=HTML)).to_contain_text("3 held-out photos of scans60.0%+20.0 points")
     visit(page, "Datasets")
     expect(page.get_by_role("row", name="scans").get_by_role("cell")).to_contain_text(["scans", "5", "20"])
 

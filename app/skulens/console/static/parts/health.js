@@ -39,7 +39,7 @@ export function precisionCard(calibration) {
   }
   const choices = [...new Set([...PRECISIONS, precision])].sort().map((value) => [value, shown(value)]);
   const save = (fields) => choose(Number(fields.precision));
-  const why = "What each choice costs cannot be shown yet, and the precision is only aimed at. It is measured once the catalogue has 50 store photos of at least 8 products, each product from two photos or more.";
+  const why = "What each choice costs is not known yet, and the precision is only aimed at. It is measured once the catalogue has 50 store photos of at least 8 products, each product from two photos or more.";
   return card(title, advice, h("p.notice", why), form(save, h(".fields.with-button", field("Aim for matches that are right", select("precision", choices, precision)), submit("Use this"))));
 }
 

@@ -61,9 +61,9 @@ export function jobView(first, signal, onChange = () => {}) {
   const show = (job, outage) => {
     const { fraction, seconds_left: left } = job.progress;
     const going = isUnderWay(job);
-    const doing = [plain(job.progress.message), left > 60 && `. About ${Math.round(left / 60)} min left`];
+    const doing = going && [plain(job.progress.message), left > 60 && `. About ${Math.round(left / 60)} min left`];
     fill(state, stateOf(job));
-    fill(message, outage ? "The service cannot be reached, so this is how it last stood." : going ? doing : when(job.finished_at));
+    fill(message, outage ? "The service cannot be reached, so this is how it last stood." : doing || when(job.finished_at));
     bar.value = fraction;
     bar.hidden = cancel.hidden = !going;
     const of = (name) => job.epochs.map((epoch) => epoch[name]);
