@@ -108,7 +108,8 @@ def main() -> None:
                 times.append(time.monotonic() - start)
             return statistics.median(times)
 
-        quiet, memory = median_lookup(), psutil.Process(pid).memory_info().rss
+        with peak_memory(pid):  # as watching it takes some time
+            quiet, memory = median_lookup(), psutil.Process(pid).memory_info().rss
         print(f"A quiet lookup takes {1000 * quiet:.0f} ms, in a process of {memory / 1e6:,.0f} MB.")
         for name, abuse in abuser.kinds().items():
             with peak_memory(pid) as peak:
@@ -123,7 +124,7 @@ def main() -> None:
             targets.note(f"{name}: MB gained", (peak[0] - base - memory) / 1e6, most=MOST_GROWTH_MB)
         time.sleep(60)
         targets.note(
-            "MB kept a minute later", (psutil.Process(pid).memory_info().rss - memory) / 1e6, most=MOST_KEPT_MB
+            "MB kept a minute later", max(psutil.Process(pid).memory_info().rss - memory, 0) / 1e6, most=MOST_KEPT_MB
         )
     if targets.missed:
         sys.exit(f"Missed: {', '.join(targets.missed)}.")

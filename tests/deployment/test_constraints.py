@@ -25,7 +25,7 @@ def test_every_dependency_is_pinned_within_its_range():
 
 
 def test_a_pin_names_no_host_and_no_build():
-    plain = r'[a-z0-9-]+==[0-9a-z.]+; python_version < "3\.\d+"'
+    plain = r'[a-z0-9-]+==[0-9a-z.]+; python_version < "3\.\d+"( and sys_platform != "darwin")?'
     assert [line for line in lines_of("constraints.txt") if not re.fullmatch(plain, line)] == []
 
 

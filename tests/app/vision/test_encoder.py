@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from skulens.vision import Bundle, BundleError, Encoder, read_crop, runtime
+from skulens.vision import Bundle, BundleError, Encoder, read_crop, runtime, turns
 from tests.support.pictures import crop
 from tests.support.service import wait_for
 
@@ -101,3 +101,28 @@ def test_a_damaged_or_newer_bundle_is_refused_with_the_cause(bundle, tmp_path):
         Bundle.open(folder)
     with pytest.raises(BundleError, match="not a readable bundle"):
         Bundle.open(tmp_path / "missing")
+
+
+def test_a_client_waits_for_one_short_turn_and_not_for_anothers_backlog(bundle, monkeypatch):
+    encoder, sizes, busy, go_on = Encoder(bundle), [], threading.Event(), threading.Event()
+
+    def embed_for(key, crops):
+        turns.client.set(key)
+        return encoder.embed(crops)
+
+    def hold_the_first(crops, _):
+        sizes.append(crops)
+        busy.set()
+        assert go_on.wait(60)
+
+    encoder.on_batch = hold_the_first
+    monkeypatch.setattr("skulens.vision.encoder._TURN_SECONDS", 1e-9)  # as if one crop filled a turn
+    with ThreadPoolExecutor(4) as threads:
+        threads.submit(embed_for, 1, CROPS[:6])
+        assert busy.wait(60)
+        threads.submit(embed_for, 1, CROPS[:4])
+        wait_for(lambda: len(encoder._waiting) == 1)
+        threads.submit(embed_for, 2, CROPS[:3])
+        wait_for(lambda: len(encoder._waiting) == 2)
+        go_on.set()
+    assert sizes == [4, 3, 4, 1, 1]
