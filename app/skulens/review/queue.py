@@ -12,7 +12,7 @@ from skulens.catalogue.skus import find_sku
 from skulens.catalogue.tables import VECTOR_TYPE
 from skulens.core import limits
 from skulens.core.database import Database
-from skulens.core.paging import Page, Paging, paginate
+from skulens.core.paging import Page, paginate
 from skulens.core.problems import NotFound
 from skulens.lookup.service import matches_of
 from skulens.matching.clusters import cluster
@@ -23,19 +23,21 @@ from skulens.matching.second_look.gallery import Probe
 from skulens.recognition.live import Live
 from skulens.recognition.pipeline import recognise
 from skulens.recognition.query import Context, Query
-from skulens.review.retention import CROP_IDS, is_waiting, read_choices, unexpired
-from skulens.review.schemas import Group, KeptCrop, Proposal
+from skulens.review.retention import CROP_IDS, IS_PROPOSAL, is_waiting, read_choices, unexpired
+from skulens.review.schemas import CropQuery, Group, KeptCrop, Proposal
 from skulens.review.tables import CropRow
 from skulens.vision import read_crop
 
 _MATCHES = 5  # shown for each crop and group
 
 
-def list_crops(db: Database, live: Live, *, paging: Paging) -> Page[KeptCrop]:
+def list_crops(db: Database, live: Live, *, paging: CropQuery) -> Page[KeptCrop]:
     """Return one page of the waiting crops, oldest first, with their matches in the catalogue as it is now."""
     with db.read() as session:
         lifetime = timedelta(days=read_choices(session).days)
         query = select(CropRow).where(is_waiting(session)).options(undefer(CropRow.image))
+        if paging.proposed:
+            query = query.where(IS_PROPOSAL)
         page: Page[Any] = paginate(session, query, paging, by=CropRow.id, show=lambda row: row)
         proposals = {row: _proposal(session, row) for row in page.items}
     _, queries = _recognise(live, page.items, with_pictures=True)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from skulens.catalogue.schemas import AddedReferences
 from skulens.core import limits
@@ -10,13 +10,23 @@ from skulens.core.paging import Page
 from skulens.lookup.routes import Current
 from skulens.review import queue, retention
 from skulens.review.feedback import Feedback
-from skulens.review.schemas import Crops, FeedbackAnswer, FeedbackForm, Group, KeptCrop, Queue, QueueUpdate, Resolution
+from skulens.review.schemas import (
+    CropQuery,
+    Crops,
+    FeedbackAnswer,
+    FeedbackForm,
+    Group,
+    KeptCrop,
+    Queue,
+    QueueUpdate,
+    Resolution,
+)
 from skulens.web.callers import Role
 from skulens.web.declarations import MODEL_NOT_READY, UNUSABLE_BOX, UNUSABLE_IMAGE, raises
 from skulens.web.downloads import file_responses
 from skulens.web.guard import guarded_router
 from skulens.web.receipts import ONCE, CurrentReceipt
-from skulens.web.state import CurrentCaller, Db, PageQuery, Threads, app_state
+from skulens.web.state import CurrentCaller, Db, Threads, app_state
 from skulens.web.uploads import MULTIPART
 
 router = guarded_router(Role.OPERATOR, tag="review")
@@ -59,9 +69,9 @@ def update_review_queue(body: QueueUpdate, db: Db) -> Queue:
 
 @router.get("/review/crops")
 @raises(*MODEL_NOT_READY)
-def list_review_crops(paging: PageQuery, db: Db, live: Current) -> Page[KeptCrop]:
+def list_review_crops(query: Annotated[CropQuery, Query()], db: Db, live: Current) -> Page[KeptCrop]:
     """List the waiting crops, oldest first."""
-    return queue.list_crops(db, live, paging=paging)
+    return queue.list_crops(db, live, paging=query)
 
 
 @router.get("/review/crops/{id}/image", response_class=Response, responses=file_responses("image/jpeg"))

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, StrictInt
 
 from skulens.catalogue.schemas import AddedReferences
 from skulens.core import limits
+from skulens.core.paging import Paging
 from skulens.core.text import Code, Name, ShortLine
 from skulens.lookup.schemas import Match
 from skulens.matching.matcher import Status
@@ -46,6 +47,12 @@ class Queue(RowSchema):
     days: int
     crops: int = Field(description="How many are waiting.")
     proposals: int = Field(description="How many of those a field key has proposed. `limit` does not count them.")
+
+
+class CropQuery(Paging):
+    """The query parameters that choose a page of waiting crops."""
+
+    proposed: bool = Field(False, description="Only those that a field key has proposed.")
 
 
 class Proposal(BaseModel):

@@ -21,11 +21,12 @@ def propose(api, field, image, **form):
 
 
 def proposals(api):
-    return [each["proposal"] for each in ok(api.get("/v1/review/crops"))["items"]]
+    return [each["proposal"] for each in ok(api.get("/v1/review/crops?proposed=true"))["items"]]
 
 
 def test_feedback_from_the_field_waits_until_an_operator_accepts_it(api, field):
-    before = catalogue(api)
+    ok(api.patch("/v1/review", json={"limit": 5}))
+    before, _ = catalogue(api), api.lookup(crop(4))  # which waits too, and is no proposal
     ok(propose(api, field, crop(1), sku="a"), 202)
     answer = ok(propose(api, field, crop(1), sku="b", name="Milk"), 202)  # a second thought replaces the first
     assert (answer["references"], catalogue(api)) == ([], before)

@@ -17,7 +17,7 @@ import { modelsPage } from "./pages/models.js";
 import { newScanPage, unsentPhoto } from "./pages/new-scan.js";
 import { planogramPage, planogramsPage } from "./pages/planograms.js";
 import { reportPage } from "./pages/reports.js";
-import { cropsPage, groupsPage } from "./pages/review.js";
+import { cropsPage, groupsPage, proposalsPage } from "./pages/review.js";
 import { scanPage } from "./pages/scan.js";
 import { scansPage } from "./pages/scans.js";
 import { shelvesPage } from "./pages/shelves.js";
@@ -53,6 +53,7 @@ const SECTIONS = {
   Review: [
     { path: "review", title: "Unsure crops", role: "operator", page: cropsPage },
     { path: "unknown", title: "Unknown products", role: "operator", page: groupsPage },
+    { path: "proposals", title: "Proposals", role: "operator", page: proposalsPage },
   ],
   Training: [
     { path: "training", title: "Train", role: "admin", page: trainingPage },

@@ -43,7 +43,7 @@ def paths(api, db):
     yield [
         *("scan", "scans", f"scans/{found}", f"scans/{found}?view=counts", "planograms", "planograms/tea", "shelves"),
         *(*reports, "try", "skus", "skus/A", "assortments", "assortments/tea", "imports", "history", "health"),
-        *("review", "unknown", "training", "datasets", "datasets/scans", "models", "jobs", f"jobs/{job}"),
+        *("review", "unknown", "proposals", "training", "datasets", "datasets/scans", "models", "jobs", f"jobs/{job}"),
         *("keys", "webhooks", f"webhooks/{webhook['id']}"),
     ]
     ok(api.delete(f"/v1/webhooks/{webhook['id']}"), 204)

@@ -70,7 +70,7 @@ def test_a_field_key_proposes_a_product_and_an_operator_accepts_it(page, api):
     assert api.codes() == ["007"]
     press(page, "Sign out")
     sign_in(page, api.new_key("operator")["key"])
-    visit(page, "Review")
+    visit(page, "Review", "Proposals")
     shows(page, "field says that it is a new product, Rye (010).")
     page.keyboard.press("a")
     shows(page, "Saved 1 picture under Rye.")

@@ -324,8 +324,8 @@ def test_each_role_sees_only_what_it_may_do_and_every_page_fits_a_phone(page, ap
         assert bool(page.locator("main button").count()) == (role != "lookup")
     assert (pages["lookup"], len(pages["operator"]), len(pages["admin"])) == (
         ["New scan", "Past scans", "Planograms", "Shelves", "Try it", "SKUs", "Assortments"],
-        17,
-        23,
+        18,
+        24,
     )
 
 

@@ -42,7 +42,7 @@ export function changeView(change, aside, action) {
   const omitted = change.omitted > 0 && h("small", `And ${number(change.omitted)} more, not listed.`);
   return h(
     "article.change",
-    h(".about", h("div", subjectOf(change), " ", badge(ACTIONS[change.action], change.after ? "" : "bad"), aside), action),
+    h(".about", h("div", subjectOf(change), " ", badge(ACTIONS[change.action] + (change.undoes && !change.after ? ": deleted" : ""), change.after ? "" : "bad"), aside), action),
     h("ul", lines),
     folded.length ? h("details", h("summary", `${number(folded.length + change.omitted)} more`), h("ul", folded), omitted) : omitted,
   );

@@ -19,7 +19,7 @@ export function comparisonText(id, comparison) {
   const [own, other] = [id, active].map((each) => modelName(each, "a deleted model"));
   if (!isEnough(queries)) return `Only ${counted(queries, "picture")} of ${dataset} could be used, which is too few to compare ${own} with ${other}.`;
   const how = protocol === "retrieval" ? ", by the nearest picture alone" : "";
-  const doubt = leadOf(comparison).isClear ? "That is more than chance." : "With so many pictures, that difference may be chance.";
+  const doubt = leadOf(comparison).isClear ? "That is more than chance." : "That difference may be chance.";
   return `On ${counted(queries, "picture")} of ${dataset}${how}, the first answer is right ${percent(top1)} of the time with ${own}, and ${percent(theirs)} with ${other}. ${doubt}`;
 }
 

@@ -3,7 +3,7 @@
 import { counted, h, number, percent, route } from "../lib/dom.js";
 import { basis, score } from "../lib/scores.js";
 import { button, figures, link, table } from "../lib/ui.js";
-import { capitalised, modelName, plain } from "../lib/words.js";
+import { modelName, plain } from "../lib/words.js";
 import { auditView } from "./audit.js";
 import { trainedDetector } from "./detectors.js";
 import { exported, imported, undone } from "./imported.js";
@@ -28,9 +28,10 @@ function scored({ id, kind, result }, models) {
   const row = (protocol, scores, when = "") => [(PROTOCOLS[protocol] ?? protocol) + when, score(scores.top1, count), score(scores.top5, count)];
   const rows = Object.entries(result.protocols).map(([protocol, scores]) => row(protocol, scores));
   if ("top1" in result.untrained) rows.splice(1, 0, row(Object.keys(result.protocols)[0], result.untrained, ", before training"));
+  rows.sort(([a], [b]) => (b === PROTOCOLS.lookup) - (a === PROTOCOLS.lookup));
   return [
     result.comparison && h("p", comparisonText(result.model, result.comparison)),
-    rows.length > 0 && [table([capitalised(nameOf(result.model)), "First answer right", "Among the first five"], rows), h("small", basis(count))],
+    rows.length > 0 && [table([nameOf(result.model), "First answer right", "Among the first five"], rows), h("small", basis(count))],
     notes(result.warnings),
     h(".row", kind !== "evaluate" && activator(models, result.model), link("Compare models", "#/models", ".button"), link("Download the report", `v1/jobs/${id}/report`, ".button")),
   ];
@@ -55,7 +56,7 @@ function advised({ parameters, result }, models) {
   const trained = candidates.filter(({ epochs }) => epochs);
   const ran = trained.length ? h("p", `It trained ${counted(trained.length, "model")}, and scored ${number(candidates.length)} in all.`) : h("p.notice.warn", `Nothing was trained. It only scored ${counted(candidates.length, "model")}.`);
   const longer = needed && h(".row", h("span", `In ${counted(parameters.minutes, "minute")}, not everything could run.`), button(`Improve for ${needed} minutes`, () => startJob({ ...parameters, kind: "improve", minutes: needed }), trained.length ? "" : ".primary"));
-  const advice = (aim, id) => h(".row", h("strong", `For ${aim}:`), id === result.active ? `nothing beat ${nameOf(id)}.` : activator(models, id));
+  const advice = (aim, id) => h(".row", h("strong", `For ${aim}:`), id === result.active ? `nothing clearly beat ${nameOf(id)}.` : activator(models, id));
   const draft = result.draft !== result.active_draft && models.find(({ id, draft: isDraft }) => id === result.draft && !isDraft);
   const row = (each) => [
     [CANDIDATES[each.name] ?? nameOf(each.name), each.epochs > 0 && h("div", h("small", counted(each.epochs + each.last_epochs, "epoch")))],
@@ -63,7 +64,7 @@ function advised({ parameters, result }, models) {
     each.top1_unseen_skus !== null && score(each.top1_unseen_skus, queries.of_unseen_skus),
     number(each.crops_per_second),
   ];
-  const retrained = candidates.filter((each) => each.last_epochs).map((each) => ` ${capitalised(nameOf(each.model))} was then trained on those too, and may now do better.`);
+  const retrained = candidates.filter((each) => each.last_epochs).map((each) => ` ${nameOf(each.model)} was then trained on those too, and may now do better.`);
   return [
     ran,
     longer,
