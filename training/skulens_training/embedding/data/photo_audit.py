@@ -35,7 +35,7 @@ def audit_photos(folder: Path, found: Annotations, progress: Progress) -> dict[s
     )
     part_of = {picture.path: picture.part for picture in pictures}
     of_boxes = audit_labels((label, part_of[photo.path]) for photo in photos for label in photo.labels)
-    audit.update({**of_boxes, "unlabelled": labels[None], "unlabelled_files": []})
+    audit = {**audit, **of_boxes, "unlabelled": labels[None], "unlabelled_files": []}
     problems = [f"{path.relative_to(folder).as_posix()}: {reason}" for path, reason in unreadable]
     problems += map(str, found.problems)
     summary = [_overview(found.format, photos, audit["parts"], labels), *found.notes]
