@@ -16,11 +16,11 @@ from skulens.webhooks.schemas import WebhookCreate
 from skulens.webhooks.service import create_webhook
 
 LOOPBACK = "127.0.0.1/32"  # as the setting, it allows nothing else, not even public addresses
+UNKEYED = Receipt(owner=0, key=None, request_hash="", status=201)  # of a request with no Idempotency-Key
 
 
 def add_webhook(db, url, **fields):
-    receipt = Receipt(owner=0, key=None, request_hash="", status=201)
-    return create_webhook(db, Networks.parse(LOOPBACK), receipt, body=WebhookCreate(url=url, **fields))
+    return create_webhook(db, Networks.parse(LOOPBACK), UNKEYED, body=WebhookCreate(url=url, **fields))
 
 
 class Received(NamedTuple):

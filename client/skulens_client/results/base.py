@@ -14,7 +14,8 @@ class Record(BaseModel):
     """A part of an answer.
 
     Fields that a later service adds are kept as attributes. A field with a fixed set of values, such as `status`, is
-    plain text, so that a new value is no error either.
+    plain text, so that a new value is no error either. A field that is added to a released record has a default, so
+    that answers which a program saved earlier still validate.
     """
 
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)

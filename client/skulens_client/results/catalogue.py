@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from pydantic import Field
+
 from skulens_client.results.base import Record
 
 
@@ -14,9 +16,9 @@ class Reference(Record):
     kind: str | None
     group: str | None
     sha256: str
-    confirmed: bool
-    active_from: datetime | None
-    active_until: datetime | None
+    confirmed: bool = False
+    active_from: datetime | None = None
+    active_until: datetime | None = None
     created_at: datetime
 
 
@@ -34,9 +36,9 @@ class SkuSummary(Record):
     barcodes: list[str]
     labels: dict[str, str]
     active: bool
-    active_from: datetime | None
-    active_until: datetime | None
-    active_now: bool
+    active_from: datetime | None = None
+    active_until: datetime | None = None
+    active_now: bool = Field(default_factory=lambda fields: fields["active"])
     reference_count: int
     cover: str | None
     created_at: datetime
@@ -46,9 +48,9 @@ class SkuSummary(Record):
 class Sku(SkuSummary):
     """A SKU with its references. `aliases` are the codes that were merged into it, and `etag` is for `if_match`."""
 
-    aliases: list[str]
+    aliases: list[str] = []
     references: list[Reference]
-    etag: str
+    etag: str = ""
 
 
 class AssortmentSummary(Record):

@@ -32,4 +32,4 @@ class Job(JobSummary):
     """A job. The keys of its `result` depend on its `kind`."""
 
     epochs: list[Json]
-    retryable: bool
+    retryable: bool = False

@@ -26,8 +26,8 @@ class Comparison(Record):
     top1: float
     active_model: str
     active_top1: float
-    margin: float
-    meaningful: bool
+    margin: float = 0.0
+    meaningful: bool = True
 
 
 class DetectorScore(Record):

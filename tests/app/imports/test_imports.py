@@ -152,9 +152,15 @@ def test_coco_boxes_become_store_photos_of_one_group(api, worker):
 @on_sqlite
 def test_an_import_goes_on_after_a_crash_and_through_a_change_of_model(api, worker, db, settings, monkeypatch):
     other, write, pages = worker.add_model(linear_bundle()), ImportWriter.write_references, []
+    embed, embedded = picture_import.embeddings_of, []
+
+    def counted(model, encoder, crops):
+        embedded.append(len(crops))
+        return embed(model, encoder, crops)
 
     def eventful(self, basis, page, embeddings):
-        pages.append((basis.model, len(embeddings)))
+        pages.append((basis.model, sum(embedded)))
+        embedded.clear()
         if len(pages) == 2:
             raise KeyboardInterrupt
         if len(pages) == 4:
@@ -162,6 +168,7 @@ def test_an_import_goes_on_after_a_crash_and_through_a_change_of_model(api, work
         write(self, basis, page, embeddings)
 
     monkeypatch.setattr(picture_import, "_PAGE", 4)
+    monkeypatch.setattr(picture_import, "embeddings_of", counted)
     monkeypatch.setattr(ImportWriter, "write_references", eventful)
     submitted = send(api, pictures := photos("ab", range(4)))
     with pytest.raises(KeyboardInterrupt):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from skulens.core.settings import Settings
 from tests.support.api import ADMIN_KEY, ok, sku_url
 from tests.support.pictures import packshot
 from tests.support.service import COMMAND, gone, serving, wait_for
@@ -70,8 +71,10 @@ def test_a_worker_that_dies_is_replaced(api):
     wait_for(lambda: worker_of(api) not in (None, first), 30)
 
 
-def test_a_second_start_on_the_port_says_so_and_leaves_the_key_alone(api):
-    environment = api.environment | {"SKULENS_ADMIN_KEY": "another-admin-key"}
+def test_a_second_start_on_the_port_says_so_and_leaves_the_key_alone(api, tmp_path):
+    database = Settings(data_dir=api.environment["SKULENS_DATA_DIR"]).database
+    shared = {"SKULENS_DATA_DIR": str(tmp_path), "SKULENS_DATABASE_URL": database}
+    environment = api.environment | shared | {"SKULENS_ADMIN_KEY": "another-admin-key"}
     second = subprocess.run([*COMMAND, "serve", "--port", str(api.base_url.port)], env=environment, capture_output=True)
     (line,) = second.stderr.decode().splitlines()
     assert (second.returncode, "--port" in line) == (1, True)

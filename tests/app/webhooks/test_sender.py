@@ -22,7 +22,7 @@ from skulens.webhooks.sender import Sender
 from skulens.webhooks.tables import WebhookRow
 from skulens.webhooks.transport import Outcome
 from tests.support.databases import on_sqlite
-from tests.support.receiver import LOOPBACK, add_webhook, reply
+from tests.support.receiver import LOOPBACK, UNKEYED, add_webhook, reply
 
 ALLOWED, FIRST = Networks.parse(LOOPBACK), {"webhook_id": "webhook_1"}
 
@@ -33,7 +33,7 @@ def webhook(db, receiver):
 
 
 def queue(db, count=1, webhook_id="webhook_1"):
-    return [deliveries.queue_test(db, ALLOWED, webhook_id=webhook_id).message_id for _ in range(count)]
+    return [deliveries.queue_test(db, ALLOWED, UNKEYED, webhook_id=webhook_id).message_id for _ in range(count)]
 
 
 def log(db):
@@ -124,7 +124,7 @@ def test_the_log_is_bounded_and_a_full_webhook_is_disabled(db, send, monkeypatch
     monkeypatch.setattr(limits, "DELIVERED_EVENTS", 2)
     monkeypatch.setattr(limits, "UNDELIVERED_EVENTS", 3)
     monkeypatch.setattr("skulens.webhooks.batches._BATCH_SIZE", 2)
-    service.rotate_secret(db, **FIRST, body=Rotation())
+    service.rotate_secret(db, UNKEYED, **FIRST, body=Rotation())
     delivered = queue(db, 5)
     send()
     waiting = queue(db, 2)
@@ -147,7 +147,7 @@ def test_a_restored_copy_sends_what_was_pending_unless_no_network_is_allowed(db,
     restore(copy, tmp_path / "backup", lambda *_: None)
     with closing(Database(copy.database)) as restored:
         with pytest.raises(Conflict, match="sends no webhooks"):
-            deliveries.queue_test(restored, Networks.parse("none"), **FIRST)
+            deliveries.queue_test(restored, Networks.parse("none"), UNKEYED, **FIRST)
         for networks, expected in [(Networks.parse("none"), []), (ALLOWED, queued)]:
             sender = Sender(restored, networks, threading.Event())
             sender.tick()
