@@ -128,7 +128,8 @@ class Document:
             try:
                 for cells in reader:
                     next_line, number = start + reader.line_num, number + 1
-                    yield _row(Location(self.name, None, number), map(_unwrap, cells))
+                    if cells or number > limits.IMPORT_ROWS:  # empty lines only count towards the limit
+                        yield _row(Location(self.name, None, number), map(_unwrap, cells))
             except csv.Error:  # try the line alone, and without spaces after its closing quotation marks
                 line = re.sub(rf'" +(?=[{separator}]|$)', '"', lines[next_line])
                 next_line, number = next_line + 1, number + 1

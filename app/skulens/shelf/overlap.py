@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # it loads `optimize` on first use
 
 from skulens.shelf.planes import Size, areas, centres, clip_boxes, invert, map_boxes, margins, shared_areas
 from skulens.shelf.rectangles import Floats, Indices
@@ -69,7 +69,7 @@ def pair_boxes(a: View, b: View, homography: Floats) -> tuple[Indices, Indices, 
     shared = shared_areas(first, second)
     iou = shared / (areas(first)[:, None] + areas(second) - shared)
     certainty = np.sqrt(np.outer(a.scores[in_a].clip(max=1), b.scores[in_b].clip(max=1)))
-    i, j = linear_sum_assignment((iou >= _MIN_IOU) * iou * certainty, maximize=True)
+    i, j = scipy.optimize.linear_sum_assignment((iou >= _MIN_IOU) * iou * certainty, maximize=True)
     i, j = i[iou[i, j] >= _MIN_IOU], j[iou[i, j] >= _MIN_IOU]
     return in_a[i], in_b[j], iou[i, j]
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # it loads `optimize` on first use, which spares each job's process most of a second
 
 from skulens.shelf.overlap import Link, View
 from skulens.shelf.planes import Size, corners_of, invert, map_points, scaling
@@ -102,7 +102,8 @@ def _straighten(views: Sequence[View], photos: list[int], links: Links) -> dict[
         shifts = np.linalg.lstsq(steps, np.array([(own - theirs).mean(axis=0) for _, _, own, theirs in overlaps]))[0]
         start[:, 1:3] = shifts - shifts[0]
     limits = np.tile([3, np.inf, np.inf, 0.5, 0.5, 0.5, _MAX_PERSPECTIVE, _MAX_PERSPECTIVE], len(photos))
-    fitted = adjustments(least_squares(residuals, start.ravel(), bounds=(-limits, limits), max_nfev=30).x)
+    solution = scipy.optimize.least_squares(residuals, start.ravel(), bounds=(-limits, limits), max_nfev=30)
+    fitted = adjustments(solution.x)
     homographies = {i: adjustment @ level for i, adjustment, level in zip(photos, fitted, levels, strict=True)}
     heights = [np.ptp(map_points(homographies[i], corners_of(views[i].size))[:, 1]) / views[i].size[1] for i in photos]
     return {i: scaling(1 / float(np.median(heights))) @ each for i, each in homographies.items()}
