@@ -4,6 +4,7 @@ import functools
 import gc
 import inspect
 import os
+import shutil
 import threading
 import uuid
 from contextlib import closing
@@ -13,7 +14,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from skulens.core.database import Database  # noqa: E402
+from skulens.core.database import Database, migrate  # noqa: E402
 from skulens.core.processes import exit_quickly  # noqa: E402
 from skulens.core.settings import Settings  # noqa: E402
 from skulens.server.app import create_app  # noqa: E402
@@ -131,12 +132,29 @@ def new_bucket(tmp_path_factory):
         yield lambda: f"s3://tests/{uuid.uuid4().hex}"
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """A data folder with the schema alone. Tests copy it, as migrating takes longer than most of them do."""
+    migrate(Settings(data_dir=(folder := tmp_path_factory.mktemp("migrated"))).database)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def migrated_postgresql(new_database):
+    migrate(Settings(database_url=(url := new_database())).database)
+    return url
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def settings(request, tmp_path):
     """An installation that is set up, in a folder whose name is not ASCII. PostgreSQL comes with S3."""
-    urls = {"database_url": "new_database", "storage_url": "new_bucket"} if request.param == "postgresql" else {}
-    urls = {name: request.getfixturevalue(fixture)() for name, fixture in urls.items()}
-    settings = Settings(data_dir=tmp_path / "dåta 数据 100%", admin_key=ADMIN_KEY, **urls)
+    fixture, folder, urls = request.getfixturevalue, tmp_path / "dåta 数据 100%", {}
+    if request.param == "postgresql":
+        urls["database_url"] = fixture("new_database")(copy_of=fixture("migrated_postgresql"))
+        urls["storage_url"] = fixture("new_bucket")()
+    else:
+        shutil.copytree(fixture("migrated_sqlite"), folder)
+    settings = Settings(data_dir=folder, admin_key=ADMIN_KEY, **urls)
     prepare(settings)
     return settings
 

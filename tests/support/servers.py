@@ -74,7 +74,7 @@ class Server:
 
 @contextmanager
 def postgres_server():
-    """Gives a function that makes a new database, and returns its URL. It has the `server` too."""
+    """Gives a function that makes a database, empty or as a copy, and returns its URL. It has the `server` too."""
     initdb, postgres, port = program("initdb"), program("postgres"), free_port()
     user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
@@ -88,9 +88,10 @@ def postgres_server():
             with suppress(psycopg.OperationalError):
                 return psycopg.connect(host="127.0.0.1", port=port, user="tests", dbname="postgres", autocommit=True)
 
-        def new_database():
+        def new_database(copy_of="template1"):
+            name = f"test_{uuid.uuid4().hex}"
             with wait_for(connect) as connection:
-                connection.execute(f"CREATE DATABASE {(name := f'test_{uuid.uuid4().hex}')}")
+                connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
             return f"postgresql://tests@127.0.0.1:{port}/{name}"
 
         with Server(arguments, folder, port, **user) as new_database.server:
