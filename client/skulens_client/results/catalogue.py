@@ -48,7 +48,7 @@ class SkuSummary(Record):
 class Sku(SkuSummary):
     """A SKU with its references. `aliases` are the codes that were merged into it, and `etag` is for `if_match`."""
 
-    aliases: list[str] = []
+    aliases: list[str] = Field(default_factory=list)
     references: list[Reference]
     etag: str = ""
 
