@@ -81,7 +81,7 @@ def test_a_data_folder_opens_whole(recorded, tmp_path):
         finished(api, ok(api.post(f"/v1/jobs/{recorded['cancelled_job']}/retry"), 202)["id"])
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("database", [pytest.param("sqlite", marks=pytest.mark.large), "postgresql"])
 def test_a_backup_is_restored_whole(recorded, database, tmp_path, request):
     variables = {"SKULENS_DATA_DIR": str(tmp_path / "restored")}
     if database == "postgresql":

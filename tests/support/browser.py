@@ -9,7 +9,8 @@ FAKE_CAMERA = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-st
 
 @contextmanager
 def chromium():
-    path = program("chromium", "chromium-browser", "google-chrome")
+    # The headless shell comes first, as it takes half the processor time of the whole browser.
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FAKE_CAMERA)
 

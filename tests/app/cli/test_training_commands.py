@@ -28,24 +28,30 @@ def test_from_photos_to_a_live_model_and_back(skulens, service, tmp_path):
     skulens("jobs", "report", job)
     assert (tmp_path / f"{job}-report.html").read_text().lower().startswith("<!doctype html>")
 
-    # All this goes on while the worker is busy training.
-    endless = skulens("train", "catalogue", *TINY, "--epochs", "10000", "--no-wait").stdout.strip()
     assert "It embedded 24 references" in skulens("models", "activate", model, "--yes").stdout
     skulens("models", "download", model)
     skulens("models", "index", model)
     assert "index.faiss" in zipfile.ZipFile(tmp_path / f"{model}-index.zip").namelist()
     assert "It embedded 0 references" in skulens("models", "activate", "resnet18", "-y").stdout
-    wait_for(lambda: ok(service.get(f"/v1/jobs/{endless}"))["epochs"])
-    (training,) = [p for p in service.process.children(recursive=True) if endless[4:] in p.cmdline()[-2:]]
-    assert training.nice() >= 10
-    skulens("jobs", "cancel", endless)
-    assert "was cancelled" in skulens("jobs", "follow", endless, status=1).stderr
-    assert gone(training)
 
     skulens("models", "delete", model)
     skulens("models", "upload", f"{model}.zip", "--name", "again")
     again = json.loads(skulens("models", "--json").stdout)[-1]
     assert (again["name"], again["trainable"], again["comparison"]["dataset"]) == ("again", True, "shelf")
+
+
+@pytest.mark.large
+def test_short_jobs_run_beside_a_training_which_yields_to_them_and_can_be_cancelled(skulens, service, tmp_path):
+    archive = write(tmp_path / "a.zip", zipped(photos()))
+    skulens("import", archive)
+    endless = skulens("train", "catalogue", *TINY, "--epochs", "10000", "--no-wait").stdout.strip()
+    wait_for(lambda: ok(service.get(f"/v1/jobs/{endless}"))["epochs"])
+    assert "24 files" in skulens("datasets", "add", "meanwhile", archive).stdout
+    (training,) = [p for p in service.process.children(recursive=True) if endless[4:] in p.cmdline()[-2:]]
+    assert training.nice() >= 10
+    skulens("jobs", "cancel", endless)
+    assert "was cancelled" in skulens("jobs", "follow", endless, status=1).stderr
+    assert gone(training)
 
 
 @pytest.mark.large
@@ -124,6 +130,7 @@ def test_from_an_unsure_crop_to_a_new_sku_and_a_fit(skulens, service, tmp_path):
     assert "Improving needs 50" in skulens("improve", status=1).stderr
 
 
+@pytest.mark.large
 def test_a_dataset_is_scored_against_the_live_catalogue(skulens, service, tmp_path):
     service.register("coffee", crop(0))
     visit = zipped({f"coffee/{seed}.jpg": crop(0, seed) for seed in (1, 2)} | {"other/1.jpg": crop(3)})

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 from skulens.vision.packages import not_a_product
 from tests.support.api import files, ok, problem
-from tests.support.databases import on_sqlite
+from tests.support.databases import mostly_on_sqlite, on_sqlite
 from tests.support.pictures import PACKSHOTS, crop, encoded, packshot, with_orientation
 
 CODES = list("abcdef")
@@ -34,6 +34,7 @@ def test_an_empty_catalogue_gives_unknown_and_no_matches(api):
     }
 
 
+@mostly_on_sqlite
 def test_other_views_find_their_skus_in_order(stocked):
     assert [r["matches"][0]["sku"] for r in stocked.lookup(*map(crop, range(6)))] == CODES
 
@@ -147,6 +148,7 @@ def test_a_bad_box_spoils_only_its_own_result(stocked):
 
 
 @on_sqlite
+@pytest.mark.large
 def test_a_48_megapixel_sideways_photo_with_300_boxes(stocked):
     photo, first, second = shelf((6000, 8000))
     content = encoded(photo.rotate(90, expand=True), "JPEG", exif=with_orientation(6))

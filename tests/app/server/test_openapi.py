@@ -63,7 +63,8 @@ def code_conformance(context, response, case):
         assert response.json()["code"] in declared, response.text
 
 
-def test_generated_requests_get_the_documented_answers(api):
+def test_generated_requests_get_the_documented_answers(api, pytestconfig):
+    examples = 30 if pytestconfig.getoption("--full") else 6
     checks = [
         not_a_server_error,
         status_code_conformance,
@@ -78,7 +79,7 @@ def test_generated_requests_get_the_documented_answers(api):
     for operation in filterfalse(may_contact_others, operations):
 
         @hypothesis.given(operation.as_strategy())
-        @hypothesis.settings(max_examples=15, suppress_health_check=list(hypothesis.HealthCheck))
+        @hypothesis.settings(max_examples=examples, suppress_health_check=list(hypothesis.HealthCheck))
         def answers_as_documented(case):
             case.validate_response(case.call(headers=bearer(ADMIN_KEY) | {"Prefer": "wait=0"}), checks=checks)
 

@@ -81,7 +81,10 @@ def test_a_second_start_on_the_port_says_so_and_leaves_the_key_alone(api, tmp_pa
     ok(api.get("/v1/skus"))
 
 
-@pytest.mark.parametrize(("stop", "workers", "status"), [("terminate", 1, 0), ("terminate", 2, 0), ("kill", 2, -9)])
+@pytest.mark.parametrize(
+    ("stop", "workers", "status"),
+    [("terminate", 1, 0), pytest.param("terminate", 2, 0, marks=pytest.mark.large), ("kill", 2, -9)],
+)
 def test_however_it_is_stopped_nothing_runs_on_and_nothing_is_lost(tmp_path, bundle, stop, workers, status):
     with serving(tmp_path, workers=workers) as api:
         api.register("a", packshot(0))

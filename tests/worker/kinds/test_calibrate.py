@@ -18,7 +18,7 @@ from skulens.server.app import create_app
 from skulens.server.upkeep import Upkeep, _is_due
 from skulens_worker.runtime.attempt import attempt
 from tests.support.api import ADMIN_KEY, InProcess, bearer, files, ok, problem, sku_url
-from tests.support.databases import on_sqlite
+from tests.support.databases import mostly_on_sqlite, on_sqlite
 from tests.support.jobs import linear_bundle, photos, png, upload
 from tests.support.pictures import encoded
 from tests.support.scans import WAIT
@@ -26,6 +26,12 @@ from tests.support.service import wait_for
 from tests.support.squares import picture
 
 SKUS = "abcdefghijkl"
+
+
+@pytest.fixture(autouse=True)
+def few_simulated(monkeypatch):
+    """Simulated strangers and newcomers take most of a fit's time, and `test_fit.py` tests what they are for."""
+    monkeypatch.setattr("skulens.recognition.cross_validation._MAX_SIMULATED", 40)
 
 
 @pytest.fixture
@@ -57,6 +63,7 @@ def test_a_small_catalogue_gets_the_defaults_and_says_so(api, worker):
     assert ("too small to fit" in found["note"], found["coverage"], found["threshold"]) == (True, [], 0.9)
 
 
+@mostly_on_sqlite
 def test_every_process_takes_up_a_fit_and_a_new_sku_does_not_wait_for_one(stocked, worker, settings):
     with InProcess(create_app(settings), headers=bearer(ADMIN_KEY)) as other:
         before = look(other)
@@ -141,6 +148,7 @@ def test_health_names_what_to_put_right_and_drops_it_once_it_is(stocked, worker)
 
 
 @pytest.mark.parametrize("source", ["dataset", "review"])
+@mostly_on_sqlite
 def test_packshots_are_centred_on_unlabelled_photos_that_may_then_go(api, worker, model, source):
     for sku in SKUS:
         api.register(sku, png(sku, 0), kind="packshot")
@@ -171,6 +179,7 @@ def test_packshots_are_centred_on_unlabelled_photos_that_may_then_go(api, worker
         assert worker.result(calibrate(api))["level"] == "defaults"
 
 
+@mostly_on_sqlite
 def test_a_refit_is_asked_for_once_changes_have_settled_and_leaves_one_job(stocked, db, settings):
     upkeeps, time = [Upkeep(db), Upkeep(db)], now()
 
@@ -191,6 +200,7 @@ def test_a_refit_is_asked_for_once_changes_have_settled_and_leaves_one_job(stock
     assert [after(hours=1), after(hours=1)] == [["succeeded"], ["queued"]]
 
 
+@mostly_on_sqlite
 def test_a_fit_makes_the_appearances_that_an_earlier_release_left_out(stocked, worker, db):
     worker.result(calibrate(stocked))
     before = look(stocked)

@@ -159,6 +159,7 @@ def test_any_model_can_be_compared_with_the_active_one(api, worker):
 
 
 @on_sqlite
+@pytest.mark.large
 def test_a_job_can_train_in_two_processes(api, worker):
     worker.add_dataset("a", SPLIT)
     assert "each of 2 processes" in worker.result(submit(api, processes=2, protocols=["retrieval"]))["machine"]

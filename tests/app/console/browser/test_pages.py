@@ -266,6 +266,7 @@ def test_a_sku_is_edited_put_in_an_assortment_and_deleted_after_a_question(page,
 
 @pytest.mark.usefixtures("stocked")
 @pytest.mark.parametrize("api", ["new"], indirect=True)  # it switches models
+@pytest.mark.large
 def test_from_a_dataset_to_a_live_model_and_back(page, api, tmp_path):
     visit(page, "Training", "Datasets")
     choose_folder(page, tmp_path / "shelf", photos())
