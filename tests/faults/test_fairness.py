@@ -108,12 +108,15 @@ def test_a_huge_header_is_refused_before_it_has_been_read(api, open_request):
     ok(api.get("/healthz", headers={"X-Long": "x" * 30_000}))
 
 
-def test_memory_is_given_back_after_a_burst(api):
-    photo = encoded(Image.new("RGB", (1_400, 1_400), "grey"))
-    before = api.process.memory_info().rss
-    with ThreadPoolExecutor(16) as clients:
-        list(clients.map(lambda _: api.lookup(photo), range(32)))
-    wait_for(lambda: api.process.memory_info().rss < before + 60 * MB, seconds=40)
+def test_memory_is_given_back_after_a_burst(tmp_path, bundle):
+    photo = encoded(Image.new("RGB", (2_000, 2_000), "grey"))
+    with serving(tmp_path) as api:  # a new one, as a heap that other tests have grown would hide the burst
+        api.register("a", crop(0))
+        api.lookup(crop(0))
+        before = api.process.memory_info().rss
+        with ThreadPoolExecutor(16) as clients:
+            list(clients.map(lambda _: api.lookup(photo), range(32)))
+        wait_for(lambda: api.process.memory_info().rss < before + 180 * MB, seconds=40)  # untrimmed, it keeps 370 MB
 
 
 def test_a_second_serve_on_the_same_data_folder_is_refused_and_names_the_first(api):
