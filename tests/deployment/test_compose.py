@@ -170,9 +170,9 @@ def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(
         result(dataset)
 
         # A trainer is killed in mid-run, and the job's message comes twice more.
-        body = TRAIN | {"dataset": "a", "epochs": 80, "checkpoint_seconds": 1, "protocols": ["retrieval"]}
+        body = TRAIN | {"dataset": "a", "epochs": 120, "checkpoint_seconds": 1, "protocols": ["retrieval"]}
         training = api.post("/v1/jobs", json=body)
-        job = job_when(training, lambda job: len(job["epochs"]) >= 30)
+        job = job_when(training, lambda job: len(job["epochs"]) >= 40)
         (attempt,) = trainer.children()
         trainer.kill()
         wait_for(lambda: gone(attempt))
@@ -181,8 +181,8 @@ def test_from_an_upload_to_a_new_live_model_on_celery_through_faults(
             celery_app(redis.url).send_task(TASK, [int(job["id"].removeprefix("job_"))], queue="gpu")
         model = result(training)["model"]
         job, log = job_when(training), api.get(f"/v1/jobs/{job['id']}/log").text
-        assert (job["attempts"], [epoch["epoch"] for epoch in job["epochs"]]) == (2, list(range(1, 81)))
-        assert int(re.search(r"Resuming.*?Epoch (\d+) of 80", log, re.S)[1]) > 1
+        assert (job["attempts"], [epoch["epoch"] for epoch in job["epochs"]]) == (2, list(range(1, 121)))
+        assert int(re.search(r"Resuming.*?Epoch (\d+) of 120", log, re.S)[1]) > 1
         wait_for(lambda: not any((tmp_path / "trainer/DATA/work").iterdir()), 30)
 
         # A running job outlasts Redis, and short jobs do not wait behind it.
